@@ -10,8 +10,8 @@
 namespace cpuwarden {
 namespace {
 
-std::string render(const Need& need) {
-  const std::string lead = fmt::format("  {:<8}{:<16}", name_of(need.state), need.name);
+std::string render(const Need& need, std::size_t name_width) {
+  const std::string lead = fmt::format("  {:<8}{:<{}}", name_of(need.state), need.name, name_width);
   if (need.detail.empty()) {
     return fmt::format("  {}\n", trim(lead));
   }
@@ -46,8 +46,12 @@ std::string doctor_text(const std::string& node, const std::vector<NeedGroup>& g
       fmt::format("cpuwarden {} on {}\n", version(), printable(node.empty() ? "this node" : node));
   for (const NeedGroup& group : groups) {
     text += fmt::format("\n{}\n", group.name);
+    std::size_t name_width = 16;
     for (const Need& need : group.needs) {
-      text += render(need);
+      name_width = std::max(name_width, need.name.size() + 1);
+    }
+    for (const Need& need : group.needs) {
+      text += render(need, name_width);
     }
   }
   return fmt::format("{}\n{}\n", text, verdict(groups));

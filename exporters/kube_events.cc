@@ -35,6 +35,9 @@ bool KubeEvents::Budget::spend(Instant now) {
 }
 
 bool KubeEvents::allows(const Finding& finding, std::string_view change, Instant now) {
+  if (finding.kind == "memory_leaked" && finding.severity == Severity::kInfo) {
+    return false;  // the kubelet frees a pod's memory only when it admits the next one
+  }
   std::erase_if(last_sent_, [&](const auto& entry) { return now - entry.second >= kRepeatAfter; });
   const std::string key = fmt::format("{} {} {} {}", finding.id(), change,
                                       name_of(finding.severity), finding.cpus.str());

@@ -2,9 +2,26 @@
 
 #include <prometheus/text_serializer.h>
 
+#include <algorithm>
+
 #include "agent/model/text.h"
 
 namespace cpuwarden {
+namespace {
+
+// One invalid byte would fail the whole scrape. The text format has an escape only for a newline.
+std::string label_value(std::string_view text) {
+  if (!text.contains('\n')) {
+    return printable(text);
+  }
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    lines.push_back(printable(line));
+  }
+  return join(lines, "\n");
+}
+
+}  // namespace
 
 void SeriesBatches::flush() {
   if (waiting.metric.empty()) {
@@ -23,19 +40,33 @@ void SeriesBatches::flush() {
   texts.push_back(std::move(text));
 }
 
-void Metric::add(const Labels& labels, double value) const {
-  prometheus::ClientMetric& metric = family_->waiting.metric.emplace_back();
-  metric.label.reserve(labels.size());
-  for (const auto& [name, text] : labels) {
-    if (!text.empty()) {
-      // One invalid byte would fail the whole scrape.
-      metric.label.push_back({.name = std::string(name), .value = valid_utf8(text)});
-    }
-  }
+void SeriesBatches::append(std::vector<prometheus::ClientMetric::Label> labels, double value) {
+  prometheus::ClientMetric& metric = waiting.metric.emplace_back();
+  metric.label = std::move(labels);
   metric.counter.value = value;
   metric.gauge.value = value;
-  if (family_->waiting.metric.size() == SeriesBatches::kBatch) {
-    family_->flush();
+  if (waiting.metric.size() == kBatch) {
+    flush();
+  }
+}
+
+void Metric::add(const Labels& labels, double value) const {
+  std::vector<prometheus::ClientMetric::Label> pairs;
+  pairs.reserve(labels.size());
+  bool has_escape = false;
+  for (const auto& [name, text] : labels) {
+    if (!text.empty()) {
+      pairs.push_back({.name = std::string(name), .value = label_value(text)});
+      has_escape =
+          has_escape || pairs.back().value.contains("\\u") || pairs.back().value.contains("\uFFFD");
+    }
+  }
+  if (!has_escape) {
+    family_->append(std::move(pairs), value);
+  } else if (const auto [series, is_new] = family_->escaped.try_emplace(std::move(pairs), value);
+             !is_new) {
+    const bool adds_up = family_->waiting.type == prometheus::MetricType::Counter;
+    series->second = adds_up ? series->second + value : std::max(series->second, value);
   }
 }
 
@@ -50,6 +81,9 @@ Metric MetricSet::declare(std::string_view name, std::string_view help,
 std::string MetricSet::serialize() && {
   std::size_t size = 0;
   for (SeriesBatches& family : families_) {
+    for (const auto& [labels, value] : family.escaped) {
+      family.append(labels, value);
+    }
     family.flush();
     for (const std::string& text : family.texts) {
       size += text.size();

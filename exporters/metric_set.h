@@ -3,6 +3,7 @@
 #include <prometheus/metric_family.h>
 
 #include <deque>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,7 +20,10 @@ struct SeriesBatches {
 
   prometheus::MetricFamily waiting;
   std::vector<std::string> texts;
+  // Two names can be the same once they are escaped, so series with escapes are merged first.
+  std::map<std::vector<prometheus::ClientMetric::Label>, double> escaped;
 
+  void append(std::vector<prometheus::ClientMetric::Label> labels, double value);
   void flush();
 };
 

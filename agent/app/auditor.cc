@@ -2,6 +2,7 @@
 
 #include "agent/app/commands.h"
 #include "agent/app/log.h"
+#include "agent/kubelet/cpu_checkpoint.h"
 
 namespace cpuwarden {
 namespace {
@@ -36,7 +37,8 @@ Auditor::Auditor(const Options& options)
       snapshot_(blank_snapshot(options)),
       reader_(options, snapshot_.settings.replay),
       detail_reader_(options.paths),
-      judge_(options, reader_.api()) {}
+      judge_(options, reader_.api(),
+             [paths = options.paths] { return read_cpu_checkpoint(paths, read_clocks().wall); }) {}
 
 Status Auditor::start_bpf() {
   // Loading takes a while, so first learn which CPUs to stay off.

@@ -13,6 +13,8 @@ namespace cpuwarden {
 
 class Api;
 
+inline constexpr const char* kCapturedSettings = "cpuwarden-kubelet.json";
+
 struct Capture {
   const Options& options;
   const Snapshot& snapshot;  // of files only

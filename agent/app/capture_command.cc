@@ -81,10 +81,10 @@ int capture_command(const Options& options) {
   if (const Status created = create_file(file, *archive); !created) {
     return give_up(created.error(), kExitFailed);
   }
-  print(fmt::format(
+  const bool printed = print(fmt::format(
       "wrote {} ({} KiB), {}\n", printable(file), (archive->size() + 1023) / 1024,
       options.anonymize ? "with names replaced" : "with real names; --anonymize replaces them"));
-  return kExitOk;
+  return printed ? kExitOk : kExitFailed;
 }
 
 }  // namespace cpuwarden

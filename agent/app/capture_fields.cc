@@ -1,6 +1,7 @@
 #include "agent/app/capture_fields.h"
 
 #include "agent/io/json_writer.h"
+#include "agent/kube/decode.h"
 #include "agent/kube/decode_power.h"
 #include "agent/model/text.h"
 
@@ -86,6 +87,11 @@ Fields pod_fields(Capture& capture) {
                            {"containerStatuses", statuses}})}};
 }
 
+// Vendors add their own names to it.
+std::string minor_release(Json version) {
+  return json_string(fmt::format("v1.{}", minor_version(version.text())));
+}
+
 Fields node_fields(Capture& capture) {
   const JsonRewrite labels = each_member(
       [](std::string_view key) { return std::string(is_kubevirt_label(key) ? key : ""); });
@@ -93,7 +99,7 @@ Fields node_fields(Capture& capture) {
                              {"uid"},
                              {"labels", labels},
                              {"annotations", only({{"node-labeller.kubevirt.io/skip-node"}})}})},
-          {"status", only({{"nodeInfo", only({{"bootID"}})}})}};
+          {"status", only({{"nodeInfo", only({{"bootID"}, {"kubeletVersion", minor_release}})}})}};
 }
 
 JsonRewrite power_metadata(JsonRewrite name, Capture& capture) {

@@ -2,7 +2,8 @@
 #include "agent/io/file.h"
 #include "agent/io/json_writer.h"
 #include "agent/kubelet/checksum.h"
-#include "agent/kubelet/config_writer.h"
+#include "agent/kubelet/saved_settings.h"
+#include "agent/kubelet/settings.h"
 #include "agent/model/text.h"
 
 namespace cpuwarden {
@@ -67,17 +68,32 @@ void add_devices(Capture& capture) {
       JsonObject().object("Data", JsonObject().raw("PodDeviceEntries", json_array(entries))).str());
 }
 
-void add_config(Capture& capture) {
-  const KubeletConfig& config = capture.snapshot.kubelet_config;
-  if (config.strict_reservation.has_value()) {  // else all that is known is --reserved-cpus
-    // Its place tells the reader whether flags that were not seen may override it.
-    capture.tar.add_file(
-        config.complete ? kKubelet + "config.yaml" : "etc/kubernetes/kubelet/config.json",
-        config_json(config) + '\n');
+// A capture has every file at its usual place, and an anonymous one names none of the node's.
+KubeletSettings as_captured(KubeletSettings settings, bool anonymize) {
+  for (auto& [name, setting] : settings) {
+    const bool is_place = name == kRootDirSetting || name == "podLogsDir";
+    const std::string note = anonymize || is_place ? "as captured" : setting.note();
+    if (is_place) {
+      setting = {"", note};
+    } else if (!setting.is_known()) {
+      setting = Known<std::string>::unknown(note);
+    } else {
+      const bool hides = anonymize && name.ends_with("Cgroup") && !setting.is("");
+      setting = {hides ? "/cgroup" : setting.value(), note};
+    }
   }
-  if (config.workload_pinning) {
-    capture.tar.add_file("etc/kubernetes/openshift-workload-pinning", "");
-  }
+  return settings;
+}
+
+// The kubelet's own files may hold credentials, so only the settings are kept.
+void add_settings(Capture& capture) {
+  const Snapshot& snapshot = capture.snapshot;
+  const bool anonymize = capture.options.anonymize;
+  capture.tar.add_file(
+      kCapturedSettings,
+      format_saved_settings(
+          {.running = as_captured(snapshot.kubelet_config.settings, anonymize),
+           .next = as_captured(snapshot.next_kubelet_config.settings, anonymize)}));
 }
 
 void add_log_names(Capture& capture) {
@@ -112,8 +128,8 @@ void capture_kubelet(Capture& capture) {
   if (capture.sources.ok(Source::kPodLogs)) {
     add_log_names(capture);
   }
-  if (capture.sources.ok(Source::kKubeletConfig)) {
-    add_config(capture);
+  if (!capture.sources.failed(Source::kKubeletConfig)) {
+    add_settings(capture);
   }
   if (capture.sources.ok(Source::kKubeletDevice)) {
     add_devices(capture);

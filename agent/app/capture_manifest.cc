@@ -47,6 +47,11 @@ Status adopt(Json manifest, Options& options) {
     }
     options.kubelet.reserved_cpus = *reserved;
   }
+  const std::string settings = options.paths.rootfs + "/" + kCapturedSettings;
+  if (exists(settings) && options.kubelet.paths.empty() && !options.kubelet.flags) {
+    options.captured_settings = settings;
+  }
+  options.captured_kubelet_runs = manifest["kubelet_runs"].boolean();
   const bool has_own_objects = use_captured_objects(options);
   for (const Source source : kNodeSources) {
     const Json status = manifest["sources"][name_of(source)];
@@ -83,6 +88,9 @@ void add_manifest(Capture& capture) {
       .object("sources", sources);
   if (options.kubelet.reserved_cpus) {
     manifest.text("reserved_cpus", options.kubelet.reserved_cpus->str());
+  }
+  if (capture.sources.ok(Source::kKubeletProcess)) {
+    manifest.flag("kubelet_runs", capture.snapshot.kubelet.is_running);
   }
   capture.tar.add_file(kName, manifest.str() + '\n');
 }

@@ -51,9 +51,8 @@ class ClusterAuditor {
     ignore_file_.refresh(cluster_.now.wall);
     derive(cluster_);
     auto states = check();
-    // A finding must not open on a watch that has stalled.
-    if (cache_ && tracker_.next_due().value_or(Instant::max()) < cluster_.now.monotonic + 30s) {
-      cache_->confirm();
+    if (const auto since = tracker_.needs_confirmation_since(); since && cache_) {
+      cache_->confirm(*since);
     }
     return {.time = cluster_.now.wall,
             .sources = cluster_.sources,

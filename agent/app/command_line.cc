@@ -25,9 +25,9 @@ class Help : public CLI::Formatter {
 
 void add_flag(const Flag& flag, CLI::App& command, Draft& draft) {
   const std::string name(flag.name);
-  const auto apply = [&flag, &draft, name](std::string_view value) {
+  const auto apply = [&flag, &draft](std::string_view value) {
     if (const Status status = flag.apply(value, draft); !status) {
-      throw CLI::ValidationError(name, status.error().message);
+      throw CLI::ValidationError(status.error().message);  // CLI11 puts the flag's name first
     }
   };
   CLI::Option* option = nullptr;

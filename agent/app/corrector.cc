@@ -1,15 +1,38 @@
 #include "agent/app/corrector.h"
 
+#include "agent/app/log.h"
+#include "agent/app/take.h"
 #include "agent/checks/checks.h"
 #include "agent/correct/epp_writer.h"
-#include "agent/kubelet/cpu_checkpoint.h"
 #include "agent/model/lookup.h"
+#include "agent/model/text.h"
 
 namespace cpuwarden {
+namespace {
+
+constexpr Duration kKeepJournalInterval = 1s;
+
+log::Fields original_values(const Journal& journal) {
+  std::map<std::string, CpuSet> by_value;
+  for (const auto& [cpu, claim] : journal.claims()) {
+    by_value[claim.original].add(cpu);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(by_value.size());
+  for (const auto& [value, cpus] : by_value) {
+    parts.push_back(fmt::format("{} on {}", value, cpus.phrase()));
+  }
+  return {{"original_epp", join(parts, "; ")}};
+}
+
+}  // namespace
 
 Corrector::Corrector(const Options& options, const IgnoreRules& ignored, EppReader& epp_reader,
-                     ApiQueue* api)
-    : options_(options), ignored_(ignored), epp_reader_(epp_reader) {
+                     ApiQueue* api, LedgerReader read_ledger)
+    : options_(options),
+      ignored_(ignored),
+      epp_reader_(epp_reader),
+      read_ledger_(std::move(read_ledger)) {
   if (options.correct_epp) {
     for (const Outcome outcome : kEppOutcomes) {
       counts_[{std::string(kEppAction), outcome}] = 0;
@@ -21,23 +44,61 @@ Corrector::Corrector(const Options& options, const IgnoreRules& ignored, EppRead
     }
   }
   if (options.correct_workloads && api != nullptr) {
-    workloads_.emplace(
-        *api, [paths = options.paths] { return read_cpu_checkpoint(paths, {}); }, options.dry_run);
+    workloads_.emplace(*api, read_ledger_, options.dry_run);
   }
 }
 
 Status Corrector::prepare(Snapshot& snapshot) {
-  if (!counts_.empty() && !may_act()) {
-    auto journal = Journal::open(options_.state_folder, snapshot.host.boot_id);
-    if (!journal) {
-      return pass_on(journal);
-    }
-    journal_ = std::move(*journal);
-    for (const auto& [cpu, claim] : journal_->claims()) {
-      snapshot.history.epp[cpu].claimed = true;
-    }
-    derive(snapshot);
+  if (counts_.empty()) {
+    return {};
   }
+  if (!is_prepared_) {
+    const Status allowed = refuse_contradictions();
+    if (Status opened = allowed && !options_.dry_run ? open_journal(snapshot) : allowed; !opened) {
+      return opened;
+    }
+    is_prepared_ = true;
+  }
+  if (const Known<CpuSet>& reserved = snapshot.ownership.reserved;
+      journal_status_ && !reserved.is_known()) {
+    return fail("the reserved CPUs are not known: {}", reserved.note());
+  }
+  return journal_status_;
+}
+
+Status Corrector::open_journal(Snapshot& snapshot) {
+  auto journal = Journal::open(options_.state_folder, snapshot.host.boot_id);
+  if (!journal) {
+    return pass_on(journal);
+  }
+  if (journal->is_incomplete()) {
+    log::warn("the journal was lost while no agent ran, so revert can't undo the earlier writes");
+  }
+  for (const auto& [cpu, claim] : journal->claims()) {
+    snapshot.history.epp[cpu].claimed = true;
+  }
+  journal_ = std::move(*journal);
+  derive(snapshot);
+  return {};
+}
+
+bool Corrector::keep_journal(Instant now) {
+  if (!journal_ || now < keep_journal_at_) {
+    return false;
+  }
+  keep_journal_at_ = now + kKeepJournalInterval;
+  const Result<bool> rewritten = journal_->keep();
+  const Status status = rewritten ? Status{} : pass_on(rewritten);
+  const bool changed = std::exchange(journal_status_, status).has_value() != status.has_value();
+  if (rewritten.value_or(false)) {
+    log::warn("something changed or removed the journal; it was written again from memory");
+  } else if (changed && !status) {
+    log::error("the journal is lost and can't be written again", original_values(*journal_));
+  }
+  return changed;
+}
+
+Status Corrector::refuse_contradictions() const {
   if (options_.correct_workloads && !workloads_) {
     return fail("power workloads are repaired only through the API server; pass --kubeconfig");
   }
@@ -78,8 +139,16 @@ std::vector<EppChange> Corrector::plan(const CpuSet& overdue, const Snapshot& sn
   return changes;
 }
 
+void Corrector::reread_ledger(Snapshot& snapshot) const {
+  auto ledger = read_ledger_();
+  if (!ledger || !ledger->says_the_same(snapshot.cpu_ledger)) {
+    take_checkpoint(std::move(ledger), Source::kKubeletCpu, snapshot.cpu_ledger, snapshot);
+    derive(snapshot);
+  }
+}
+
 bool Corrector::correct_epp(const CpuSet& overdue, Snapshot& snapshot) {
-  if (!options_.correct_epp || !may_act() || options_.disabled_checks.contains("epp_drift")) {
+  if (!options_.correct_epp || !may_act()) {
     return false;
   }
   CpuSet planned;
@@ -93,7 +162,11 @@ bool Corrector::correct_epp(const CpuSet& overdue, Snapshot& snapshot) {
   derive(snapshot);
   const std::vector<EppChange> changes = plan(overdue, snapshot);
   if (journal_) {
-    count(apply_epp(changes, options_.paths, *journal_, snapshot));
+    const auto replan = [&] {
+      reread_ledger(snapshot);
+      return plan(overdue, snapshot);
+    };
+    count(apply_epp(changes, replan, options_.paths, *journal_, snapshot));
   } else {
     count(rehearse_epp(changes));
     for (const EppChange& change : changes) {
@@ -123,7 +196,7 @@ bool Corrector::collect_repairs(Instant now) {
 }
 
 bool Corrector::is_waiting(const CpuSet& overdue, const Snapshot& snapshot) const {
-  return workloads_ && journal_ &&
+  return workloads_ && journal_ && may_act() &&
          (workloads_->busy() || overdue.intersects(workloads_->awaited(snapshot) - ignored_leaks_));
 }
 

@@ -28,8 +28,8 @@ void DetailReader::read(const CgroupLayout& layout, Snapshot& snapshot) {
   take(read_device_checkpoint(paths_), snapshot.device_ledger, sources[Source::kKubeletDevice]);
   take(read_crio_saved(paths_), snapshot.crio_saved, sources[Source::kCrio]);
   if (snapshot.depth == Depth::kFull) {
-    take(cni_.read(Sandboxes(snapshot).with_cgroup(), snapshot.now), snapshot.cni,
-         sources[Source::kCni]);
+    take(cni_.read(Sandboxes(snapshot).with_cgroup(), snapshot.now, snapshot.settings.grace > 0s),
+         snapshot.cni, sources[Source::kCni]);
   }
   take(read_interrupts(paths_, snapshot.ownership.in(Pool::kExclusive)), snapshot.interrupts,
        sources[Source::kInterrupts]);

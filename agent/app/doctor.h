@@ -13,6 +13,7 @@ struct Snapshot;
 
 Needs examine_mounts(const Options& options, const CgroupLayout& layout);
 Needs examine_sources(const Snapshot& snapshot);
+Needs examine_settings(const Snapshot& snapshot);
 Needs examine_bpf(const Options& options, const BpfEnvironment& environment,
                   const CgroupLayout& layout);
 Needs examine_corrections(const Options& options, const Snapshot& snapshot);

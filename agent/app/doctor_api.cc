@@ -8,7 +8,8 @@ namespace {
 using enum Need::State;
 using Rights = std::vector<Right>;
 
-const ObjectType kEventType{.group = "events.k8s.io", .version = "v1", .kind = "Event"};
+const ObjectType kEventType{
+    .group = "events.k8s.io", .version = "v1", .kind = "Event", .resource = "events"};
 
 Rights rights_to_read(std::vector<Collection> collections, const std::string& node) {
   collections.insert(collections.begin(),
@@ -50,7 +51,7 @@ Need review(Api& api, const Rights& rights, Need if_denied) {
       return {if_denied.name, kLimited, "not known: " + allowed.error().message,
               "Ask with `kubectl auth can-i --list`, as the agent's account."};
     }
-    resources.insert(resource_of(right.type));
+    resources.insert(right.type.resource);
     if (!*allowed) {
       denied.push_back(right.str());
     }

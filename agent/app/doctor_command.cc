@@ -41,6 +41,7 @@ int doctor_command(const Options& options) {
       {"bpf", examine_bpf(options, BpfEnvironment::detect(), layout)},
       {"api", examine_api(options, api.get(), snapshot.host.name)},
       {"sources", examine_sources(snapshot)},
+      {"settings", examine_settings(snapshot)},
       {"corrections", examine_corrections(options, snapshot)}};
   if (!print(options.json ? doctor_json(snapshot.host.name, groups)
                           : doctor_text(snapshot.host.name, groups))) {

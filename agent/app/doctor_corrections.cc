@@ -92,6 +92,10 @@ Need state_folder(const Options& options, const Snapshot& snapshot) {
             fmt::format("Point --path.state at a writable folder, in a pod a hostPath, or {}.",
                         corrects ? "nothing is corrected" : "a restart forgets open findings")};
   }
+  if (corrects && snapshot.host.boot_id.empty()) {
+    return {"state", kFailed, "there is no boot id for the journal's records",
+            "Let the agent read the host's /proc/sys/kernel/random/boot_id."};
+  }
   if (const Status sound = Journal::verify(folder, snapshot.host.boot_id); !sound) {
     return {"state", corrects ? kFailed : kLimited, sound.error().message,
             "Until that is done, nothing is corrected or reverted."};

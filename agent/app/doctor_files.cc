@@ -41,7 +41,10 @@ constexpr auto kAdvice = std::to_array<SourceAdvice>({
      "Start the kubelet. In a pod, mount the host's /sys/fs/cgroup: the pod's own shows no "
      "others."},
     {Source::kKubeletConfig, kLimited,
-     "Mount the folder of the kubelet's --config file, or pass --kubelet.config."},
+     "Let the agent read the kubelet's unit and config, or pass --kubelet.flags."},
+    {Source::kKubeletProcess, kLimited,
+     "Mount /var/lib/kubelet/device-plugins. Its socket tells whether the kubelet runs, and "
+     "whether its config has changed since it started."},
     {Source::kKubeletCpu, kFailed, kCheckKubeletFolder},
     {Source::kKubeletMemory, kUnused, kCheckKubeletFolder, "with the kubelet's memory manager"},
     {Source::kKubeletDevice, kUnused, kCheckKubeletFolder, "with a device plugin"},

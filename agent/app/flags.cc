@@ -114,6 +114,27 @@ Status refuse_contradictions(const Options& options) {
   return {};
 }
 
+// The variables let a command that is exec'd in the agent's pod see what the agent sees.
+void locate_kubelet(const std::string& given_folder, Options& options) {
+  if (std::string flags = environment("CPUWARDEN_KUBELET_FLAGS");
+      !flags.empty() && !options.kubelet.flags) {
+    options.kubelet.flags = std::move(flags);
+  }
+  HostPaths& paths = options.paths;
+  const std::string given =
+      given_folder.empty() ? environment("CPUWARDEN_KUBELET_DIR") : given_folder;
+  if (!given.empty()) {
+    paths.kubelet = given;
+    if (exists(given + "/device-plugins")) {
+      paths.device_plugins = given + "/device-plugins";
+    }
+  } else if (options.captured_settings.empty()) {
+    const std::string root_dir = find_root_dir(paths, options.kubelet);
+    paths.kubelet = root_dir.empty() ? paths.kubelet : paths.rootfs + root_dir;
+    options.followed_root_dir = root_dir;
+  }
+}
+
 const std::set<Command> kEvery = {kRun,     kCheck, kPreflight, kDoctor, kCapture,
                                   kCluster, kTop,   kExplain,   kRevert};
 const std::set<Command> kOnANode = {kRun, kCheck, kPreflight, kDoctor, kCapture, kRevert};
@@ -201,7 +222,7 @@ const std::vector<Flag>& all_flags() {
      [](Text v, Draft& d) { return store(folder(v), d.overrides.procfs); }},
     {"--path.cgroupfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/sys/fs/cgroup",
      [](Text v, Draft& d) { return store(folder(v), d.overrides.cgroupfs); }},
-    {"--path.kubelet", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/var/lib/kubelet",
+    {"--path.kubelet", "FOLDER", "Paths", kOnANode, "In place of the kubelet's --root-dir under ROOTFS",
      [](Text v, Draft& d) { return store(not_empty(v), d.overrides.kubelet); }},
     {"--path.cni-cache", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/cni/results",
      [](Text v, Draft& d) { return store(folder(v), d.overrides.cni_cache); }},
@@ -212,7 +233,9 @@ const std::vector<Flag>& all_flags() {
 
     {"--kubelet.config", "PATH", "Kubernetes", kReadsConfig, "Config file or drop-in folder; repeatable",
      [](Text v, Draft& d) { return store(not_empty(v), d.options.kubelet.paths.emplace_back()); }},
-    {"--reserved-cpus", "CPUS", "Kubernetes", kReadsConfig, "For a kubelet that is set up by flags",
+    {"--kubelet.flags", "FLAGS", "Kubernetes", kReadsConfig, "The kubelet's flags, where no unit shows them",
+     [](Text v, Draft& d) { return store(Result<std::string>(v), d.options.kubelet.flags); }},
+    {"--reserved-cpus", "CPUS", "Kubernetes", kReadsConfig, "In place of the kubelet's reserved CPUs",
      [](Text v, Draft& d) { return store(CpuSet::parse(v), d.options.kubelet.reserved_cpus); }},
     {"--kubeconfig", "FILE", "Kubernetes", kReadsObjects, "(the in-cluster account, else no API)",
      [](Text v, Draft& d) { return store(read_kubeconfig(std::string(v)), d.options.connection); }},
@@ -301,13 +324,16 @@ Result<Options> finish(Draft draft) {
   }
   options.paths = HostPaths::under(draft.overrides.rootfs);
   for (const auto path : {&HostPaths::sysfs, &HostPaths::procfs, &HostPaths::cgroupfs,
-                          &HostPaths::kubelet, &HostPaths::cni_cache, &HostPaths::cni_networks}) {
+                          &HostPaths::cni_cache, &HostPaths::cni_networks}) {
     if (!(draft.overrides.*path).empty()) {
       options.paths.*path = draft.overrides.*path;
     }
   }
   if (const Status applied = apply_manifest(options); !applied) {
     return pass_on(applied);
+  }
+  if (kReadsConfig.contains(options.command)) {
+    locate_kubelet(draft.overrides.kubelet, options);
   }
   if (options.node_name.empty()) {
     options.node_name = environment("NODE_NAME");

@@ -3,24 +3,33 @@
 #include "agent/checks/check_list.h"
 
 namespace cpuwarden {
+namespace {
 
-Judge::Judge(const Options& options, ApiQueue* api)
+constexpr Duration kStatusLag = 10s;  // of a pod's status behind its last task's exit
+constexpr Duration kConfirmPodAgain = 1min;
+
+}  // namespace
+
+Judge::Judge(const Options& options, ApiQueue* api, LedgerReader read_ledger)
     : options_(options),
       api_(api),
       epp_reader_(options.paths, options.sweep_exclusive),
       ignore_file_(options.ignore_file),
-      corrector_(options, ignore_file_.rules(), epp_reader_, api) {}
+      corrector_(options, ignore_file_.rules(), epp_reader_, api, std::move(read_ledger)) {}
 
 void Judge::resume(const std::vector<Finding>& findings, Now now, Snapshot& snapshot) {
   for (const Finding& finding : findings) {
-    tracker_.restore(finding, now);
-    recall(finding, now, snapshot);
+    if (finding.since <= now.wall) {  // otherwise the clock was set back, and its age is not known
+      tracker_.restore(finding, now);
+      recall(finding, now, snapshot);
+    }
   }
 }
 
 bool Judge::catch_up(Now now) {
   const bool rules_changed = ignore_file_.refresh(now.wall);
-  return corrector_.collect_repairs(now.monotonic) || rules_changed;
+  const bool journal_changed = corrector_.keep_journal(now.monotonic);
+  return corrector_.collect_repairs(now.monotonic) || rules_changed || journal_changed;
 }
 
 void Judge::sweep_epp(const CpuSet& rewritten, Snapshot& snapshot) {
@@ -36,8 +45,8 @@ Audit Judge::conclude(Snapshot& snapshot) {
   if (corrector_.correct_epp(tracker_.open_cpus("epp_drift"), snapshot)) {
     results = check(snapshot);
   }
-  if (api_ != nullptr && tracker_.next_due()) {  // before a finding opens on a stalled watch
-    api_->confirm();
+  if (api_ != nullptr) {
+    confirm_objects(snapshot);
   }
 
   Audit audit = summarize(snapshot, results, open_findings(snapshot.now.wall));
@@ -60,6 +69,25 @@ bool Judge::is_correcting(const Snapshot& snapshot) const {
 void Judge::read_epp(const CpuSet& cpus, Snapshot& snapshot) {
   epp_reader_.read(cpus, snapshot);
   derive(snapshot);
+}
+
+// A silent watch can invent a finding, by missing a new pod. It can also hide one, by keeping a pod
+// that has gone.
+void Judge::confirm_objects(const Snapshot& snapshot) {
+  if (const auto since = tracker_.needs_confirmation_since()) {
+    api_->confirm(*since);
+  }
+  const Instant now = snapshot.now.monotonic;
+  const std::set<std::string> suspects = pods_running_only_in_api(snapshot);
+  std::erase_if(confirm_pod_at_,
+                [&](const auto& entry) { return !suspects.contains(entry.first); });
+  for (const std::string& uid : suspects) {
+    Instant& due = confirm_pod_at_.try_emplace(uid, now + kStatusLag).first->second;
+    if (now >= due) {
+      api_->confirm(due);
+      due = now + kConfirmPodAgain;
+    }
+  }
 }
 
 std::vector<CheckResult> Judge::check(const Snapshot& snapshot) {

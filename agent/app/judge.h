@@ -12,12 +12,13 @@ namespace cpuwarden {
 // from the snapshot, and touches only EPP, the state folder and `api`.
 class Judge {
  public:
-  // `api` is null without an API server.
-  Judge(const Options& options, ApiQueue* api);
+  // `api` is null without an API server. `read_ledger` reads the CPU checkpoint before each write.
+  Judge(const Options& options, ApiQueue* api, LedgerReader read_ledger);
 
   // Takes over what an earlier process had open in this boot.
   void resume(const std::vector<Finding>& findings, Now now, Snapshot& snapshot);
-  // Before anything is read. True if the ignore file has changed or a repair has ended.
+  // Before anything is read. True if the ignore file or the journal has changed, or a repair has
+  // ended.
   bool catch_up(Now now);
 
   // An audit's steps, on a derived snapshot. `rewritten` are CPUs whose EPP was seen written.
@@ -33,6 +34,7 @@ class Judge {
 
  private:
   void read_epp(const CpuSet& cpus, Snapshot& snapshot);
+  void confirm_objects(const Snapshot& snapshot);
   std::vector<CheckResult> check(const Snapshot& snapshot);
   [[nodiscard]] std::vector<Finding> open_findings(WallTime now) const;
 
@@ -42,6 +44,7 @@ class Judge {
   IgnoreFile ignore_file_;
   Corrector corrector_;
   FindingTracker tracker_;
+  std::map<std::string, Instant> confirm_pod_at_;  // by UID
 };
 
 }  // namespace cpuwarden

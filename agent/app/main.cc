@@ -25,7 +25,11 @@ int main(int argc, char** argv) {
   const auto options = cpuwarden::parse_command_line({argv + 1, argv + argc});
   if (!options) {
     const auto& [code, text] = options.error();
-    std::ignore = std::fputs(text.c_str(), code == cpuwarden::kExitOk ? stdout : stderr);
+    if (code == cpuwarden::kExitOk) {
+      cpuwarden::log::configure("info", false);
+      return cpuwarden::print(text) ? code : cpuwarden::kExitUnknown;
+    }
+    std::ignore = std::fputs(text.c_str(), stderr);
     return code;
   }
   cpuwarden::log::configure(options->log_level, options->log_json);

@@ -10,7 +10,6 @@
 #include "agent/kubelet/cpu_checkpoint.h"
 #include "agent/kubelet/log_names.h"
 #include "agent/kubelet/memory_checkpoint.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
@@ -29,6 +28,7 @@ Host identify_host(const Options& options) {
 
 NodeReader::NodeReader(const Options& options, bool replay)
     : options_(options),
+      kubelet_(options),
       topology_(options.paths),
       tree_(options.paths.cgroupfs),
       objects_(options, identify_host(options).name, replay) {}
@@ -36,7 +36,7 @@ NodeReader::NodeReader(const Options& options, bool replay)
 // The ledger comes last: if a dead pod's CPU has a new owner, we must know before we write.
 void NodeReader::read_everything(Snapshot& snapshot) {
   read_machine(snapshot);
-  read_config(snapshot);
+  kubelet_.read(snapshot);
   if (!read_cgroups_lightly(snapshot)) {
     snapshot.depth = Depth::kFull;
     tree_.scan();
@@ -51,7 +51,7 @@ void NodeReader::read_everything(Snapshot& snapshot) {
 
 void NodeReader::read_for_restart(Snapshot& snapshot) {
   read_machine(snapshot);
-  read_config(snapshot);
+  kubelet_.read(snapshot);
   read_ledgers(snapshot);
 }
 
@@ -112,20 +112,11 @@ void NodeReader::read_ledgers(Snapshot& snapshot) const {
                   snapshot.cpu_ledger, snapshot);
 }
 
-void NodeReader::read_config(Snapshot& snapshot) const {
-  SourceStatus& status = snapshot.sources[Source::kKubeletConfig];
-  FoundConfig found{.config = snapshot.kubelet_config};
-  take(read_kubelet_config(options_.paths, options_.kubelet), found, status);
-  snapshot.kubelet_config = found.config;
-  if (status.state == SourceState::kOk) {
-    status.detail = join(found.origins, ", ");
-  }
-}
-
 void NodeReader::read_names(Snapshot& snapshot) const {
   Names names;
-  take(read_log_names(options_.paths, snapshot.kubelet_config.pod_logs_dir), names,
-       snapshot.sources[Source::kPodLogs]);
+  take(read_log_names(options_.paths,
+                      snapshot.kubelet_config.pod_logs_dir.value_or(kDefaultPodLogsDir)),
+       names, snapshot.sources[Source::kPodLogs]);
   if (snapshot.sources.failed(Source::kPodLogs)) {
     names = snapshot.names;
   }

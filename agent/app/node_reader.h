@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/app/kubelet_reader.h"
 #include "agent/app/object_source.h"
 #include "agent/app/options.h"
 #include "agent/kernel/cgroup_tree.h"
@@ -31,10 +32,10 @@ class NodeReader {
   bool read_cgroups_lightly(Snapshot& snapshot);
   void read_machine(Snapshot& snapshot);
   void read_ledgers(Snapshot& snapshot) const;
-  void read_config(Snapshot& snapshot) const;
   void read_names(Snapshot& snapshot) const;
 
   const Options& options_;
+  KubeletReader kubelet_;
   TopologyReader topology_;
   CgroupTree tree_;
   ObjectSource objects_;

@@ -38,6 +38,7 @@ bool ObjectSource::read(Snapshot& snapshot) {
   }
   snapshot.objects = view->objects;
   snapshot.objects_are_live = view->live;
+  snapshot.objects_confirmed_at = view->confirmed_at;
   snapshot.sources[Source::kPods] = view->pods;
   snapshot.sources[Source::kPower] = view->power;
   return true;

@@ -40,11 +40,16 @@ struct Options {
   HostPaths paths = HostPaths::under("/");
   std::string state_folder = "/var/lib/cpuwarden";
   ConfigOverrides kubelet;
+  std::optional<std::string> followed_root_dir;  // the kubelet's, unless --path.kubelet was given
   std::string node_name;
   std::optional<Connection> connection;  // from --kubeconfig
   std::vector<std::string> object_files;
   bool post_events = true;
-  std::map<Source, SourceStatus> captured_sources;  // if the rootfs is a capture
+
+  // If the rootfs is a capture.
+  std::map<Source, SourceStatus> captured_sources;
+  std::string captured_settings;  // the file that holds the kubelet's
+  std::optional<bool> captured_kubelet_runs;
 
   Settings settings;
   std::set<std::string> disabled_checks;

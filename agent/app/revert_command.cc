@@ -12,13 +12,16 @@ namespace {
 
 Result<Reverted> revert(const Options& options) {
   if (const auto folder = file_info(options.state_folder); !folder) {
-    return folder.error().code == ENOENT ? Result<Reverted>{} : pass_on(folder);
+    return fail("{}; without its journal the original values are not known, so check --path.state",
+                folder.error().message);
   }
   auto journal = Journal::open_to_revert(options.state_folder, read_host(options.paths).boot_id);
   if (!journal) {
     return pass_on(journal);
   }
-  return revert_epp(options.paths, *journal, options.dry_run);
+  Reverted reverted = revert_epp(options.paths, *journal, options.dry_run);
+  reverted.is_incomplete = journal->is_incomplete();
+  return reverted;
 }
 
 std::string as_text(const Reverted& reverted, const Options& options) {
@@ -30,7 +33,7 @@ std::string as_text(const Reverted& reverted, const Options& options) {
     text += fmt::format("left {} alone: something else has set EPP since\n",
                         reverted.changed_by_others.phrase());
   }
-  if (text.empty()) {
+  if (text.empty() && !reverted.is_incomplete) {
     text = fmt::format("nothing to revert: {} records no change in this boot that still stands\n",
                        printable(options.state_folder));
   }
@@ -54,7 +57,16 @@ int revert_command(const Options& options) {
     log::error("nothing was reverted", {{"cause", reverted.error().message}});
     return kExitUnknown;
   }
-  print(options.json ? as_json(*reverted) : as_text(*reverted, options));
+  const bool printed = print(options.json ? as_json(*reverted) : as_text(*reverted, options));
+  if (reverted->is_incomplete) {
+    log::error(
+        "records of this boot's writes were lost, so some EPP values may still be the agent's; "
+        "reboot, or set them by hand and empty the state folder",
+        {{"folder", options.state_folder}});
+  }
+  if (!printed || reverted->is_incomplete) {
+    return kExitUnknown;
+  }
   return std::ranges::any_of(reverted->corrections, &Correction::failed) ? kExitFailed : kExitOk;
 }
 

@@ -14,6 +14,7 @@ namespace cpuwarden {
 namespace {
 
 constexpr Duration kPoll = 1s;
+constexpr Duration kWatchJournal = 2s;
 
 class Loop {
  public:
@@ -34,14 +35,14 @@ class Loop {
     for (const int fd : auditor_.event_fds()) {
       waits.push_back({.fd = fd, .events = POLLIN});
     }
-    const bool has_cgroup_events = auditor_.event_fds().front() >= 0;
+    const Duration tick = tick_interval();
     while (true) {
       if (const Now now = read_clocks(); now.monotonic >= schedule_.next()) {
         audit(now);
       }
       if (const Now now = read_clocks(); now.monotonic >= next_tick_) {
         react(now, false);
-        next_tick_ = now.monotonic + (has_cgroup_events ? Observer::kFollowInterval : kPoll);
+        next_tick_ = now.monotonic + tick;
       }
       const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(
           std::min(schedule_.next(), next_tick_) - read_clocks().monotonic);
@@ -63,6 +64,13 @@ class Loop {
   }
 
  private:
+  Duration tick_interval() {
+    if (auditor_.event_fds().front() < 0) {  // there are no cgroup events
+      return kPoll;
+    }
+    return options_.correct_epp && !options_.dry_run ? kWatchJournal : Observer::kFollowInterval;
+  }
+
   void resume() {
     remove_drafts(options_.state_folder, read_clocks().wall);
     if (const auto findings = load_findings(options_.state_folder, boot_id_)) {
@@ -102,7 +110,8 @@ class Loop {
     announcer_.findings(changes, auditor_.snapshot());
     announcer_.ignored_annotations(auditor_.snapshot());
     announcer_.corrections(auditor_.take_corrections(), auditor_.snapshot());
-    if (!changes.empty() || !could_save_) {
+    if (!changes.empty() || !could_save_ ||
+        (!audit->findings.empty() && !has_saved_findings(options_.state_folder))) {
       save(audit->findings);
     }
     report_.audit = audit;

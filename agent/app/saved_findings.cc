@@ -90,6 +90,8 @@ Result<std::vector<Finding>> load_findings(const std::string& state_folder,
   return findings ? findings : fail("{}: {}", path, findings.error().message);
 }
 
+bool has_saved_findings(const std::string& state_folder) { return exists(path_in(state_folder)); }
+
 Status save_findings(const std::string& state_folder, const std::string& boot_id,
                      const std::vector<Finding>& findings) {
   std::vector<std::string> items(findings.size());

@@ -11,6 +11,7 @@ namespace cpuwarden {
 // Empty if nothing was saved in this boot.
 Result<std::vector<Finding>> load_findings(const std::string& state_folder,
                                            const std::string& boot_id);
+bool has_saved_findings(const std::string& state_folder);
 Status save_findings(const std::string& state_folder, const std::string& boot_id,
                      const std::vector<Finding>& findings);
 

@@ -1,5 +1,7 @@
 #include "agent/checks/check_list.h"
 
+#include <algorithm>
+
 #include "agent/checks/checks.h"
 #include "agent/checks/cluster_checks.h"
 
@@ -20,11 +22,17 @@ struct Obstacle {
   bool (*applies)(const Snapshot&) = nullptr;
   std::string_view reason;
   bool retires = false;
+  std::string (*detail)(const Snapshot&) = nullptr;
 };
 
 constexpr Obstacle kNoReservedCpus{
-    [](const Snapshot& snapshot) { return !snapshot.ownership.reserved_known; },
-    "the reserved CPUs are not known; pass --kubelet.config or --reserved-cpus"};
+    [](const Snapshot& snapshot) { return !snapshot.ownership.reserved.is_known(); },
+    "the reserved CPUs are not known: ", false,
+    [](const Snapshot& snapshot) { return snapshot.ownership.reserved.note(); }};
+constexpr Obstacle kNoQuotaSetting{
+    [](const Snapshot& snapshot) { return !snapshot.kubelet_config.cfs_quota.is_known(); },
+    "cpuCFSQuota is not known: ", false,
+    [](const Snapshot& snapshot) { return snapshot.kubelet_config.cfs_quota.note(); }};
 constexpr Obstacle kNoSlot{[](const Snapshot& snapshot) { return !snapshot.unwatched.empty(); },
                            "a pinned pod found no room in the BPF maps; raise --bpf.slots"};
 constexpr Obstacle kOnACopy{[](const Snapshot& snapshot) { return snapshot.settings.replay; },
@@ -84,7 +92,7 @@ const std::vector<Check>& all_checks() {
     {"tuning_drift", kCrioLedger, check_crio_tuning_drift,
      {kCrio, kKubeletCpu, kCgroups, kTopology}, {kPods}},
     {"cpu_quota_drift", "", check_cpu_quota_drift,
-     {kPods, kCgroups, kKubeletConfig}, {kKubeletCpu}},
+     {kPods, kCgroups, kKubeletConfig}, {kKubeletCpu}, kNoQuotaSetting},
     {"pinned_throttled", "", check_pinned_throttled,
      {kKubeletCpu, kCgroups, kPodLogs}, {}, kOnACopy},
     {"cgroup_orphaned", "", check_cgroup_orphaned, {kPods, kCgroups}},
@@ -106,6 +114,7 @@ const std::vector<Check>& all_checks() {
     {"device_conflict", kKubeletDeviceLedger, check_device_conflict,
      {kKubeletDevice, kCgroups}, {kPods}},
     {"label_stale", "", check_label_stale, {kCpuinfo}, {kPods}, kNoNode},
+    {"kubelet_down", "", check_kubelet_down, {kKubeletProcess}},
   };
   // clang-format on
   return kChecks;
@@ -139,7 +148,30 @@ void find_obstacle(const Check& check, const Snapshot& snapshot, CheckResult& re
   }
   if (check.obstacle.applies != nullptr && check.obstacle.applies(snapshot)) {
     result.skipped_because = check.obstacle.reason;
+    result.skipped_because +=
+        check.obstacle.detail != nullptr ? check.obstacle.detail(snapshot) : "";
     result.retired = check.obstacle.retires;
+  }
+}
+
+bool reads_the_api(const Check& check) {
+  const auto is_api = [](Source source) { return source == kPods || source == kPower; };
+  return std::ranges::any_of(check.needs, is_api) || std::ranges::any_of(check.may_use, is_api);
+}
+
+// A running kubelet would clear these itself, and their usual advice needs one.
+void blame_stopped_kubelet(CheckResult& result) {
+  static const std::set<std::string_view> kClearedByKubelet = {
+      "core_leaked",     "core_unaccounted", "memory_leaked", "cgroup_orphaned", "cpuset_drift",
+      "pinning_missing", "cpu_quota_drift",  "ip_leaked",     "cni_cache_stale"};
+  const bool follows = kClearedByKubelet.contains(result.kind) && result.ledger != kPowerLedger;
+  for (Finding& finding : result.findings) {
+    if (follows || result.kind == "checkpoint_invalid") {
+      finding.message += "; the kubelet is down";
+    }
+    if (follows) {
+      finding.advice = "Start the kubelet first: see kubelet_down. This may then clear by itself.";
+    }
   }
 }
 
@@ -168,6 +200,10 @@ std::vector<CheckResult> run_checks(const Snapshot& snapshot,
     }
     if (result.ran()) {
       result.take(check.run(snapshot));
+      result.confirmed_at = reads_the_api(check) ? snapshot.objects_confirmed_at : std::nullopt;
+    }
+    if (snapshot.sources.ok(kKubeletProcess) && !snapshot.kubelet.is_running) {
+      blame_stopped_kubelet(result);
     }
   }
   return results;

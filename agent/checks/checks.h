@@ -40,5 +40,6 @@ Findings check_ip_leaked(const Snapshot& snapshot);
 Findings check_cni_cache_stale(const Snapshot& snapshot);
 Findings check_device_conflict(const Snapshot& snapshot);
 Findings check_label_stale(const Snapshot& snapshot);
+Findings check_kubelet_down(const Snapshot& snapshot);
 
 }  // namespace cpuwarden

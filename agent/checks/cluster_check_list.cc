@@ -81,6 +81,7 @@ std::vector<CheckResult> run_checks(const ClusterSnapshot& cluster,
     }
     if (result.ran()) {
       result.take(check.run(cluster, check.ledger));
+      result.confirmed_at = cluster.settings.waits() ? cluster.objects_confirmed_at : std::nullopt;
     }
   }
   return results;

@@ -8,7 +8,6 @@ constexpr std::size_t kMostConflicts = 256;
 
 Findings check_core_conflict(const Snapshot& snapshot) {
   const CpuLedger& ledger = snapshot.cpu_ledger;
-  const CpuSet& reserved = snapshot.ownership.reserved;
   const CpuSet disputed = snapshot.ownership.in(Pool::kConflict);
   Findings findings;
   for (auto pod = ledger.pods.begin(); pod != ledger.pods.end(); ++pod) {
@@ -30,8 +29,7 @@ Findings check_core_conflict(const Snapshot& snapshot) {
                     "cpu_manager_state and start it again."});
       finding.name_pod(uid, snapshot.names);
     };
-    report(reserved, "reserved", "the reserved pool");
-    report(ledger.default_set - reserved, "shared", "the shared pool");
+    report(ledger.default_set, "shared", "the shared pool");
     for (auto other = std::next(pod);
          other != ledger.pods.end() && !held.empty() && findings.size() < kMostConflicts; ++other) {
       report(other->second.all(), other->first, "pod " + snapshot.names.pod(other->first).str());
@@ -41,7 +39,8 @@ Findings check_core_conflict(const Snapshot& snapshot) {
 }
 
 Findings check_power_core_conflict(const Snapshot& snapshot) {
-  const CpuSet reserved = snapshot.ownership.reserved | reserved_by_manager(snapshot.objects);
+  const CpuSet reserved =
+      snapshot.ownership.reserved.value_or({}) | reserved_by_manager(snapshot.objects);
   Findings findings;
   for (const PowerWorkload& workload : snapshot.objects.workloads) {
     if (workload.cpus.intersects(reserved)) {

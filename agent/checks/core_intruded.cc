@@ -14,9 +14,7 @@ using Intrusions = std::vector<const Intrusion*>;
 
 // The kubelet confines neither sandboxes nor the runtime's helpers; they count with the host.
 bool is_other_workload(const Intrusion& intrusion, const Names& names) {
-  const std::string_view process = intrusion.process;
-  const bool is_runtime = process.substr(0, process.find_first_of(": ")) == "runc";
-  return intrusion.by == UsedBy::kPod && !is_runtime &&
+  return intrusion.by == UsedBy::kPod && !is_container_runtime(intrusion.process) &&
          !names.container(intrusion.account.container_id).empty();
 }
 
@@ -61,16 +59,15 @@ std::string name_the_worst(Intrusions intrusions, const Names& names) {
 
 Finding describe(const std::string& uid, const std::string& container, bool by_pods,
                  const Intrusions& intrusions, const Names& names) {
+  const Intrusion& worst = **std::ranges::max_element(intrusions, {}, &Intrusion::total);
   Finding finding{
       .subject = fmt::format("{} {} {}", uid, container, by_pods ? "pods" : "host"),
       .severity = by_pods ? Severity::kWarning : Severity::kInfo,
       .container = container,
       .message = fmt::format("Others ran on the exclusive CPUs of pod {} in the last minute: {}",
                              names.pod(uid).str(), name_the_worst(intrusions, names)),
-      .advice = by_pods ? "Look for a cpuset_drift finding on the intruding pod, and restart its "
-                          "container."
-                        : "The kubelet confines only containers. Keep the host off these CPUs with "
-                          "systemd's CPUAffinity=, and kernel work with isolcpus and nohz_full."};
+      .advice = std::string(
+          advice_for_intruder(worst.by, worst.process, is_other_workload(worst, names)))};
   for (const Intrusion* intrusion : intrusions) {
     finding.cpus.add(intrusion->cpu);
   }

@@ -2,6 +2,24 @@
 #include "agent/model/power.h"
 
 namespace cpuwarden {
+namespace {
+
+std::string advice_for_workload(const PowerWorkload& workload, const CpuSet& held_by_others) {
+  if (workload.cpus_pointer.empty()) {
+    return "Do not edit this status: it is the manager's output. Restart the manager's agent on "
+           "this node.";
+  }
+  if (!held_by_others.empty()) {
+    return fmt::format(
+        "A live pod that does not ask for this profile holds {}, which --correct power-workloads "
+        "leaves alone. Remove an id from cpuIds only if its pod can do without the profile.",
+        held_by_others.phrase());
+  }
+  return "Remove them from its cpuIds, or run with --correct power-workloads. The manager then "
+         "gives them back to the shared pool.";
+}
+
+}  // namespace
 
 Findings check_core_leaked(const Snapshot& snapshot) {
   Findings findings;
@@ -27,19 +45,15 @@ Findings check_core_leaked(const Snapshot& snapshot) {
 Findings check_power_core_leaked(const Snapshot& snapshot) {
   Findings findings;
   for (const PowerWorkload& workload : snapshot.objects.workloads) {
-    if (CpuSet stale = stale_cpus(snapshot, workload); !stale.empty()) {
+    if (const CpuSet stale = stale_cpus(snapshot, workload); !stale.empty()) {
       findings.push_back(
           {.subject = subject_of(workload),
-           .cpus = std::move(stale),
+           .cpus = stale,
            .per_cpu = true,
            .object = workload.ref.str(),
            .message = fmt::format("listed in {}, though no live pod of profile {} holds them",
                                   workload.ref.str(), workload.profile),
-           .advice = workload.cpus_pointer.empty()
-                         ? "Do not edit this status: it is the manager's output. Restart the "
-                           "manager's agent on this node."
-                         : "Remove them from its cpuIds, or run with --correct power-workloads. "
-                           "The manager then gives them back to the shared pool."});
+           .advice = advice_for_workload(workload, stale - unowned_cpus(snapshot, workload))});
     }
   }
   return findings;

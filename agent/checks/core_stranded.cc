@@ -20,8 +20,9 @@ Findings check_core_stranded(const Snapshot& snapshot) {
     finding.severity = counted ? Severity::kInfo : Severity::kWarning;
     finding.per_cpu = true;
     finding.message = fmt::format(
-        "held by finished init container {} of pod {}, and used by nothing{}", finding.container,
-        pod.name.str(), counted ? "" : "; the scheduler thinks them free");
+        "held by finished init container {} of pod {}, so the kubelet gives them to no other "
+        "container{}",
+        finding.container, pod.name.str(), counted ? "" : "; the scheduler thinks them free");
     finding.advice =
         "The kubelet keeps them for the pod's life. Give the init container a fractional CPU "
         "request, so that it is not pinned, or the same request as the app container.";

@@ -7,10 +7,9 @@ Findings check_core_unaccounted(const Snapshot& snapshot) {
   if (!ledger.pins()) {
     return {};
   }
-  CpuSet lost = snapshot.topology.online - ledger.default_set - ledger.assigned();
-  if (snapshot.kubelet_config.strict_reservation.value_or(true)) {
-    lost -= snapshot.ownership.reserved;
-  }
+  // Whether reserved CPUs belong in the default set matters only at the kubelet's next start.
+  const CpuSet lost = snapshot.topology.online - ledger.default_set - ledger.assigned() -
+                      snapshot.ownership.reserved.value();
   if (lost.empty()) {
     return {};
   }

@@ -47,8 +47,8 @@ std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
 const Pod* spec_to_judge(const std::string& uid, const PodCgroup& cgroup,
                          const Snapshot& snapshot) {
   const Pod* pod = pod_spec(snapshot, uid);
-  const bool judged = pod != nullptr && snapshot.kubelet_config.cfs_quota && cgroup.has_tasks &&
-                      !cgroup.kata && !pod->resizing && !pod->deleting &&
+  const bool judged = pod != nullptr && snapshot.kubelet_config.cfs_quota.is(true) &&
+                      cgroup.has_tasks && !cgroup.kata && !pod->resizing && !pod->deleting &&
                       !pod->has_quota_from_others();
   return judged ? pod : nullptr;
 }

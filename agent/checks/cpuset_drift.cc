@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "agent/checks/checks.h"
 #include "agent/checks/running_containers.h"
+#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
@@ -7,10 +10,20 @@ namespace {
 constexpr const char* kCpusetAdvice =
     "The kubelet never reads a cpuset back, so this stays. Restart the container, and find what "
     "rewrites its cpuset.";
+constexpr const char* kEmptyPoolAdvice =
+    "Every CPU is reserved or pinned, so the kubelet has no cpuset to give this container. Move a "
+    "pinned pod, or the unpinned ones, to another node.";
+constexpr const char* kAncestorAdvice =
+    "Restarting a container does not help. Widen this cgroup's cpuset, or the AllowedCPUs= or "
+    "AllowedMemoryNodes= of its systemd slice. A cpuset partition elsewhere takes CPUs too, and on "
+    "cgroup v1 a CPU that has been offline stays out.";
 
 // Even without the pod's annotations, an OpenShift management pod shows by where it runs.
 bool is_management_pod(const CpuSet& actual, const Snapshot& snapshot) {
-  return snapshot.kubelet_config.workload_pinning && snapshot.ownership.reserved.covers(actual);
+  const Known<CpuSet>& reserved = snapshot.ownership.reserved;
+  return snapshot.kubelet_config.workload_pinning.may_be(true) &&
+         (reserved.is_known() ? reserved.value().covers(actual)
+                              : !actual.intersects(snapshot.cpu_ledger.assigned()));
 }
 
 // The kubelet has also let go of an orphan, which has a finding of its own.
@@ -20,12 +33,95 @@ bool is_kubelets_to_pin(const RunningContainer& container, const Snapshot& snaps
          (pod == nullptr || !pod->is_pinned_by_others());
 }
 
+// Gathers containers' drifts. Those that one cgroup above them causes become one finding about it.
+class Drifts {
+ public:
+  Drifts(const Snapshot& snapshot, CpuSet AncestorCpuset::* set) : snapshot_(snapshot), set_(set) {}
+
+  void add(Finding drift, const RunningContainer& container, const CpuSet& expected,
+           const CpuSet& actual) {
+    drift.expected = expected.str();
+    drift.actual = actual.str();
+    if (const AncestorCpuset* ancestor = narrowing_ancestor(container.pod, expected, actual)) {
+      blame(*ancestor, drift, container, expected);
+    } else {
+      findings_.push_back(container.own(std::move(drift), snapshot_));
+    }
+  }
+
+  Findings finish() && {
+    for (auto& [path, narrowed] : by_ancestor_) {
+      Finding& finding = findings_.emplace_back(std::move(narrowed.finding));
+      finding.expected = (narrowed.allowed | narrowed.missing).str();
+      finding.steady = finding.actual = narrowed.allowed.str();
+      finding.message = fmt::format(
+          "Cgroup {} lacks {}, which the kubelet gave to {} below it", path,
+          is_about_cpus() ? narrowed.missing.phrase() : "NUMA nodes " + narrowed.missing.str(),
+          counted(narrowed.containers, "container"));
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  struct Narrowed {
+    Finding finding;
+    CpuSet allowed;
+    CpuSet missing;
+    std::size_t containers = 0;
+  };
+
+  [[nodiscard]] bool is_about_cpus() const { return set_ == &AncestorCpuset::cpus; }
+
+  // The kernel cuts a cpuset down to its parent's, and uses the parent's if nothing is left.
+  [[nodiscard]] const AncestorCpuset* narrowing_ancestor(const PodCgroup& pod,
+                                                         const CpuSet& expected,
+                                                         const CpuSet& actual) const {
+    const CpuSet parent = pod.ancestors.empty() ? CpuSet{} : pod.ancestors.back().*set_;
+    if (parent.empty() || actual != (expected.intersects(parent) ? expected & parent : parent)) {
+      return nullptr;
+    }
+    const auto found = std::ranges::find_if(pod.ancestors, [&](const AncestorCpuset& ancestor) {
+      return !(ancestor.*set_).empty() && !(ancestor.*set_).covers(expected);
+    });
+    return found != pod.ancestors.end() ? &*found : nullptr;
+  }
+
+  void blame(const AncestorCpuset& ancestor, const Finding& drift,
+             const RunningContainer& container, const CpuSet& expected) {
+    Narrowed& narrowed = by_ancestor_[ancestor.path];
+    narrowed.allowed = ancestor.*set_;
+    narrowed.missing |= expected - narrowed.allowed;
+    ++narrowed.containers;
+    Finding& finding = narrowed.finding;
+    finding.subject = ancestor.path + " " + drift.resource;
+    finding.object = ancestor.path;
+    finding.resource = drift.resource;
+    finding.severity = std::max(finding.severity, drift.severity);
+    finding.advice = kAncestorAdvice;
+    // For memory nodes, the pinned CPUs tell `explain` which pods are hit.
+    const CpuSet* pinned = snapshot_.cpu_ledger.entry(container.pod_uid, container.name);
+    if (is_about_cpus() || pinned != nullptr) {
+      finding.cpus |= is_about_cpus() ? narrowed.missing : *pinned;
+    }
+    if (ancestor.path == container.pod.path) {
+      finding.writer = drift.writer;
+      finding.name_pod(container.pod_uid, snapshot_.names);
+    }
+  }
+
+  const Snapshot& snapshot_;
+  CpuSet AncestorCpuset::* set_;
+  Findings findings_;
+  std::map<std::string, Narrowed> by_ancestor_;
+};
+
 }  // namespace
 
 Findings check_cpuset_drift(const Snapshot& snapshot) {
   const CpuLedger& ledger = snapshot.cpu_ledger;
   const CpuSet& online = snapshot.topology.online;
-  Findings findings;
+  const CpuSet exclusive = snapshot.ownership.in(Pool::kExclusive);
+  Drifts drifts(snapshot, &AncestorCpuset::cpus);
   for (const RunningContainer& container : running_containers(snapshot)) {
     if (!ledger.pins() || !container.cgroup.cpus || !is_kubelets_to_pin(container, snapshot)) {
       continue;
@@ -33,27 +129,26 @@ Findings check_cpuset_drift(const Snapshot& snapshot) {
     const CpuSet* pinned = ledger.entry(container.pod_uid, container.name);
     const CpuSet expected = (pinned != nullptr ? *pinned : ledger.default_set) & online;
     const CpuSet actual = *container.cgroup.cpus & online;
-    if (actual == expected || expected.empty() ||
+    const CpuSet trespass = (actual - expected) & exclusive;
+    if (actual == expected || (expected.empty() && (pinned != nullptr || trespass.empty())) ||
         (pinned == nullptr && is_management_pod(actual, snapshot))) {
       continue;
     }
-    const CpuSet trespass = (actual - expected) & snapshot.ownership.in(Pool::kExclusive);
-    findings.push_back(container.own(
+    drifts.add(
         {.severity =
              pinned != nullptr || !trespass.empty() ? Severity::kCritical : Severity::kWarning,
          .cpus = (actual - expected) | (expected - actual),
          .resource = "cpus",
-         .expected = expected.str(),
-         .actual = actual.str(),
          .writer = snapshot.writes.to_container(container.pod_uid, container.id, Setting::kCpus),
-         .message =
-             fmt::format("{} may run on {}, but the kubelet gave it {}{}",
-                         container.describe(snapshot), actual.phrase(), expected.phrase(),
-                         trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase()),
-         .advice = kCpusetAdvice},
-        snapshot));
+         .message = fmt::format(
+             "{} may run on {}, but {}{}", container.describe(snapshot), actual.phrase(),
+             expected.empty() ? "the shared pool is empty"
+                              : "the kubelet gave it " + expected.phrase(),
+             trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase()),
+         .advice = expected.empty() ? kEmptyPoolAdvice : kCpusetAdvice},
+        container, expected, actual);
   }
-  return findings;
+  return std::move(drifts).finish();
 }
 
 Findings check_mems_drift(const Snapshot& snapshot) {
@@ -61,7 +156,7 @@ Findings check_mems_drift(const Snapshot& snapshot) {
   for (const auto& [id, node] : snapshot.numa_memory) {
     with_memory |= node.total > 0 ? CpuSet{id} : CpuSet{};
   }
-  Findings findings;
+  Drifts drifts(snapshot, &AncestorCpuset::mems);
   for (const RunningContainer& container : running_containers(snapshot)) {
     const CpuSet expected =
         snapshot.memory_ledger.nodes_of(container.pod_uid, container.name) & with_memory;
@@ -69,18 +164,16 @@ Findings check_mems_drift(const Snapshot& snapshot) {
     if (expected.empty() || actual == expected || !is_kubelets_to_pin(container, snapshot)) {
       continue;
     }
-    findings.push_back(container.own(
+    drifts.add(
         {.severity = Severity::kCritical,
          .resource = "mems",
-         .expected = expected.str(),
-         .actual = actual.str(),
          .writer = snapshot.writes.to_container(container.pod_uid, container.id, Setting::kMems),
          .message = fmt::format("{} may take memory from NUMA nodes {}, but the kubelet gave it {}",
                                 container.describe(snapshot), actual.str(), expected.str()),
          .advice = kCpusetAdvice},
-        snapshot));
+        container, expected, actual);
   }
-  return findings;
+  return std::move(drifts).finish();
 }
 
 }  // namespace cpuwarden

@@ -5,15 +5,41 @@
 #include "agent/model/lookup.h"
 
 namespace cpuwarden {
+namespace {
 
-void RestartVerdict::refuse_if_sure(const KubeletConfig& config, std::string reason,
-                                    bool of_config) {
-  if (config.complete) {
-    refusals.push_back({std::move(reason), of_config});
-  } else {
-    doubts.push_back(reason + ", unless a flag of the kubelet says otherwise");
+void judge_checksum(Checksum checksum, const Snapshot& snapshot, RestartVerdict& verdict) {
+  const int minor = snapshot.objects.node.value_or(NodeObject{}).kubelet_minor;
+  const auto accept_if = [&](bool is_accepted, std::string reason) {
+    if (minor == 0) {
+      verdict.doubts.push_back(std::move(reason));
+    } else if (!is_accepted) {
+      verdict.refuse(std::move(reason));
+    }
+  };
+  switch (checksum) {
+    case Checksum::kGood:
+      break;
+    case Checksum::kBad:
+      verdict.refuse("its checksum does not match its content, so it was edited or damaged");
+      break;
+    case Checksum::kUnverified:
+      verdict.doubts.emplace_back("its checksum could not be verified, because it has a null list");
+      break;
+    case Checksum::kGoodUntil136:
+      accept_if(minor <= 36,
+                "its checksum is of an old kind, which only kubelets up to 1.36 accept");
+      break;
+    case Checksum::kSkippedFrom136:
+      accept_if(minor >= 36, "its checksum is 0, which only kubelets from 1.36 on accept");
+      break;
   }
 }
+
+bool is_removed_at_start(const Snapshot& snapshot, std::string_view file) {
+  return next_config(snapshot).removed_at_start.value_or({}).contains(std::string(file));
+}
+
+}  // namespace
 
 std::string RestartVerdict::advice() const {
   const std::string reset = fmt::format(
@@ -26,41 +52,57 @@ std::string RestartVerdict::advice() const {
          reset;
 }
 
+const KubeletConfig& next_config(const Snapshot& snapshot) {
+  static const KubeletConfig kUnknown;
+  return snapshot.sources.failed(Source::kKubeletConfig) ? kUnknown : snapshot.next_kubelet_config;
+}
+
 bool judge_head(const CheckpointHead& head, const Snapshot& snapshot, RestartVerdict& verdict) {
   const Sources& sources = snapshot.sources;
+  if (is_removed_at_start(snapshot, verdict.file)) {
+    return false;
+  }
   if (const std::string* damage = find_in(snapshot.malformed, head.source)) {
     verdict.refuse("the file is malformed: " + *damage);
     return false;
   }
   if (sources.failed(head.source)) {
     verdict.doubts.push_back(sources[head.source].detail);
+  }
+  if (!sources.ok(head.source)) {
     return false;
   }
-  const bool exists = sources.ok(head.source);
-  if (exists && head.checksum == Checksum::kBad && !snapshot.kubelet_config.pod_level_managers) {
-    verdict.refuse("its checksum does not match its content, so it was edited or damaged");
-  } else if (exists && head.checksum != Checksum::kGood) {
-    verdict.doubts.emplace_back("the checksum of this format could not be verified");
+  judge_checksum(head.checksum, snapshot, verdict);
+  const KubeletConfig& config = next_config(snapshot);
+  if (head.has_pod_entries && config.pod_level_managers.is(false)) {
+    verdict.refuse("it has pod-level entries, and the gate PodLevelResourceManagers is now off");
+  } else if (head.has_pod_entries) {
+    verdict.knows(config.pod_level_managers, "whether pod-level entries are accepted");
   }
-
-  if (!sources.ok(Source::kKubeletConfig)) {
-    verdict.doubts.push_back(sources[Source::kKubeletConfig].detail);
-    return exists && !sources.failed(Source::kKubeletConfig);
-  }
-  const bool is_set = !head.configured_policy.empty();
-  const std::string_view configured = is_set ? head.configured_policy : head.default_policy;
-  if (!exists || configured == head.policy) {
+  const Known<std::string>& policy = config.*head.configured_policy;
+  if (policy.may_be(std::string(head.policy))) {
     return true;
   }
-  std::string reason =
-      fmt::format("it was written under policy {}, and {} is now {}{}", head.policy,
-                  head.config_field, is_set ? "" : "unset, which means ", configured);
-  if (is_set) {
-    verdict.refuse(std::move(reason));
-  } else {
-    verdict.refuse_if_sure(snapshot.kubelet_config, std::move(reason));
+  const bool is_default = value_in(config.settings, head.config_field).is("");
+  verdict.refuse(fmt::format("it was written under policy {}, and {} is now {}{}", head.policy,
+                             head.config_field, is_default ? "unset, which means " : "",
+                             policy.value()));
+  return false;
+}
+
+void allow_for_removal(const Snapshot& snapshot, RestartVerdict& verdict) {
+  if (snapshot.sources.failed(Source::kKubeletConfig)) {
+    verdict.doubts = {snapshot.sources[Source::kKubeletConfig].detail};
+    return;
   }
-  return verdict.refusals.empty();
+  const auto& removed = next_config(snapshot).removed_at_start;
+  std::erase_if(verdict.refusals, [&](const Refusal& refusal) {
+    const bool is_in_doubt = !refusal.of_config && !removed.is_known();
+    if (is_in_doubt) {
+      verdict.doubts.push_back(fmt::format("{}; but {}", refusal.reason, removed.note()));
+    }
+    return is_in_doubt;
+  });
 }
 
 }  // namespace cpuwarden

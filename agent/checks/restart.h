@@ -14,16 +14,23 @@ struct Refusal {
   bool of_config = false;  // then deleting the checkpoint would not help
 };
 
+// A refusal holds whatever the unknown settings are. All else that may go wrong is a doubt.
 struct RestartVerdict {
   std::string_view ledger;
   std::string_view file;
   std::vector<Refusal> refusals;
-  std::vector<std::string> doubts;  // what could not be judged
+  std::vector<std::string> doubts;
 
   void refuse(std::string reason) { refusals.push_back({std::move(reason)}); }
   void refuse_config(std::string reason) { refusals.push_back({std::move(reason), true}); }
-  // For a value that the kubelet's flags may override, where we can't see those.
-  void refuse_if_sure(const KubeletConfig& config, std::string reason, bool of_config = false);
+  // True if the setting is known. If not, that is recorded as a doubt.
+  template <typename T>
+  bool knows(const Known<T>& setting, std::string_view name) {
+    if (!setting.is_known()) {
+      doubts.push_back(fmt::format("{} is unknown: {}", name, setting.note()));
+    }
+    return setting.is_known();
+  }
   [[nodiscard]] std::string advice() const;
 };
 
@@ -35,12 +42,16 @@ struct CheckpointHead {
   Source source;
   std::string_view policy;
   Checksum checksum;
+  bool has_pod_entries;
   std::string_view config_field;
-  std::string_view configured_policy;  // empty if the config does not say
-  std::string_view default_policy;
+  Known<std::string> KubeletConfig::* configured_policy;
 };
 
-// False if there is no point in going on to the policy's own rules.
+// The settings of the next start. All are unknown while their source is in error.
+const KubeletConfig& next_config(const Snapshot& snapshot);
+// True if the kubelet would go on to hold the file against its policy's own rules.
 bool judge_head(const CheckpointHead& head, const Snapshot& snapshot, RestartVerdict& verdict);
+// Call it last. A file that the kubelet's unit deletes can't stop it.
+void allow_for_removal(const Snapshot& snapshot, RestartVerdict& verdict);
 
 }  // namespace cpuwarden

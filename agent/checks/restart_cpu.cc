@@ -1,38 +1,79 @@
+#include <algorithm>
+
 #include "agent/checks/restart.h"
 #include "agent/model/finding.h"
 
 namespace cpuwarden {
 namespace {
 
-void judge_reservation(const Snapshot& snapshot, RestartVerdict& verdict) {
-  const KubeletConfig& config = snapshot.kubelet_config;
-  if (const CpuSet absent = config.reserved_cpus - snapshot.topology.online; !absent.empty()) {
+// What the kubelet refuses with or without a checkpoint.
+void judge_cpu_settings(const Snapshot& snapshot, RestartVerdict& verdict) {
+  const KubeletConfig& config = next_config(snapshot);
+  const bool knows_policy = verdict.knows(config.cpu_policy, "cpuManagerPolicy");
+  if (!verdict.knows(config.reserved_cpus, "reservedSystemCPUs")) {
+    return;
+  }
+  const CpuSet& listed = config.reserved_cpus.value();
+  if (const CpuSet absent = listed - snapshot.topology.online; !absent.empty()) {
     verdict.refuse_config(
         fmt::format("reservedSystemCPUs names {}, not online here", absent.phrase()));
   }
-  if (config.cpu_policy == "static" && config.reserved_cpus.empty() && config.reserved_count == 0) {
-    verdict.refuse_if_sure(
-        config, "the static policy needs reserved CPUs, and the config reserves none", true);
+  if (!listed.empty() && verdict.knows(config.reserves_cgroups, "systemReservedCgroup") &&
+      config.reserves_cgroups.value()) {
+    verdict.refuse_config(
+        "reservedSystemCPUs can't be used with systemReservedCgroup or kubeReservedCgroup");
+  }
+  if (knows_policy && config.cpu_policy.is("static") && listed.empty() &&
+      verdict.knows(config.reserved_count, "the number of reserved CPUs") &&
+      config.reserved_count.is(0)) {
+    verdict.refuse_config("the static policy needs reserved CPUs, and the config reserves none");
   }
 }
 
-void judge_reserved_pool(const Snapshot& snapshot, RestartVerdict& verdict) {
-  const KubeletConfig& config = snapshot.kubelet_config;
-  const CpuSet& reserved = snapshot.ownership.reserved;
+void judge_reserved_pool(const CpuSet& reserved, const Snapshot& snapshot,
+                         RestartVerdict& verdict) {
+  const KubeletConfig& config = next_config(snapshot);
   const CpuSet& default_set = snapshot.cpu_ledger.default_set;
-  if (!snapshot.ownership.reserved_known) {
-    verdict.doubts.emplace_back("the reserved CPUs are not known; pass --reserved-cpus");
-  } else if (reserved.intersects(snapshot.cpu_ledger.assigned())) {
-    verdict.refuse(fmt::format("the config reserves {}, which a pod holds",
-                               (reserved & snapshot.cpu_ledger.assigned()).phrase()));
-  } else if (config.workload_pinning) {
-    return;  // OpenShift's kubelet accepts them in the default set or out of it
-  } else if (config.strict_reservation == true && reserved.intersects(default_set)) {
-    verdict.refuse(fmt::format("reservation is now strict, and its default set holds reserved {}",
-                               (reserved & default_set).phrase()));
-  } else if (config.strict_reservation == false && !default_set.covers(reserved)) {
-    verdict.refuse_if_sure(config, fmt::format("its default set lacks reserved {}",
-                                               (reserved - default_set).phrase()));
+  // OpenShift's workload pinning accepts them in the default set or out of it.
+  if (config.workload_pinning.is(true) ||
+      !verdict.knows(config.strict_reservation, "strict-cpu-reservation")) {
+    return;
+  }
+  const bool is_strict = config.strict_reservation.value();
+  const CpuSet wrong = is_strict ? reserved & default_set : reserved - default_set;
+  if (!wrong.empty() && verdict.knows(config.workload_pinning, "OpenShift's workload pinning")) {
+    verdict.refuse((is_strict ? "reservation is now strict, and its default set holds reserved "
+                              : "its default set lacks reserved ") +
+                   wrong.phrase());
+  }
+}
+
+void judge_reservation(const Snapshot& snapshot, RestartVerdict& verdict) {
+  const KubeletConfig& config = next_config(snapshot);
+  const CpuLedger& ledger = snapshot.cpu_ledger;
+  const Known<CpuSet> reservation = static_reservation(config, snapshot.topology);
+  const CpuSet unlisted = snapshot.topology.online - ledger.default_set - ledger.assigned();
+  if (!config.reserved_cpus.is_known() || !verdict.knows(reservation, "the set of reserved CPUs")) {
+    return;
+  }
+  const CpuSet& reserved = reservation.value();
+  const CpuSet held = reserved & ledger.assigned();
+  // Which CPUs a count reserves is our own reckoning, which the file may prove wrong.
+  if (config.reserved_cpus.is({}) &&
+      (!held.empty() || (config.strict_reservation.is(true) && !unlisted.empty() &&
+                         reserved.intersects(ledger.default_set)))) {
+    verdict.doubts.emplace_back(
+        "it does not fit the CPUs that kubeReserved and systemReserved seem to reserve; pass "
+        "--reserved-cpus");
+    return;
+  }
+  if (held.empty()) {
+    judge_reserved_pool(reserved, snapshot, verdict);
+  } else {
+    verdict.refuse(fmt::format("the config reserves {}, which a pod holds", held.phrase()));
+  }
+  if (!reserved.covers(unlisted)) {
+    verdict.refuse(fmt::format("it lacks online {}", (unlisted - reserved).phrase()));
   }
 }
 
@@ -43,9 +84,9 @@ void judge_pools(const Snapshot& snapshot, RestartVerdict& verdict) {
   if (known.empty()) {
     return;  // the kubelet fills it in
   }
-  judge_reserved_pool(snapshot, verdict);
+  judge_reservation(snapshot, verdict);
   if (ledger.default_set.empty()) {
-    verdict.doubts.emplace_back("its default set is empty, which some releases refuse");
+    verdict.refuse("its default set is empty while pods hold CPUs");
   }
   if (assigned.intersects(ledger.default_set)) {
     verdict.refuse(fmt::format("it has {} both in the default set and in a pod's entry",
@@ -54,10 +95,6 @@ void judge_pools(const Snapshot& snapshot, RestartVerdict& verdict) {
   if (const CpuSet gone = known - snapshot.topology.online; !gone.empty()) {
     verdict.refuse(fmt::format("it lists {}, no longer online", gone.phrase()));
   }
-  const CpuSet unlisted = snapshot.topology.online - known - snapshot.ownership.reserved;
-  if (!unlisted.empty() && snapshot.ownership.reserved_known) {
-    verdict.refuse(fmt::format("it lacks online {}", unlisted.phrase()));
-  }
 }
 
 }  // namespace
@@ -65,19 +102,21 @@ void judge_pools(const Snapshot& snapshot, RestartVerdict& verdict) {
 RestartVerdict judge_cpu_checkpoint(const Snapshot& snapshot) {
   RestartVerdict verdict{.ledger = kKubeletCpuLedger, .file = kCpuCheckpointName};
   const CpuLedger& ledger = snapshot.cpu_ledger;
-  if (!judge_head({Source::kKubeletCpu, ledger.policy, ledger.checksum, "cpuManagerPolicy",
-                   snapshot.kubelet_config.cpu_policy, "none"},
-                  snapshot, verdict)) {
-    return verdict;
-  }
-  if (!snapshot.sources.ok(Source::kTopology)) {
+  const bool has_pod_entries = std::ranges::any_of(
+      ledger.pods, [](const auto& entry) { return !entry.second.pod_level.empty(); });
+  const bool is_loaded =
+      judge_head({Source::kKubeletCpu, ledger.policy, ledger.checksum, has_pod_entries,
+                  "cpuManagerPolicy", &KubeletConfig::cpu_policy},
+                 snapshot, verdict);
+  if (snapshot.sources.ok(Source::kTopology)) {
+    judge_cpu_settings(snapshot, verdict);
+    if (is_loaded && ledger.pins()) {
+      judge_pools(snapshot, verdict);
+    }
+  } else {
     verdict.doubts.push_back(snapshot.sources[Source::kTopology].detail);
-    return verdict;
   }
-  judge_reservation(snapshot, verdict);
-  if (ledger.pins()) {
-    judge_pools(snapshot, verdict);
-  }
+  allow_for_removal(snapshot, verdict);
   return verdict;
 }
 

@@ -9,9 +9,12 @@ namespace cpuwarden {
 namespace {
 
 void judge_reservations(const Snapshot& snapshot, RestartVerdict& verdict) {
-  const KubeletConfig& config = snapshot.kubelet_config;
+  const KubeletConfig& config = next_config(snapshot);
+  if (!verdict.knows(config.reserved_memory, "reservedMemory")) {
+    return;
+  }
   Resources sums;
-  for (const auto& [id, limits] : config.reserved_memory) {
+  for (const auto& [id, limits] : config.reserved_memory.value()) {
     if (!snapshot.numa_memory.contains(id)) {
       verdict.refuse_config(
           fmt::format("reservedMemory names NUMA node {}, which does not exist", id));
@@ -21,33 +24,28 @@ void judge_reservations(const Snapshot& snapshot, RestartVerdict& verdict) {
     }
   }
   if (value_in(sums, kMemory).is_zero()) {
-    verdict.refuse_if_sure(config,
-                           "the Static policy needs reservedMemory, and the config has none", true);
+    verdict.refuse_config("the Static policy needs reservedMemory, and the config has none");
     return;
   }
-  if (!config.unallocatable) {
-    verdict.doubts.emplace_back("reservedMemory could not be compared with the eviction threshold");
+  if (!verdict.knows(config.unallocatable, "what reservedMemory must add up to")) {
     return;
   }
+  const Resources& unallocatable = config.unallocatable.value();
   Resources resources = sums;
-  resources.insert(config.unallocatable->begin(), config.unallocatable->end());
+  resources.insert(unallocatable.begin(), unallocatable.end());
   for (const auto& [resource, unused] : resources) {
-    const Quantity needed = value_in(*config.unallocatable, resource);
+    const Quantity needed = value_in(unallocatable, resource);
     if (value_in(sums, resource) != needed) {
-      verdict.refuse_if_sure(
-          config,
+      verdict.refuse_config(
           fmt::format("reservedMemory adds up to {} of {}, and must equal the {} of kubeReserved, "
                       "systemReserved and evictionHard",
-                      value_in(sums, resource).binary(), resource, needed.binary()),
-          true);
+                      value_in(sums, resource).binary(), resource, needed.binary()));
     }
   }
 }
 
 // As the kubelet would make it afresh, but for what pods hold.
-std::map<std::string, MemoryTable> tables_of(int id, const NumaMemory& machine,
-                                             const KubeletConfig& config) {
-  const Resources reserved = value_in(config.reserved_memory, id);
+std::map<std::string, MemoryTable> tables_of(const NumaMemory& machine, const Resources& reserved) {
   std::map<std::string, MemoryTable> tables;
   const auto add = [&](const std::string& resource, Bytes total, Bytes taken) {
     const auto system = static_cast<Bytes>(value_in(reserved, resource).units());
@@ -65,7 +63,8 @@ std::map<std::string, MemoryTable> tables_of(int id, const NumaMemory& machine,
 
 void judge_sizes(int id, const MemoryNode& node, const Snapshot& snapshot,
                  RestartVerdict& verdict) {
-  const auto machine = tables_of(id, snapshot.numa_memory.at(id), snapshot.kubelet_config);
+  const auto& reserved = next_config(snapshot).reserved_memory;
+  const auto machine = tables_of(snapshot.numa_memory.at(id), value_in(reserved.value_or({}), id));
   const std::size_t earlier = verdict.refusals.size();
   for (const auto& [resource, now] : machine) {
     const MemoryTable* saved = find_in(node.tables, resource);
@@ -75,12 +74,12 @@ void judge_sizes(int id, const MemoryNode& node, const Snapshot& snapshot,
       verdict.refuse(fmt::format("it has {} of {} on NUMA node {}, and the machine now has {}",
                                  format_bytes(saved->total), resource, id,
                                  format_bytes(now.total)));
+    } else if (!reserved.is_known()) {
+      continue;
     } else if (saved->system_reserved != now.system_reserved) {
-      verdict.refuse_if_sure(
-          snapshot.kubelet_config,
-          fmt::format("it reserves {} of {} on NUMA node {}, and reservedMemory now says {}",
-                      format_bytes(saved->system_reserved), resource, id,
-                      format_bytes(now.system_reserved)));
+      verdict.refuse(fmt::format(
+          "it reserves {} of {} on NUMA node {}, and reservedMemory now says {}",
+          format_bytes(saved->system_reserved), resource, id, format_bytes(now.system_reserved)));
     } else if (saved->allocatable != now.allocatable && verdict.refusals.size() == earlier) {
       verdict.refuse(fmt::format(
           "its allocatable {} on NUMA node {} does not follow from the totals", resource, id));
@@ -172,22 +171,29 @@ void judge_entries(const MemoryLedger& ledger, RestartVerdict& verdict) {
 RestartVerdict judge_memory_checkpoint(const Snapshot& snapshot) {
   RestartVerdict verdict{.ledger = kKubeletMemoryLedger, .file = kMemoryCheckpointName};
   const MemoryLedger& ledger = snapshot.memory_ledger;
-  const std::string& configured = snapshot.kubelet_config.memory_policy;
-  if (!judge_head({Source::kKubeletMemory, ledger.policy, ledger.checksum, "memoryManagerPolicy",
-                   configured, "None"},
-                  snapshot, verdict) ||
-      (!ledger.pins() && configured != "Static")) {
-    return verdict;
+  const bool has_pod_entries = std::ranges::any_of(
+      ledger.pods, [](const auto& entry) { return !entry.second.pod_level.empty(); });
+  const bool is_loaded =
+      judge_head({Source::kKubeletMemory, ledger.policy, ledger.checksum, has_pod_entries,
+                  "memoryManagerPolicy", &KubeletConfig::memory_policy},
+                 snapshot, verdict) &&
+      ledger.pins();
+  const Known<std::string>& policy = next_config(snapshot).memory_policy;
+  verdict.knows(policy, "memoryManagerPolicy");
+  if (is_loaded) {
+    judge_entries(ledger, verdict);
   }
-  judge_entries(ledger, verdict);
-  if (!snapshot.sources.ok(Source::kNumaMemory)) {
+  if (snapshot.sources.ok(Source::kNumaMemory)) {
+    if (policy.is("Static")) {
+      judge_reservations(snapshot, verdict);
+    }
+    if (is_loaded && !ledger.nodes.empty()) {  // else the kubelet fills it in
+      judge_machine(snapshot, verdict);
+    }
+  } else if (is_loaded || policy.is("Static")) {
     verdict.doubts.push_back(snapshot.sources[Source::kNumaMemory].detail);
-    return verdict;
   }
-  judge_reservations(snapshot, verdict);
-  if (!ledger.nodes.empty()) {  // else the kubelet fills it in
-    judge_machine(snapshot, verdict);
-  }
+  allow_for_removal(snapshot, verdict);
   return verdict;
 }
 

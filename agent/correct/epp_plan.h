@@ -14,6 +14,8 @@ struct EppChange {
   CpuSet cpus;  // all that its cpufreq policy covers
   std::string from;
   std::string to;
+
+  bool operator==(const EppChange&) const = default;
 };
 
 // The writes that are due. `overdue` are the CPUs whose drift has outlasted the grace.

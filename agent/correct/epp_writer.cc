@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "agent/kernel/cpufreq.h"
@@ -113,14 +114,20 @@ std::vector<Correction> rehearse_epp(const std::vector<EppChange>& changes) {
   return corrections;
 }
 
-std::vector<Correction> apply_epp(const std::vector<EppChange>& changes, const HostPaths& paths,
-                                  Journal& journal, Snapshot& snapshot) {
+std::vector<Correction> apply_epp(const std::vector<EppChange>& changes,
+                                  const std::function<std::vector<EppChange>()>& replan,
+                                  const HostPaths& paths, Journal& journal, Snapshot& snapshot) {
   if (changes.empty()) {
     return {};
   }
   const Status announced = journal.announce(changes, snapshot.now.wall);
+  const std::vector<EppChange> still_due = announced ? replan() : changes;
   std::vector<Correction> corrections;
   for (const EppChange& change : changes) {
+    if (std::ranges::find(still_due, change) == still_due.end()) {
+      journal.confirm(change.cpu, change.from);
+      continue;
+    }
     Attempt attempt;
     if (!announced) {
       attempt.cause = announced.error().message + "; nothing is written without the journal";

@@ -30,6 +30,11 @@ Result<Journal> Journal::open_to_revert(const std::string& folder, const std::st
 }
 
 Result<Journal> Journal::open(const std::string& folder, const std::string& boot_id, int access) {
+  if (boot_id.empty()) {
+    return fail(
+        "there is no boot id to tell this boot's records by; make the host's "
+        "/proc/sys/kernel/random/boot_id readable");
+  }
   Journal journal(folder, boot_id);
   const Status locked = journal.lock(access);
   const Status loaded = locked ? journal.load() : locked;
@@ -50,25 +55,38 @@ Status Journal::lock(int access) {
         Error{fmt::format("another cpuwarden holds {}/lock; stop it first", folder_), EWOULDBLOCK});
   }
   lock_ = std::move(*file);
+  is_lock_marked_ = lock_mark() == boot_id_;
   return {};
 }
 
-// People clean up under a running agent. A lock on an unlinked file keeps nobody out, and a record
-// in one helps nobody.
-Status Journal::recover() {
+// The lock file holds the id of the last boot with a write, so that a missing journal shows.
+std::string Journal::lock_mark() const { return read_value(folder_ + "/lock").value_or(""); }
+
+Status Journal::mark_lock() {
+  const std::string line = boot_id_ + '\n';
+  if (!is_lock_marked_ && (pwrite(lock_.get(), line.data(), line.size(), 0) < 0 ||
+                           ftruncate(lock_.get(), std::ssize(line)) != 0)) {
+    return system_failure("write", folder_ + "/lock");
+  }
+  is_lock_marked_ = true;
+  return {};
+}
+
+// A lock on an unlinked file keeps nobody out, and a record in one helps nobody.
+Result<bool> Journal::keep() {
   if (!is_still_at(lock_, folder_ + "/lock")) {
-    if (Status locked = lock(O_RDWR); !locked) {
-      return locked;
+    if (const Status locked = lock(O_RDWR); !locked) {
+      return pass_on(locked);
     }
     Journal theirs(folder_, boot_id_);  // another may have had the lock meanwhile
     std::ignore = theirs.load();
     claims_.merge(theirs.claims_);
-    size_ = 0;
   }
-  if (file_info(path_).value_or(FileInfo{}).size < size_ || (file_ && !is_still_at(file_, path_))) {
-    size_ = 0;
+  if (file_info(path_).value_or(FileInfo{}) == as_left_) {
+    return false;
   }
-  return {};
+  const Status rewritten = rewrite();
+  return rewritten ? Result<bool>(true) : pass_on(rewritten);
 }
 
 Status Journal::verify(const std::string& folder, const std::string& boot_id) {
@@ -81,12 +99,15 @@ bool Journal::is_held(const std::string& folder) {
 }
 
 Status Journal::load() {
+  as_left_ = file_info(path_).value_or(FileInfo{});
   const auto text = read_file(path_);
   if (!text) {
+    is_incomplete_ = is_lock_marked_;
     return text.error().code == ENOENT ? Status{} : pass_on(text);
   }
   auto lines = split(*text, '\n');
-  lines.pop_back();  // empty, or cut by a crash and so never acted on
+  lines.pop_back();                // empty, or cut by a crash and so never acted on
+  is_incomplete_ = lines.empty();  // no crash does that, since the first line is written atomically
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (const Status status = replay(lines[i]); !status) {
       return fail("{} line {}: {}", path_, i + 1, status.error().message);
@@ -104,6 +125,7 @@ Status Journal::replay(std::string_view line) {
   const auto parsed = Document::parse(line);
   const Json entry = parsed ? parsed->root() : Json{};
   if (const auto version = entry["version"].integer()) {
+    is_incomplete_ = is_incomplete_ || entry["incomplete_in"].text() == boot_id_;
     return *version == kVersion
                ? Status{}
                : fail("format {} is from a later cpuwarden; upgrade, or move the file away",
@@ -115,7 +137,8 @@ Status Journal::replay(std::string_view line) {
       (op != "write" && op != "read" && op != "release")) {
     return fail("it is damaged; delete that line, or move the file away to start afresh");
   }
-  if (entry["boot"].text() != boot_id_) {
+  // A record with no boot id may be of this boot, and revert checks the value before it writes.
+  if (const std::string boot = entry["boot"].text(); !boot.empty() && boot != boot_id_) {
     return {};
   }
   const int cpu = static_cast<int>(number);
@@ -137,7 +160,11 @@ Status Journal::replay(std::string_view line) {
 }
 
 Status Journal::rewrite() {
-  std::string text = JsonObject().number("version", kVersion).str() + '\n';
+  std::string text = JsonObject()
+                         .number("version", kVersion)
+                         .text_if_set("incomplete_in", is_incomplete_ ? boot_id_ : "")
+                         .str() +
+                     '\n';
   for (const auto& [cpu, claim] : claims_) {
     std::string old_value = claim.original;
     for (const std::string& value : claim.ours) {
@@ -149,8 +176,10 @@ Status Journal::rewrite() {
   if (status) {
     size_ = text.size();
     file_ = {};
+    as_left_ = file_info(path_).value_or(FileInfo{});
+    as_left_.size = size_;
   }
-  return status;
+  return status && !claims_.empty() ? mark_lock() : status;
 }
 
 Status Journal::append(const std::string& lines) {
@@ -172,6 +201,11 @@ Status Journal::append(const std::string& lines) {
     file_ = std::move(*file);
   }
   Status status = write_all(file_, path_, lines);
+  const FileInfo written = file_info(path_).value_or(FileInfo{});
+  // Otherwise someone else has written too, and keep() must see that.
+  if (written.inode == as_left_.inode && (!status || written.size == size_ + lines.size())) {
+    as_left_ = written;
+  }
   if (status) {
     size_ += lines.size();
   } else {
@@ -181,8 +215,8 @@ Status Journal::append(const std::string& lines) {
 }
 
 Status Journal::announce(const std::vector<EppChange>& changes, WallTime now) {
-  if (Status recovered = recover(); !recovered) {
-    return recovered;
+  if (const auto kept = keep(); !kept) {
+    return pass_on(kept);
   }
   std::vector<std::string> lines;
   lines.reserve(changes.size());
@@ -197,6 +231,7 @@ Status Journal::announce(const std::vector<EppChange>& changes, WallTime now) {
   if (status && fdatasync(file_.get()) != 0) {
     return system_failure("sync", path_);
   }
+  status = status ? mark_lock() : status;
   for (const std::string& line : lines) {
     status = status ? replay(line) : status;
   }
@@ -207,7 +242,12 @@ void Journal::confirm(int cpu, const std::string& value_now) {
   note(record("read", boot_id_, cpu).text("value", value_now).str());
 }
 
-void Journal::release(int cpu) { note(record("release", boot_id_, cpu).str()); }
+void Journal::release(int cpu) {
+  note(record("release", boot_id_, cpu).str());
+  if (claims_.empty() && !is_incomplete_) {  // a missing journal would now be no loss
+    is_lock_marked_ = ftruncate(lock_.get(), 0) != 0;
+  }
+}
 
 void Journal::note(const std::string& line) {
   std::ignore = append(line + '\n');

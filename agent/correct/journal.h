@@ -32,6 +32,8 @@ class Journal {
   static Status verify(const std::string& folder, const std::string& boot_id);
   static bool is_held(const std::string& folder);
 
+  // Writes the file again from memory if anyone else has changed or removed it. True if it did.
+  Result<bool> keep();
   // On disk when it returns. Nothing may be written to sysfs otherwise.
   Status announce(const std::vector<EppChange>& changes, WallTime now);
   // These need no sync: without them a CPU merely has two values that count as ours.
@@ -39,13 +41,16 @@ class Journal {
   void release(int cpu);
 
   [[nodiscard]] const std::map<int, Claim>& claims() const { return claims_; }
+  // Writes were made in this boot whose records are gone.
+  [[nodiscard]] bool is_incomplete() const { return is_incomplete_; }
 
  private:
   Journal(const std::string& folder, std::string boot_id)
       : folder_(folder), path_(folder + "/journal.jsonl"), boot_id_(std::move(boot_id)) {}
   static Result<Journal> open(const std::string& folder, const std::string& boot_id, int access);
   Status lock(int access);
-  Status recover();
+  [[nodiscard]] std::string lock_mark() const;
+  Status mark_lock();
   Status load();
   Status rewrite();
   Status append(const std::string& lines);
@@ -57,7 +62,10 @@ class Journal {
   std::string folder_;
   std::string path_;
   std::string boot_id_;
-  std::size_t size_ = 0;
+  std::size_t size_ = 0;  // of its whole lines
+  FileInfo as_left_;      // after our last read or write
+  bool is_lock_marked_ = false;
+  bool is_incomplete_ = false;
   std::map<int, Claim> claims_;
 };
 

@@ -54,7 +54,7 @@ CpuSet WorkloadCorrector::awaited(const Snapshot& snapshot) const {
     const Progress* progress = find_in(by_workload_, workload.ref.str());
     const bool failed = progress != nullptr && progress->last && progress->last->failed();
     if (is_repairable(workload, snapshot) && !failed) {
-      cpus |= stale_cpus(snapshot, workload);
+      cpus |= unowned_cpus(snapshot, workload);
     }
   }
   for (const auto& [cpu, at] : repaired_at_) {

@@ -50,8 +50,7 @@ CpuSet removable(const WorkloadRepair& repair, const PowerWorkload& workload,
   for (const auto& [uid, held] : ledger.pods) {
     const Pod* pod = find_in(pods, uid);
     const bool unfinished = pod != nullptr && pod->phase != PodPhase::kFinished;
-    const bool lives = unfinished || !repair.dead_pods.contains(uid);
-    if (lives && (pod == nullptr || may_use(*pod, workload))) {
+    if (unfinished || !repair.dead_pods.contains(uid)) {
       cpus -= held.all();
     }
   }
@@ -109,7 +108,7 @@ Result<CpuSet> attempt(const WorkloadRepair& repair, Api& api, const LedgerReade
   if (!ledger) {
     return pass_on(ledger);
   }
-  if (ledger->checksum == Checksum::kBad) {
+  if (!allows_writes(ledger->checksum)) {
     return fail("the kubelet's checkpoint has a bad checksum; see `cpuwarden preflight`");
   }
   if (decoded->workloads.empty() || decoded->workloads.front().cpus_pointer.empty()) {
@@ -128,7 +127,8 @@ Result<CpuSet> attempt(const WorkloadRepair& repair, Api& api, const LedgerReade
 }  // namespace
 
 bool is_repairable(const PowerWorkload& workload, const Snapshot& snapshot) {
-  return snapshot.objects_are_live && !workload.cpus_pointer.empty();
+  return snapshot.objects_are_live && !workload.cpus_pointer.empty() &&
+         snapshot.ownership.reserved.is_known();
 }
 
 std::vector<WorkloadRepair> plan_repairs(const Snapshot& snapshot,
@@ -146,7 +146,7 @@ std::vector<WorkloadRepair> plan_repairs(const Snapshot& snapshot,
     for (const Finding& finding : open) {
       if (finding.counts() && finding.kind == "core_leaked" &&
           finding.subject == subject_of(workload)) {
-        repair.cpus = finding.cpus & stale_cpus(snapshot, workload);
+        repair.cpus = finding.cpus & unowned_cpus(snapshot, workload);
       }
     }
     if (repair.cpus.empty() || !is_repairable(workload, snapshot)) {

@@ -183,11 +183,16 @@ Result<FileInfo> file_info(const std::string& path) {
   if (stat(path.c_str(), &info) != 0) {
     return system_failure("find", path);
   }
-  return FileInfo{.inode = info.st_ino,
+  const auto time_of = [](const timespec& time) {
+    return std::chrono::system_clock::from_time_t(time.tv_sec) + Duration(time.tv_nsec);
+  };
+  return FileInfo{.device = info.st_dev,
+                  .inode = info.st_ino,
                   .size = static_cast<std::uint64_t>(info.st_size),
                   .is_folder = S_ISDIR(info.st_mode),
-                  .modified = std::chrono::system_clock::from_time_t(info.st_mtim.tv_sec) +
-                              Duration(info.st_mtim.tv_nsec)};
+                  .is_unlinked = info.st_nlink == 0,
+                  .modified = time_of(info.st_mtim),
+                  .changed = time_of(info.st_ctim)};
 }
 
 bool is_still_at(const UniqueFd& fd, const std::string& path) {

@@ -53,10 +53,15 @@ Result<bool> has_content(const std::string& path);
 Result<std::string> read_link(const std::string& path);
 
 struct FileInfo {
+  std::uint64_t device = 0;
   std::uint64_t inode = 0;
   std::uint64_t size = 0;
   bool is_folder = false;
+  bool is_unlinked = false;  // only a mount or an open descriptor still leads to it
   WallTime modified;
+  WallTime changed;  // its content, name or mode
+
+  bool operator==(const FileInfo&) const = default;
 };
 
 Result<FileInfo> file_info(const std::string& path);

@@ -13,6 +13,7 @@ struct HostPaths {
   std::string procfs;
   std::string cgroupfs;
   std::string kubelet;
+  std::string device_plugins;  // stays where it is under any --root-dir of the kubelet
   std::string cni_cache;
   std::string cni_networks;
 
@@ -23,6 +24,7 @@ struct HostPaths {
             .procfs = prefix + "/proc",
             .cgroupfs = prefix + "/sys/fs/cgroup",
             .kubelet = prefix + "/var/lib/kubelet",
+            .device_plugins = prefix + "/var/lib/kubelet/device-plugins",
             .cni_cache = prefix + "/var/lib/cni/results",
             .cni_networks = prefix + "/var/lib/cni/networks"};
   }

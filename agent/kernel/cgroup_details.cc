@@ -43,11 +43,17 @@ class DetailReader {
   }
 
   void read_mems(const std::string& path, CgroupDetails& details) {
-    const std::string text =
-        read("cpuset", path, layout_.v1 ? "cpuset.effective_mems" : "cpuset.mems.effective");
-    if (const auto mems = CpuSet::parse(text); mems && !mems->empty()) {
-      details.mems = *mems;
+    if (const CpuSet mems = effective(path, "mems"); !mems.empty()) {
+      details.mems = mems;
     }
+  }
+
+  std::vector<AncestorCpuset> read_ancestors(const std::string& pod_path) {
+    std::vector<AncestorCpuset> ancestors;
+    for (const std::string& path : levels(pod_path, "")) {
+      ancestors.insert(ancestors.begin(), {path, effective(path, "cpus"), effective(path, "mems")});
+    }
+    return ancestors;
   }
 
   // v2 has "anon N0=<bytes> ...", and v1 "hierarchical_anon=<pages> N0=<pages> ...".
@@ -101,6 +107,12 @@ class DetailReader {
     return std::move(text).value_or("");
   }
 
+  CpuSet effective(const std::string& path, const std::string& set) {
+    const std::string file =
+        layout_.v1 ? "cpuset.effective_" + set : "cpuset." + set + ".effective";
+    return CpuSet::parse(read("cpuset", path, file)).value_or(CpuSet{});
+  }
+
   std::optional<CfsQuota> quota_of(const std::string& path) {
     const std::string text = layout_.v1 ? read("cpu", path, "cpu.cfs_quota_us") + " " +
                                               read("cpu", path, "cpu.cfs_period_us")
@@ -136,6 +148,16 @@ void read_container(const std::string& uid, const std::string& name, const Snaps
                       container.details);
 }
 
+bool lacks_cpus_or_mems(const std::string& uid, const std::string& name,
+                        const ContainerCgroup& container, const Snapshot& snapshot) {
+  const CpuSet* pinned = snapshot.cpu_ledger.entry(uid, name);
+  const CpuSet cpus =
+      (pinned != nullptr ? *pinned : snapshot.cpu_ledger.default_set) & snapshot.topology.online;
+  const CpuSet mems = snapshot.memory_ledger.nodes_of(uid, name);
+  return !container.cpus.value_or(cpus).covers(cpus) ||
+         !container.details.mems.value_or(mems).covers(mems);
+}
+
 std::uint64_t count_folders(const std::string& folder) {
   std::uint64_t count = 1;
   for (const auto& child :
@@ -153,14 +175,19 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
     if (!is_read_in_full(snapshot, uid)) {
       continue;
     }
+    bool is_narrowed = false;
     for (auto& [id, container] : pod.containers) {
       if (const std::string name = snapshot.names.container(id);
           !name.empty() && container.has_tasks) {
         read_container(uid, name, snapshot, pod.path, container, reader);
+        is_narrowed = is_narrowed || lacks_cpus_or_mems(uid, name, container, snapshot);
       }
     }
     if (pod.path.empty()) {
       continue;
+    }
+    if (is_narrowed) {
+      pod.ancestors = reader.read_ancestors(pod.path);
     }
     const bool is_pinned = snapshot.cpu_ledger.pods.contains(uid);
     if (is_pinned || pod_spec(snapshot, uid) != nullptr) {

@@ -22,8 +22,8 @@ class ApiQueue {
   virtual ~ApiQueue() = default;
   // False if too many are waiting, which never holds for an urgent one.
   virtual bool submit(Task task, bool urgent) = 0;
-  // Asks for proof that the view is still current; without it, its sources go into error.
-  virtual void confirm() = 0;
+  // Asks for a view that is confirmed at `since` or later. Without one, its sources go into error.
+  virtual void confirm(Instant since) = 0;
 };
 
 }  // namespace cpuwarden

@@ -37,8 +37,8 @@ std::shared_ptr<const ObjectView> ApiThread::view() const {
   return view_;
 }
 
-void ApiThread::confirm() {
-  confirm_asked_ = true;
+void ApiThread::confirm(Instant since) {
+  confirm_since_ = std::max(since, confirm_since_.load());
   transport_.wake();
 }
 
@@ -79,11 +79,8 @@ void ApiThread::run() {
 
 void ApiThread::turn() {
   transport_.pump(kTurn);
-  auto view = cache_.step(now());
-  if (confirm_asked_.exchange(false)) {
-    cache_.confirm(now());
-  }
-  if (view) {
+  cache_.confirm(confirm_since_);
+  if (auto view = cache_.step(now())) {
     const std::lock_guard lock(mutex_);
     view_ = std::make_shared<ObjectView>(std::move(*view));
     has_tried_ = cache_.has_tried();

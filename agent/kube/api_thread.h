@@ -24,7 +24,7 @@ class ApiThread : public ApiQueue, private Api {
 
   void await_first_view(Duration limit);
   [[nodiscard]] std::shared_ptr<const ObjectView> view() const;
-  void confirm() override;
+  void confirm(Instant since) override;
   // The watches go on while a task waits for an answer.
   bool submit(Task task, bool urgent) override;
 
@@ -42,7 +42,7 @@ class ApiThread : public ApiQueue, private Api {
   NodeCache cache_;
   UniqueFd news_;
   std::atomic<bool> stopping_ = false;
-  std::atomic<bool> confirm_asked_ = false;
+  std::atomic<Instant> confirm_since_;
 
   mutable std::mutex mutex_;
   std::condition_variable tried_;

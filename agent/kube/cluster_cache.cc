@@ -13,8 +13,11 @@ ClusterCache::ClusterCache(Connection connection, ClusterSnapshot& cluster)
 
 void ClusterCache::step() {
   cluster_.sources = {};
+  cluster_.objects_confirmed_at.reset();
   for (Watch& watch : watches_) {
     watch.reflector.step(cluster_.now.monotonic);
+    cluster_.objects_confirmed_at =
+        watch.reflector.older_confirmation(cluster_.objects_confirmed_at);
     const auto damage = watch.store.damage();
     const SourceStatus own = damage ? SourceStatus::error(*damage) : watch.reflector.status();
     // Of a source's types, an error outweighs one that is in order, and that one not installed.
@@ -25,9 +28,9 @@ void ClusterCache::step() {
   }
 }
 
-void ClusterCache::confirm() {
+void ClusterCache::confirm(Instant since) {
   for (Watch& watch : watches_) {
-    watch.reflector.confirm(cluster_.now.monotonic);
+    watch.reflector.confirm(since);
   }
 }
 

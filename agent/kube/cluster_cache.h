@@ -16,7 +16,7 @@ class ClusterCache {
   void pump(Duration limit) { transport_.pump(limit); }
   // Takes in what has arrived, at the snapshot's `now`.
   void step();
-  void confirm();
+  void confirm(Instant since);
   // Every watch has succeeded or failed at least once.
   [[nodiscard]] bool has_tried() const;
 

@@ -24,11 +24,14 @@ const std::vector<ClusterType>& cluster_types() {
   static const std::vector<ClusterType> kTypes = {
       {kPodType, Source::kPods},
       {kNodeType, Source::kNodes},
-      {{"", "v1", "ResourceQuota"}, Source::kResourceQuotas},
-      {{"scheduling.sigs.k8s.io", "v1alpha1", "ElasticQuota"}, Source::kElasticQuotas},
-      {{"scheduling.x-k8s.io", "v1alpha1", "ElasticQuota"}, Source::kElasticQuotas},
-      {{"autoscaling", "v2", "HorizontalPodAutoscaler"}, Source::kAutoscalers},
-      {{"apps", "v1", "Deployment"}, Source::kAutoscalers},
+      {{"", "v1", "ResourceQuota", "resourcequotas"}, Source::kResourceQuotas},
+      {{"scheduling.sigs.k8s.io", "v1alpha1", "ElasticQuota", "elasticquotas"},
+       Source::kElasticQuotas},
+      {{"scheduling.x-k8s.io", "v1alpha1", "ElasticQuota", "elasticquotas"},
+       Source::kElasticQuotas},
+      {{"autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"},
+       Source::kAutoscalers},
+      {{"apps", "v1", "Deployment", "deployments"}, Source::kAutoscalers},
   };
   return kTypes;
 }
@@ -96,7 +99,7 @@ void ClusterStore::add_listed(const ObjectType& type, Json object) {
   put(type, object);
 }
 
-void ClusterStore::end_list() {
+bool ClusterStore::end_list() {
   const std::string mine = type_.kind == "ElasticQuota" ? type_.group + "/" : "";
   with_own_map([&](auto& all) {
     std::erase_if(all, [&](const auto& entry) {
@@ -104,6 +107,7 @@ void ClusterStore::end_list() {
     });
   });
   listed_ = {};
+  return false;  // the objects were updated in place, so there is nothing to compare with
 }
 
 void ClusterStore::erase(const ObjectType& /*type*/, Json object) {

@@ -28,7 +28,7 @@ class ClusterStore : public ObjectSink {
 
   void begin_list() override { listed_.clear(); }
   void add_listed(const ObjectType& type, Json object) override;
-  void end_list() override;
+  bool end_list() override;
   void put(const ObjectType& type, Json object) override;
   void erase(const ObjectType& type, Json object) override;
 

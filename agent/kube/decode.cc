@@ -90,6 +90,7 @@ bool is_resizing(Json status, const Pod& pod) {
 NodeObject decode_node(Json object) {
   return {.uid = object["metadata"]["uid"].text(),
           .boot_id = object["status"]["nodeInfo"]["bootID"].text(),
+          .kubelet_minor = minor_version(object["status"]["nodeInfo"]["kubeletVersion"].text()),
           .labels = decode_strings(object["metadata"]["labels"]),
           .labels_frozen = static_cast<bool>(
               object["metadata"]["annotations"]["node-labeller.kubevirt.io/skip-node"])};
@@ -118,6 +119,11 @@ ObjectRef ref_of(const ObjectType& type, Json object) {
   return {.type = type,
           .ns = object["metadata"]["namespace"].text(),
           .name = object["metadata"]["name"].text()};
+}
+
+int minor_version(std::string_view version) {
+  const auto parts = split(version, '.');
+  return parts.size() < 2 ? 0 : parse_number<int>(parts[1]).value_or(0);
 }
 
 StringMap decode_strings(Json map) {

@@ -160,15 +160,16 @@ bool is_power_type(const ObjectType& type) {
 
 std::vector<Collection> power_collections(const std::string& group, const std::string& version,
                                           const std::string& node) {
-  const ObjectType profiles{group, version, "PowerProfile"};
+  const ObjectType profiles{group, version, "PowerProfile", "powerprofiles"};
   if (!is_power_type(profiles)) {
     return {};
   }
   if (group == kClusterPowerManager) {
     return {{profiles},
-            Collection::named({group, version, "PowerNodeState"}, power_state_name(node))};
+            Collection::named({group, version, "PowerNodeState", "powernodestates"},
+                              power_state_name(node))};
   }
-  return {{profiles}, {{group, version, "PowerWorkload"}}};
+  return {{profiles}, {{group, version, "PowerWorkload", "powerworkloads"}}};
 }
 
 Result<Objects> decode_power_object(const ObjectRef& ref, Json object, const std::string& node) {

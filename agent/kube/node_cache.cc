@@ -28,14 +28,15 @@ std::optional<ObjectView> NodeCache::step(Instant now) {
     }
   }
   note(discovery_published_, discovery_.status().state);
+  note(confirmed_published_, confirmed_at());
   note(had_tried_, has_tried());
   return changed ? std::optional(assemble()) : std::nullopt;
 }
 
-void NodeCache::confirm(Instant now) {
+void NodeCache::confirm(Instant since) {
   for (auto* watches : {&core_, &power_}) {
     for (Watch& watch : *watches) {
-      watch.reflector.confirm(now);
+      watch.reflector.confirm(since);
     }
   }
 }
@@ -62,15 +63,27 @@ bool NodeCache::follow_power_managers() {
   return true;
 }
 
+std::optional<Instant> NodeCache::confirmed_at() const {
+  std::optional<Instant> oldest;
+  for (const auto* watches : {&core_, &power_}) {
+    for (const Watch& watch : *watches) {
+      oldest = watch.reflector.older_confirmation(oldest);
+    }
+  }
+  return oldest;
+}
+
 ObjectView NodeCache::assemble() const {
   ObjectView view{.pods = SourceStatus::ok(),
                   .power = SourceStatus::absent("no power manager is installed"),
-                  .live = true};
+                  .live = true,
+                  .confirmed_at = confirmed_at()};
   const auto add = [&](const Watch& watch, SourceStatus& status) {
     const Status decoded = watch.store.add_to(view.objects);
     const SourceStatus own =
         decoded ? watch.reflector.status() : SourceStatus::error(decoded.error().message);
-    if (own.state != SourceState::kAbsent && status.state != SourceState::kError) {
+    const bool says_less = own == SourceStatus::ok() && status.state == SourceState::kOk;
+    if (own.state != SourceState::kAbsent && status.state != SourceState::kError && !says_less) {
       status = own;
     }
   };

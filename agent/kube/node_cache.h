@@ -17,7 +17,7 @@ class NodeCache {
 
   // A new view, if anything has changed since the last call.
   std::optional<ObjectView> step(Instant now);
-  void confirm(Instant now);
+  void confirm(Instant since);
   // Every watch has succeeded or failed at least once.
   [[nodiscard]] bool has_tried() const;
 
@@ -33,6 +33,7 @@ class NodeCache {
   };
 
   bool follow_power_managers();
+  [[nodiscard]] std::optional<Instant> confirmed_at() const;
   [[nodiscard]] ObjectView assemble() const;
 
   std::string node_;
@@ -40,6 +41,7 @@ class NodeCache {
   Discovery discovery_;
   std::map<std::string, std::string> followed_groups_;
   std::optional<SourceState> discovery_published_;
+  std::optional<Instant> confirmed_published_;
   std::list<Watch> core_;
   std::list<Watch> power_;
   bool had_tried_ = false;

@@ -24,9 +24,11 @@ bool NodeStore::store(const ObjectType& type, Json object, Items& items) const {
 
 void NodeStore::add_listed(const ObjectType& type, Json object) { store(type, object, listed_); }
 
-void NodeStore::end_list() {
-  changed_ = changed_ || items_ != listed_;
+bool NodeStore::end_list() {
+  const bool differs = items_ != listed_;
+  changed_ = changed_ || differs;
   items_ = std::exchange(listed_, {});
+  return differs;
 }
 
 void NodeStore::put(const ObjectType& type, Json object) {

@@ -1,8 +1,5 @@
 #include "agent/kube/paths.h"
 
-#include <algorithm>
-#include <cctype>
-
 #include "agent/kube/transport.h"
 
 namespace cpuwarden {
@@ -13,7 +10,7 @@ constexpr int kPageSize = 500;
 std::string collection_path(const ObjectType& type, const std::string& ns) {
   return fmt::format("{}/{}{}/{}", type.group.empty() ? "/api" : "/apis/" + type.group,
                      url_encode(type.version), ns.empty() ? "" : "/namespaces/" + url_encode(ns),
-                     resource_of(type));
+                     type.resource);
 }
 
 std::string parameter(std::string_view name, std::string_view value) {
@@ -32,12 +29,6 @@ std::string Collection::watch_path(std::string_view resource_version, long secon
   return fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}{}{}",
                      collection_path(type, ""), seconds, parameter("fieldSelector", field_selector),
                      parameter("resourceVersion", resource_version));
-}
-
-std::string resource_of(const ObjectType& type) {
-  std::string plural = type.kind + "s";  // true of every kind that we read
-  std::ranges::transform(plural, plural.begin(), [](char c) { return std::tolower(c); });
-  return plural;
 }
 
 std::string object_path(const ObjectRef& object) {

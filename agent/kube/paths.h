@@ -7,8 +7,8 @@
 
 namespace cpuwarden {
 
-inline const ObjectType kPodType{.version = "v1", .kind = "Pod"};
-inline const ObjectType kNodeType{.version = "v1", .kind = "Node"};
+inline const ObjectType kPodType{.version = "v1", .kind = "Pod", .resource = "pods"};
+inline const ObjectType kNodeType{.version = "v1", .kind = "Node", .resource = "nodes"};
 
 // The objects of one type in all namespaces, or those of them that a field selects.
 struct Collection {
@@ -26,8 +26,6 @@ struct Collection {
   bool operator==(const Collection&) const = default;
 };
 
-// As URLs and roles name it: "pods".
-std::string resource_of(const ObjectType& type);
 std::string object_path(const ObjectRef& object);
 
 }  // namespace cpuwarden

@@ -39,8 +39,7 @@ Result<std::vector<Collection>> installed_power_collections(Api& api, const std:
 }
 
 std::string Right::str() const {
-  return fmt::format("{} {}{}{}", verb, resource_of(type),
-                     type.group.empty() ? "" : "." + type.group,
+  return fmt::format("{} {}{}{}", verb, type.resource, type.group.empty() ? "" : "." + type.group,
                      subresource.empty() ? "" : "/" + subresource);
 }
 
@@ -48,7 +47,7 @@ Result<bool> has_right(Api& api, const Right& right) {
   const JsonObject attributes = JsonObject()
                                     .text("verb", right.verb)
                                     .text("group", right.type.group)
-                                    .text("resource", resource_of(right.type))
+                                    .text("resource", right.type.resource)
                                     .text_if_set("subresource", right.subresource)
                                     .text_if_set("name", right.name);
   const JsonObject review =

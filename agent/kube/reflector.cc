@@ -19,15 +19,35 @@ void Reflector::step(Instant now) {
   } else if (transfer_) {
     continue_watch(now);
   }
+  if (!version_.empty() && status_.state == SourceState::kOk && needs_list(now)) {
+    transfer_.reset();
+    version_.clear();
+  }
   if (!transfer_ && now >= retry_at_) {
     send(now);
   }
 }
 
-void Reflector::confirm(Instant now) {
-  if (transfer_ && watching_since_ && now - std::max(heard_at_, sent_at_) >= kConfirmInterval) {
-    send(now);
+Instant Reflector::confirmed_at() const {
+  return is_selection() ? listed_at_ : std::max(listed_at_, event_at_);
+}
+
+std::optional<Instant> Reflector::older_confirmation(std::optional<Instant> other) const {
+  if (status_.state != SourceState::kOk) {
+    return other;
   }
+  return std::min(confirmed_at(), other.value_or(Instant::max()));
+}
+
+bool Reflector::needs_list(Instant now) const {
+  const Duration silence = now - heard_at_;
+  if (confirmed_at() < wanted_since_ && (is_selection() || silence >= kAwaitEvent)) {
+    return true;
+  }
+  if (now < poll_until_) {
+    return silence >= kPollInterval;
+  }
+  return silence >= (is_selection() ? kListSelectionAgainAfter : kListAgainAfter);
 }
 
 void Reflector::send(Instant now) {
@@ -35,7 +55,17 @@ void Reflector::send(Instant now) {
       {.path = version_.empty() ? collection_.page_path(continuation_)
                                 : collection_.watch_path(version_, with_jitter(kLeastWatch) / 1s)});
   sent_at_ = now;
+  if (version_.empty() && continuation_.empty()) {
+    list_began_at_ = now;
+  }
   watching_since_.reset();
+}
+
+void Reflector::mark_current(Instant now) {
+  status_ = SourceStatus::ok(
+      now < poll_until_ ? fmt::format("the watch of {} missed changes, so they are listed every {}",
+                                      collection_.type.resource, format_duration(kPollInterval))
+                        : "");
 }
 
 void Reflector::continue_list(Instant now) {
@@ -64,12 +94,20 @@ void Reflector::continue_list(Instant now) {
   }
   continuation_ = metadata["continue"].text();
   if (continuation_.empty()) {  // and only then: a page may have no items
-    sink_.end_list();
     version_ = metadata["resourceVersion"].text();
-    status_ = SourceStatus::ok();
-    has_tried_ = true;
-    heard_at_ = now;
+    end_list(now);
   }
+}
+
+void Reflector::end_list(Instant now) {
+  const bool was_trusted = status_.state == SourceState::kOk;
+  if (sink_.end_list() && was_trusted && list_began_at_ - heard_at_ >= kSuspectSilence) {
+    poll_until_ = now + kPollFor;
+  }
+  mark_current(now);
+  has_tried_ = true;
+  heard_at_ = now;
+  listed_at_ = list_began_at_;
 }
 
 void Reflector::continue_watch(Instant now) {
@@ -90,11 +128,8 @@ void Reflector::continue_watch(Instant now) {
     }
   } else if (now - std::max(heard_at_, sent_at_) >= kWatchAgainAfter) {
     transfer_.reset();
-    if (now - heard_at_ >= kListAgainAfter) {  // our version may mean nothing to a restored server
-      version_.clear();
-    }
   } else if (now - *watching_since_ >= kCatchUp) {
-    status_ = SourceStatus::ok();
+    mark_current(now);
   }
 }
 
@@ -104,8 +139,11 @@ void Reflector::apply(const WatchEvent& event, Instant now) {
   } else if (event.type == "DELETED") {
     sink_.erase(collection_.type, event.object);
   }
+  if (event.type != "BOOKMARK") {
+    poll_until_ = {};
+  }
   version_ = event.version;
-  heard_at_ = now;
+  heard_at_ = event_at_ = now;
 }
 
 void Reflector::end_watch(Instant now) {
@@ -114,7 +152,7 @@ void Reflector::end_watch(Instant now) {
     back_off(*failure, now);
   } else if (!trim(transfer_->body()).empty()) {
     back_off({"the watch was cut in the middle of an event"}, now);
-  } else if (now - sent_at_ < kShortWatch && heard_at_ <= sent_at_) {
+  } else if (now - sent_at_ < kShortWatch) {
     back_off({"the API server ends each watch at once"}, now);
   } else {
     transfer_.reset();
@@ -126,7 +164,7 @@ void Reflector::back_off(const Error& error, Instant now) {
   transfer_.reset();
   continuation_.clear();
   has_tried_ = true;
-  status_ = SourceStatus::error(fmt::format("{}s: {}", collection_.type.kind, error.message));
+  status_ = SourceStatus::error(fmt::format("{}: {}", collection_.type.resource, error.message));
   if (error.code == kGone || error.code == kNotFound) {
     version_.clear();
   }

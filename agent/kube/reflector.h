@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,7 +20,8 @@ class ObjectSink {
   virtual ~ObjectSink() = default;
   virtual void begin_list() = 0;
   virtual void add_listed(const ObjectType& type, Json object) = 0;
-  virtual void end_list() = 0;
+  // True if the list is known to differ from what the sink held.
+  virtual bool end_list() = 0;
   virtual void put(const ObjectType& type, Json object) = 0;
   virtual void erase(const ObjectType& type, Json object) = 0;
 };
@@ -33,16 +35,24 @@ class Reflector {
   // is not an error: it is begun again, and at length replaced by a list.
   static constexpr Duration kWatchAgainAfter = 2min;
   static constexpr Duration kListAgainAfter = 30min;
+  static constexpr Duration kListSelectionAgainAfter = 4min;  // a field selector keeps it small
+  // If a list shows changes that a watch this silent did not deliver, lists replace it for a while.
+  static constexpr Duration kSuspectSilence = 10s;
+  static constexpr Duration kPollInterval = 15s;
+  static constexpr Duration kPollFor = 5min;
   static constexpr Duration kCatchUp = 1s;     // for a resumed watch to replay what it missed
   static constexpr Duration kLookAgain = 30s;  // for a type that is not installed
-  static constexpr Duration kConfirmInterval = 10s;
+  static constexpr Duration kAwaitEvent = 2s;  // before a large collection is listed to confirm it
 
   Reflector(Collection collection, Transport& transport, ObjectSink& sink);
 
   // Call after each pump of the transport, and about once a second.
   void step(Instant now);
-  // Silence proves nothing, so a quiet watch is begun again to show that the server is there.
-  void confirm(Instant now);
+  // Asks for proof that the sink was current at `since` or later. A selection is listed again for
+  // it. A whole collection may be large, so there an event counts too.
+  void confirm(Instant since) { wanted_since_ = std::max(wanted_since_, since); }
+  // The time of the last such proof, or `other` if that is older or the status is not ok.
+  [[nodiscard]] std::optional<Instant> older_confirmation(std::optional<Instant> other) const;
 
   // Ok while the sink is current; absent if the server does not know the type.
   [[nodiscard]] const SourceStatus& status() const { return status_; }
@@ -50,6 +60,11 @@ class Reflector {
   [[nodiscard]] bool has_tried() const { return has_tried_; }
 
  private:
+  [[nodiscard]] bool is_selection() const { return !collection_.field_selector.empty(); }
+  [[nodiscard]] Instant confirmed_at() const;
+  [[nodiscard]] bool needs_list(Instant now) const;
+  void end_list(Instant now);
+  void mark_current(Instant now);
   void send(Instant now);
   void continue_list(Instant now);
   void continue_watch(Instant now);
@@ -68,6 +83,11 @@ class Reflector {
   std::unique_ptr<Transfer> transfer_;
   Instant sent_at_;
   Instant heard_at_;
+  Instant list_began_at_;
+  Instant listed_at_;  // when the last whole list began
+  Instant event_at_;
+  Instant wanted_since_;
+  Instant poll_until_;
   std::optional<Instant> watching_since_;
   Instant retry_at_;
   Backoff backoff_;

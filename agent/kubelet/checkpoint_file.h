@@ -8,7 +8,7 @@
 
 #include "agent/io/file.h"
 #include "agent/io/json.h"
-#include "agent/model/checksum.h"
+#include "agent/kubelet/checksum.h"
 
 namespace cpuwarden {
 
@@ -38,7 +38,8 @@ template <typename Ledger>
 Result<Ledger> parse_checkpoint(std::string_view text, Result<Ledger> (*decode)(Json),
                                 Checksum (*verify)(Json)) {
   const auto outer = Document::parse(text);
-  const auto state = outer && (*outer)["data"] ? Document::parse((*outer)["data"].text()) : outer;
+  const auto state =
+      outer && has_data(outer->root()) ? Document::parse((*outer)["data"].text()) : outer;
   const Status fits = state ? check_entry_count(state->root()) : pass_on(state);
   Result<Ledger> ledger = fits ? decode(state->root()) : pass_on(fits);
   if (ledger) {

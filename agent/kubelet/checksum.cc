@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 
+#include "agent/model/cpu_set.h"
 #include "agent/model/text.h"
 
 namespace cpuwarden {
@@ -68,57 +69,89 @@ std::string dump_block(Json block) {
                      dump_number(block["size"]));
 }
 
-// What a sum may cover: the first format, or the next, which adds pod entries even when there are
-// none.
-using Dumps = std::array<std::string, 2>;
-
-Dumps in_both_formats(const std::string& fields, std::string_view pod_entries_type) {
-  constexpr std::string_view kEnd = " Checksum:(checksum.Checksum)0}";
-  return {fmt::format("{}{}", fields, kEnd),
-          fmt::format("{} PodEntries:(state.{})map[]{}", fields, pod_entries_type, kEnd)};
+std::string dump_pod_cpus(Json entry) {
+  std::vector<std::string> ids;
+  for (const int cpu : CpuSet::parse(entry["cpuSet"].text()).value_or(CpuSet{})) {
+    ids.push_back(fmt::format("{}:{{}}", cpu));
+  }
+  return fmt::format("{{CPUSet:(cpuset.CPUSet){{elems:(map[int]struct {{}})map[{}]}}}}",
+                     join(ids, " "));
 }
 
-Dumps dump_cpu_state(Json checkpoint) {
+std::string dump_pod_memory(Json entry) {
+  return fmt::format("{{MemoryBlocks:([]state.Block){}}}",
+                     dump_list(entry["memoryBlocks"], dump_block));
+}
+
+std::string dump_struct(std::string_view type, std::string_view fields) {
+  return fmt::format("(*state.{}){{{} Checksum:(checksum.Checksum)0}}", type, fields);
+}
+
+std::string dump_cpu_head(Json checkpoint) {
   const Json default_set =
       checkpoint["defaultCpuSet"] ? checkpoint["defaultCpuSet"] : checkpoint["defaultCPUSet"];
-  return in_both_formats(
-      fmt::format(
-          "(*state.CPUManagerCheckpoint){{PolicyName:(string){} "
-          "DefaultCPUSet:(string){} Entries:(map[string]map[string]string){}",
-          checkpoint["policyName"].text(), default_set.text(),
-          dump_map(checkpoint["entries"], [](Json pod) { return dump_map(pod, dump_text); })),
-      "PodCPUAssignments");
+  return fmt::format("PolicyName:(string){} DefaultCPUSet:(string){}",
+                     checkpoint["policyName"].text(), default_set.text());
+}
+
+// What a sum may cover. The formats with pod entries have that field even when it is empty, and
+// the first dump is of the format without it.
+using Dumps = std::vector<std::string>;
+
+Dumps dump_cpu_state(Json checkpoint) {
+  const std::string fields = fmt::format(
+      "{} Entries:(map[string]map[string]string){}", dump_cpu_head(checkpoint),
+      dump_map(checkpoint["entries"], [](Json pod) { return dump_map(pod, dump_text); }));
+  const std::string with_pods = fmt::format("{} PodEntries:(state.PodCPUAssignments){}", fields,
+                                            dump_map(checkpoint["podEntries"], dump_pod_cpus));
+  return {dump_struct("CPUManagerCheckpoint", fields),
+          dump_struct("CPUManagerCheckpoint", with_pods),
+          dump_struct("CPUManagerCheckpointV3", with_pods)};
 }
 
 Dumps dump_memory_state(Json checkpoint) {
   const Dump dump_pod = [](Json pod) {
     return dump_map(pod, [](Json blocks) { return dump_list(blocks, dump_block); });
   };
-  return in_both_formats(
-      fmt::format("(*state.MemoryManagerCheckpoint){{PolicyName:(string){} "
-                  "MachineState:(state.NUMANodeMap){} Entries:(state.ContainerMemoryAssignments){}",
-                  checkpoint["policyName"].text(),
-                  dump_map(checkpoint["machineState"], dump_node, true),
-                  dump_map(checkpoint["entries"], dump_pod)),
-      "PodMemoryAssignments");
+  const std::string fields = fmt::format(
+      "PolicyName:(string){} MachineState:(state.NUMANodeMap){} "
+      "Entries:(state.ContainerMemoryAssignments){}",
+      checkpoint["policyName"].text(), dump_map(checkpoint["machineState"], dump_node, true),
+      dump_map(checkpoint["entries"], dump_pod));
+  return {dump_struct("MemoryManagerCheckpoint", fields),
+          dump_struct("MemoryManagerCheckpoint",
+                      fmt::format("{} PodEntries:(state.PodMemoryAssignments){}", fields,
+                                  dump_map(checkpoint["podEntries"], dump_pod_memory)))};
+}
+
+// A file with no entries is never rewritten, so it may keep the sum of a kubelet before 1.18.
+bool has_sum_of_first_format(Json checkpoint) {
+  return checkpoint["entries"].members().empty() && checkpoint["podEntries"].members().empty() &&
+         matches(checkpoint["checksum"],
+                 dump_struct("CPUManagerCheckpoint",
+                             dump_cpu_head(checkpoint) + " Entries:(map[string]string)map[]"));
 }
 
 std::string dump_data(std::string_view data) { return fmt::format("(string){}", data); }
 
-// The third format sums the text of `data`. No real file of the second or third has been seen, so
-// a mismatch there proves nothing.
+// With `data`, the kubelet never falls back to the fields beside it.
 Checksum verify(Json checkpoint, const Dumps& dumps) {
-  if (checkpoint["data"]) {
+  if (has_data(checkpoint)) {
     return matches(checkpoint["dataChecksum"], dump_data(checkpoint["data"].text()))
                ? Checksum::kGood
-               : Checksum::kUnverified;
+               : Checksum::kBad;
   }
-  if (checkpoint["podEntries"].members().empty() &&
-      (matches(checkpoint["checksum"], dumps[0]) || matches(checkpoint["checksum"], dumps[1]))) {
+  const std::size_t first = checkpoint["podEntries"].members().empty() ? 0 : 1;
+  if (std::ranges::any_of(std::span(dumps).subspan(first), [&](const std::string& dump) {
+        return matches(checkpoint["checksum"], dump);
+      })) {
     return Checksum::kGood;
   }
-  return checkpoint["podEntries"] || dumps[0].contains("<nil>") ? Checksum::kUnverified
-                                                                : Checksum::kBad;
+  return dumps.back().contains("<nil>") ? Checksum::kUnverified : Checksum::kBad;
+}
+
+bool is_unsummed(Json checkpoint) {
+  return !has_data(checkpoint) && dump_number(checkpoint["checksum"]) == "0";
 }
 
 std::int64_t carry(Json stored, std::span<const std::string> original,
@@ -133,20 +166,28 @@ std::int64_t carry(Json stored, std::span<const std::string> original,
 
 }  // namespace
 
+bool has_data(Json checkpoint) {
+  return !checkpoint["data"].text().empty() || dump_number(checkpoint["dataChecksum"]) != "0";
+}
+
 Checksum verify_cpu_checksum(Json checkpoint) {
-  if (!checkpoint["data"] && !checkpoint["podEntries"] &&
-      dump_number(checkpoint["checksum"]) == "0") {
-    return Checksum::kGood;  // the kubelet skips it, as a way to allow edits by hand
+  if (is_unsummed(checkpoint)) {  // the kubelet skips a sum of 0, to allow edits by hand
+    return Checksum::kGood;
   }
-  return verify(checkpoint, dump_cpu_state(checkpoint));
+  return !has_data(checkpoint) && has_sum_of_first_format(checkpoint)
+             ? Checksum::kGoodUntil136
+             : verify(checkpoint, dump_cpu_state(checkpoint));
 }
 
 Checksum verify_memory_checksum(Json checkpoint) {
-  return verify(checkpoint, dump_memory_state(checkpoint));
+  return is_unsummed(checkpoint) ? Checksum::kSkippedFrom136
+                                 : verify(checkpoint, dump_memory_state(checkpoint));
 }
 
 std::int64_t carry_cpu_checksum(Json original, Json edited) {
-  return carry(original["checksum"], dump_cpu_state(original), dump_cpu_state(edited));
+  return has_sum_of_first_format(original)
+             ? original["checksum"].integer().value_or(0)
+             : carry(original["checksum"], dump_cpu_state(original), dump_cpu_state(edited));
 }
 
 std::int64_t carry_memory_checksum(Json original, Json edited) {

@@ -9,6 +9,8 @@
 
 namespace cpuwarden {
 
+// Whether it is of the latest format, which holds the state as JSON in the string `data`.
+bool has_data(Json checkpoint);
 Checksum verify_cpu_checksum(Json checkpoint);
 Checksum verify_memory_checksum(Json checkpoint);
 

@@ -46,14 +46,14 @@ class NetworkScan {
         ranges_(std::move(config.ranges)),
         network_{.for_pods = config.primary, .primary = config.primary} {}
 
-  Result<CniNetwork> run(const SandboxIds& live, WallTime now) {
+  Result<CniNetwork> run(const SandboxIds& live, WallTime filled_by) {
     const Status walked = walk_folder(folder_, [&](const FolderEntry& entry) {
       const auto address =
           parse_address(entry.name);  // which `lock` and `last_reserved_ip.0` are not
       if (address && held_.size() < kMostAddresses) {
         held_.push_back(*address);
         if (held_.size() <= CniReader::kMostAddressFiles) {
-          read_address(entry.name, live, now);
+          read_address(entry.name, live, filled_by);
         }
       }
     });
@@ -68,7 +68,8 @@ class NetworkScan {
   }
 
  private:
-  void read_address(const std::string& name, const SandboxIds& live, WallTime now) {
+  // An empty file that is newer than `filled_by` may yet get its id.
+  void read_address(const std::string& name, const SandboxIds& live, WallTime filled_by) {
     HeldAddress held{.address = name, .path = folder_ + "/" + name};
     const auto text = read_value(held.path);
     if (!text) {
@@ -77,7 +78,7 @@ class NetworkScan {
     }
     const auto fields = words(*text);  // the id, and in newer files the interface
     if (fields.empty()) {
-      if (now - file_info(held.path).value_or(FileInfo{.modified = now}).modified >= kTimeToFill) {
+      if (const auto info = file_info(held.path); info && info->modified <= filled_by) {
         network_.unmatched.push_back(std::move(held));
       }
       return;
@@ -139,7 +140,7 @@ std::string CniReader::on_host(const std::string& path) const {
   return path.starts_with(paths_.rootfs + "/") ? path.substr(paths_.rootfs.size()) : path;
 }
 
-Status CniReader::read_networks(const SandboxIds& live, WallTime now, Cni& cni) const {
+Status CniReader::read_networks(const SandboxIds& live, WallTime filled_by, Cni& cni) const {
   const auto folders = list_folder(paths_.cni_networks, Listing::kFolders);
   if (!folders) {
     return pass_on(folders);
@@ -148,7 +149,7 @@ Status CniReader::read_networks(const SandboxIds& live, WallTime now, Cni& cni) 
   for (const FolderEntry& folder : *folders) {
     auto network = NetworkScan(paths_.cni_networks + "/" + folder.name,
                                cache_folder() + "/" + folder.name, value_in(configs, folder.name))
-                       .run(live, now);
+                       .run(live, filled_by);
     if (!network && network.error().code != ENOENT) {
       return pass_on(network);
     }
@@ -160,9 +161,10 @@ Status CniReader::read_networks(const SandboxIds& live, WallTime now, Cni& cni) 
   return {};
 }
 
-Result<Cni> CniReader::read(const SandboxIds& live, Now now) {
+Result<Cni> CniReader::read(const SandboxIds& live, Now now, bool waits) {
   Cni cni;
-  const Status networks = read_networks(live, now.wall, cni);
+  const Status networks =
+      read_networks(live, waits ? now.wall - kTimeToFill : WallTime::max(), cni);
   if (!networks && networks.error().code != ENOENT) {
     return pass_on(networks);
   }

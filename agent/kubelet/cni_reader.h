@@ -16,13 +16,13 @@ class CniReader {
 
   explicit CniReader(HostPaths paths) : paths_(std::move(paths)) {}
 
-  // Fails with ENOENT if there is neither.
-  Result<Cni> read(const SandboxIds& live, Now now);
+  // Fails with ENOENT if there is neither. Unless it `waits`, even a new empty file is held.
+  Result<Cni> read(const SandboxIds& live, Now now, bool waits);
 
  private:
   [[nodiscard]] std::string cache_folder() const;
   [[nodiscard]] std::string on_host(const std::string& path) const;
-  Status read_networks(const SandboxIds& live, WallTime now, Cni& cni) const;
+  Status read_networks(const SandboxIds& live, WallTime filled_by, Cni& cni) const;
 
   HostPaths paths_;
   CniCache cache_;

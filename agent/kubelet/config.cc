@@ -1,113 +1,31 @@
 #include "agent/kubelet/config.h"
 
-#include <array>
-#include <cerrno>
-
 #include "agent/io/documents.h"
-#include "agent/kubelet/config_fields.h"
-#include "agent/kubelet/config_flags.h"
+#include "agent/kubelet/checkpoint_removal.h"
+#include "agent/kubelet/launch.h"
+#include "agent/kubelet/settings.h"
+#include "agent/kubelet/systemd_syntax.h"
 #include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
 
-// After the kubelet's own folder. The first that is a KubeletConfiguration counts.
-constexpr auto kFiles = std::to_array<std::string_view>({
-    "/etc/kubernetes/kubelet.conf",                 // OpenShift; a kubeconfig under kubeadm
-    "/etc/kubernetes/kubelet/config.json",          // EKS
-    "/etc/kubernetes/kubelet/kubelet-config.json",  // older EKS
-    "/etc/kubernetes/kubelet/config.yaml",
-    "/etc/kubernetes/kubelet/config",        // Bottlerocket
-    "/etc/kubernetes/kubelet-config.yaml",   // Kubespray
-    "/etc/kubernetes/kubelet.yaml",          // Talos
-    "/home/kubernetes/kubelet-config.yaml",  // GKE
-});
+const std::string kOpenShiftConfig = "/etc/kubernetes/kubelet.conf";
 
-constexpr auto kDropInFolders = std::to_array<std::string_view>({
-    "/etc/kubernetes/kubelet.conf.d",
-    "/etc/kubernetes/kubelet/config.json.d",
-    "/etc/openshift/kubelet.conf.d",
-    "/var/lib/rancher/rke2/agent/etc/kubelet.conf.d",
-    "/var/lib/rancher/k3s/agent/etc/kubelet.conf.d",
-});
-
-// Where kubeadm, OpenShift and the Debian and RPM packages keep the kubelet's flags, in the order
-// in which they come on its command line. kubeadm-flags.env goes between the units and the rest.
-constexpr auto kUnitFolders =
-    std::to_array<std::string_view>({"/usr/lib/systemd/system", "/etc/systemd/system"});
-constexpr auto kFlagFiles =
-    std::to_array<std::string_view>({"/etc/default/kubelet", "/etc/sysconfig/kubelet"});
-
-std::vector<std::string> flag_files(const HostPaths& paths) {
-  std::vector<std::string> files;
-  for (const std::string_view folder : kUnitFolders) {
-    const std::string unit = fmt::format("{}{}/kubelet.service", paths.rootfs, folder);
-    files.push_back(unit);
-    for (const auto& entry : list_folder(unit + ".d").value_or(std::vector<FolderEntry>{})) {
-      if (entry.name.ends_with(".conf")) {
-        files.push_back(fmt::format("{}.d/{}", unit, entry.name));
-      }
-    }
-  }
-  files.push_back(paths.kubelet + "/kubeadm-flags.env");
-  for (const std::string_view file : kFlagFiles) {
-    files.push_back(fmt::format("{}{}", paths.rootfs, file));
-  }
-  return files;
-}
-
-bool is_missing(const Error& error) { return error.code == ENOENT; }
-
-class Layers {
+// Applies the config file and the drop-ins, in order.
+class ConfigLayers {
  public:
-  // False if the file holds no KubeletConfiguration.
-  Result<bool> add_file(const std::string& path) {
-    const auto documents = read_documents(path);
-    if (!documents) {
-      return pass_on(documents);
-    }
-    for (const Document& document : *documents) {
-      if (document["kind"].text() == "KubeletConfiguration") {
-        if (const Status status = fields_.overlay(document.root()); !status) {
-          return fail("{}: {}", path, status.error().message);
-        }
-        origins_.push_back(path);
-        return true;
-      }
-    }
-    return false;
-  }
+  explicit ConfigLayers(HostFiles& files) : files_(files) {}
 
-  Status add_required_file(const std::string& path) {
-    const auto added = add_file(path);
-    if (added && !*added) {
-      return fail(
-          "{} holds no document of kind KubeletConfiguration; add its kind, or point "
-          "--kubelet.config at the kubelet's --config file",
-          path);
+  Status add_launch(const Launch& launch) {
+    const auto file = flag_value(launch.arguments, "--config");
+    const auto folder = flag_value(launch.arguments, "--config-dir");
+    if (!file.is_known() || !folder.is_known()) {
+      settings = unknown_settings((file.is_known() ? folder : file).note());
+      return {};
     }
-    return added ? Status{} : pass_on(added);
-  }
-
-  // As the kubelet does: every *.conf at any depth, in order of name.
-  Status add_drop_ins(const std::string& folder) {
-    const auto entries = list_folder(folder);
-    if (!entries) {
-      return pass_on(entries);
-    }
-    for (const FolderEntry& entry : *entries) {
-      const std::string path = folder + "/" + entry.name;
-      Status status;
-      if (entry.is_folder) {
-        status = add_drop_ins(path);
-      } else if (entry.name.ends_with(".conf")) {
-        status = add_required_file(path);
-      }
-      if (!status) {
-        return status;
-      }
-    }
-    return {};
+    const Status status = file.is("") ? Status{} : add_file(file.value());
+    return !status || folder.is("") ? status : add_folder(folder.value(), launch.copied_drop_ins);
   }
 
   Status add_given(const std::vector<std::string>& paths) {
@@ -116,95 +34,170 @@ class Layers {
       if (!info) {
         return fail("{}; correct --kubelet.config", info.error().message);
       }
-      if (auto status = info->is_folder ? add_drop_ins(path) : add_required_file(path); !status) {
-        return fail("{}", status.error().message);
-      }
-    }
-    if (origins_.empty()) {
-      return fail("no *.conf file is in the folder {}; correct --kubelet.config",
-                  join(paths, ", "));
-    }
-    return {};
-  }
-
-  Status search(const HostPaths& paths) {
-    std::vector<std::string> files = {paths.kubelet + "/config.yaml"};
-    for (const std::string_view file : kFiles) {
-      files.push_back(fmt::format("{}{}", paths.rootfs, file));
-    }
-    for (const std::string& file : files) {
-      const auto added = add_file(file);
-      if (!added && !is_missing(added.error())) {
-        return pass_on(added);
-      }
-      if (added.value_or(false)) {
-        break;
-      }
-    }
-    for (const std::string_view folder : kDropInFolders) {
-      auto status = add_drop_ins(fmt::format("{}{}", paths.rootfs, folder));
-      if (!status && !is_missing(status.error())) {
+      files_.add_local(path);
+      if (Status status = info->is_folder ? add_folder(path, {}) : add_file(path); !status) {
         return status;
       }
     }
-    for (const std::string& file : flag_files(paths)) {
-      if (Status status = add_flags(file); !status) {
-        return status;
-      }
-    }
-    return {};
+    return has_layer_ ? Status{}
+                      : fail("no *.conf file is in the folder {}; correct --kubelet.config",
+                             join(paths, ", "));
   }
 
-  [[nodiscard]] FoundConfig result() const {
-    if (origins_.empty()) {
-      return {};
-    }
-    return {.config = fields_.config(), .origins = origins_};
-  }
+  KubeletSettings settings = default_settings();
 
  private:
-  // A masked unit is a link to /dev/null.
-  Status add_flags(const std::string& path) {
-    const auto text = read_file(path);
-    if (origins_.empty() || (!text && text.error().code != EACCES)) {
-      return {};
+  // A layer that can't be seen may have changed any setting so far.
+  Status skip(const Error& error) {
+    if (error.code != ENOENT && error.code != kOutOfSight) {
+      return std::unexpected(error);
     }
-    const Status status = text ? overlay_flags(*text, fields_) : pass_on(text);
-    return status ? status : fail("{}: {}", path, status.error().message);
+    has_layer_ = true;
+    settings = unknown_settings(error.code == ENOENT ? error.message + "; pass --kubelet.config"
+                                                     : error.message);
+    return {};
   }
 
-  ConfigFields fields_;
-  std::vector<std::string> origins_;
+  Status add_file(const std::string& path) {
+    const auto text = files_.read(path);
+    if (!text) {
+      return skip(text.error());
+    }
+    const auto documents = parse_documents(*text);
+    if (!documents) {
+      return fail("{}: {}", path, documents.error().message);
+    }
+    for (const Document& document : *documents) {
+      if (document["kind"].text() == "KubeletConfiguration") {
+        apply_document(document.root(), path, settings);
+        has_layer_ = true;
+        return {};
+      }
+    }
+    return fail(
+        "{} holds no document of kind KubeletConfiguration; add its kind, or point "
+        "--kubelet.config at the kubelet's --config file",
+        path);
+  }
+
+  // As the kubelet does: every *.conf at any depth, in order of name. `paths` replace entries.
+  Status add_folder(const std::string& folder, std::map<std::string, std::string> paths) {
+    const auto entries = files_.list(folder);
+    if (!entries) {
+      return skip(entries.error());
+    }
+    for (const FolderEntry& entry : *entries) {
+      if (entry.is_folder || entry.name.ends_with(".conf")) {
+        paths.try_emplace(entry.name, fmt::format("{}/{}", folder, entry.name));
+      }
+    }
+    for (const auto& [name, path] : paths) {
+      const bool is_folder = files_.find(path).value_or(FileInfo{}).is_folder;
+      if (Status status = is_folder ? add_folder(path, {}) : add_file(path); !status) {
+        return status;
+      }
+    }
+    return {};
+  }
+
+  HostFiles& files_;
+  bool has_layer_ = false;
 };
 
-}  // namespace
+// Never empty.
+std::vector<Launch> possible_launches(HostFiles& files, const ConfigOverrides& overrides) {
+  if (overrides.flags) {
+    Launch launch;
+    for (std::string& text : split_quoted(*overrides.flags)) {
+      launch.arguments.push_back({.text = std::move(text), .origin = "--kubelet.flags"});
+    }
+    return {launch};
+  }
+  // With no unit in sight, the files that the user names are all that there is.
+  const bool sees_units =
+      files.find("/etc/systemd/system") && files.find("/usr/lib/systemd/system");
+  auto launches = launches_of_units(files);
+  if (!overrides.paths.empty() && (launches.empty() || (!sees_units && !files.is_copy()))) {
+    return {Launch{}};
+  }
+  if (launches.empty() && files.is_copy()) {
+    launches = launches_of_copy(files);
+    for (Launch& launch : launches) {
+      if (overrides.reserved_cpus && flag_value(launch.arguments, "--config").is_known()) {
+        launch = Launch::unknown(
+            "--reserved-cpus implies flags that this copy does not show; pass --kubelet.flags");
+      }
+    }
+  }
+  if (launches.empty()) {
+    launches.push_back(Launch::unknown(
+        "no systemd unit starts a kubelet here; pass --kubelet.flags or --kubelet.config"));
+  }
+  return launches;
+}
 
-Result<FoundConfig> read_kubelet_config(const HostPaths& paths, const ConfigOverrides& overrides) {
-  Layers layers;
+Known<std::string> workload_pinning(const Launch& launch, const HostFiles& files) {
+  const std::string marker = "/etc/kubernetes/openshift-workload-pinning";
+  const auto found = files.find(marker);
+  if (found) {
+    return {"true", marker};
+  }
+  const bool is_openshift = flag_value(launch.arguments, "--config").is(kOpenShiftConfig);
+  return is_openshift && found.error().code != ENOENT
+             ? Known<std::string>::unknown(found.error().message + ", if the node has it")
+             : Known<std::string>("", "the default");
+}
+
+Result<KubeletSettings> settings_of(const Launch& launch, HostFiles& files,
+                                    const ConfigOverrides& overrides) {
+  const Known<std::string> root_dir = flag_value(launch.arguments, "--root-dir");
+  std::string_view folder = root_dir.is_known() ? root_dir.value() : std::string_view();
+  strip_suffix(folder, "/");
+  files.set_root_dir(std::string(folder));
+
+  ConfigLayers layers(files);
   const Status status =
-      overrides.paths.empty() ? layers.search(paths) : layers.add_given(overrides.paths);
+      overrides.paths.empty() ? layers.add_launch(launch) : layers.add_given(overrides.paths);
   if (!status) {
     return pass_on(status);
   }
-  FoundConfig found = layers.result();
-  const std::string first = found.origins.empty() ? "" : found.origins.front();
-  found.config.complete = !overrides.reserved_cpus &&
-                          (!overrides.paths.empty() || first == paths.kubelet + "/config.yaml" ||
-                           first.ends_with(kFiles.front()));
-  if (overrides.reserved_cpus) {
-    found.config.reserved_cpus = *overrides.reserved_cpus;
-    found.origins.emplace_back("--reserved-cpus");
+  KubeletSettings& settings = layers.settings;
+  apply_flags(launch.arguments, settings);
+  settings[kRootDirSetting] = root_dir;
+  settings[kRemovedAtStartSetting] = removed_checkpoints(
+      launch.between_runs, folder.empty() ? kDefaultRootDir : std::string(folder));
+  settings[kWorkloadPinningSetting] = workload_pinning(launch, files);
+  return std::move(settings);
+}
+
+}  // namespace
+
+Result<KubeletSettings> read_kubelet_settings(HostFiles& files, const ConfigOverrides& overrides) {
+  KubeletSettings agreed;
+  for (const Launch& launch : possible_launches(files, overrides)) {
+    auto settings = settings_of(launch, files, overrides);
+    if (!settings) {
+      return settings;
+    }
+    if (agreed.empty()) {
+      agreed = std::move(*settings);
+    } else {
+      keep_agreed(*settings,
+                  "the files allow several ways to start the kubelet, which differ in this; pass "
+                  "--kubelet.flags",
+                  agreed);
+    }
   }
-  if (found.origins.empty()) {
-    return std::unexpected(
-        Error{"no kubelet config is in the usual places; pass --kubelet.config or --reserved-cpus",
-              ENOENT});
+  return agreed;
+}
+
+std::string find_root_dir(const HostPaths& paths, const ConfigOverrides& overrides) {
+  HostFiles files(paths);
+  std::set<std::string> folders;
+  for (const Launch& launch : possible_launches(files, overrides)) {
+    folders.insert(flag_value(launch.arguments, "--root-dir").value_or(""));
   }
-  if (exists(paths.rootfs + "/etc/kubernetes/openshift-workload-pinning")) {
-    found.config.workload_pinning = true;
-    found.config.strict_reservation = true;
-  }
-  return found;
+  return folders.size() == 1 ? *folders.begin() : "";
 }
 
 }  // namespace cpuwarden

@@ -6,7 +6,7 @@
 namespace cpuwarden {
 
 Result<DeviceLedger> read_device_checkpoint(const HostPaths& paths) {
-  const std::string path = paths.kubelet + "/device-plugins/kubelet_internal_checkpoint";
+  const std::string path = paths.device_plugins + "/kubelet_internal_checkpoint";
   const auto text = read_file(path);
   if (!text) {
     return pass_on(text);

@@ -21,6 +21,15 @@ struct Patient {
   [[nodiscard]] bool ignores(std::string_view kind) const;
 };
 
+// A wrong cpuset is what makes the other losses, so it outranks them all.
+inline constexpr double kRootCause = 2;
+
+// A finding that names no pod is about each pod whose exclusive CPUs it lists.
+inline bool is_about(const FindingView& finding, const PodView& pod) {
+  return finding.pod_uid.empty() ? finding.cpus.intersects(pod.exclusive)
+                                 : finding.pod_uid == pod.uid;
+}
+
 inline Aspect unmeasured(std::string why) {
   return {.summary = "Not measured: " + std::move(why) + "."};
 }

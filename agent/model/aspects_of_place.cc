@@ -8,8 +8,6 @@
 namespace cpuwarden {
 namespace {
 
-// A wrong cpuset is what makes the other losses, so it outranks them all.
-constexpr double kRootCause = 2;
 constexpr double kBusySibling = 0.1;
 
 std::string nodes_phrase(const CpuSet& nodes) {
@@ -29,7 +27,7 @@ bool misplaces(const FindingView& finding, const PodView& pod) {
     return finding.ledger == kKubeletCpuLedger;
   }
   if (finding.kind == "cpuset_drift") {  // a shared container that strays harms others, not itself
-    return finding.pod_uid == pod.uid && finding.resource == "cpus" && !pod.exclusive.empty();
+    return is_about(finding, pod) && finding.resource == "cpus" && !pod.exclusive.empty();
   }
   return finding.kind == "pinning_missing" || finding.kind == "shared_pool_low";
 }
@@ -94,6 +92,12 @@ Aspect judge_cpus(const Patient& patient) {
   } else if (pinned_and([](const ContainerView& one) { return one.allowed != one.exclusive; })) {
     aspect.summary = "A container's cpuset is not the one that the kubelet gave it.";
     aspect.advice = "Unless something else pins the pod, cpuset_drift opens when this has lasted.";
+  } else if (std::ranges::any_of(patient.findings, [&](const FindingView& one) {
+               return one.kind == "cpuset_drift" && is_about(one, pod) && !one.ignored;
+             })) {
+    aspect.summary =
+        fmt::format("The pod has {} to itself, but its cpuset has the wrong memory nodes.",
+                    pod.exclusive.phrase());
   } else {
     aspect.summary = fmt::format("The pod has {} to itself, on {}.", pod.exclusive.phrase(),
                                  nodes_phrase(nodes));

@@ -120,17 +120,15 @@ Aspect blame(const Intruder& worst, const MachineView& heeded) {
   }
   const Duration watched = value_in(heeded.cpus, worst.cpu).watched_for.value_or(kIntrusionWindow);
   const bool has_left = worst.ago > kLeft;
-  return {.verdict = Verdict::kHarm,
-          .summary = fmt::format(
-              "{} took {} of CPU {} in {}, {} at worst{}.", identity_of(worst),
-              format_duration(worst.total), worst.cpu, format_duration(std::max(watched, total)),
-              format_duration(worst.longest),
-              has_left ? fmt::format(", but was last seen {}s ago", worst.ago / 1s) : ""),
-          .advice = worst.by == UsedBy::kPod
-                        ? "Restart the intruding container, whose cpuset reaches this CPU."
-                        : "Keep the host off these CPUs with systemd's CPUAffinity=, and kernel "
-                          "work with isolcpus and nohz_full.",
-          .loss = has_left ? 0 : std::min(1.0, ratio(total, watched))};
+  return {
+      .verdict = Verdict::kHarm,
+      .summary =
+          fmt::format("{} took {} of CPU {} in {}, {} at worst{}.", identity_of(worst),
+                      format_duration(worst.total), worst.cpu,
+                      format_duration(std::max(watched, total)), format_duration(worst.longest),
+                      has_left ? fmt::format(", but was last seen {}s ago", worst.ago / 1s) : ""),
+      .advice = std::string(advice_for_intruder(worst.by, worst.process, worst.process != "pause")),
+      .loss = has_left ? 0 : std::min(1.0, ratio(total, watched))};
 }
 
 // Empty if every CPU was watched.

@@ -24,7 +24,8 @@ void add_cores(const Snapshot& snapshot, Nodes& nodes) {
     node.free_cores += is_free ? 1 : 0;
     node.assigned_cores += threads.intersects(owned) ? 1 : 0;
     node.leaked_cores += !threads.intersects(owned) && threads.intersects(wasted) ? 1 : 0;
-    if (snapshot.cpu_ledger.pins() && (is_free || !snapshot.kubelet_config.whole_cores_only)) {
+    if (snapshot.cpu_ledger.pins() &&
+        (is_free || snapshot.kubelet_config.whole_cores_only.is(false))) {
       node.fitting_cpus += (threads & shared).size();
     }
   }

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/model/cpu_set.h"
 #include "agent/model/memory.h"
@@ -57,12 +58,21 @@ struct ContainerCgroup {
   CgroupDetails details;
 };
 
+// The effective sets of a cgroup above a container. Each is empty if it could not be read.
+struct AncestorCpuset {
+  std::string path;
+  CpuSet cpus;
+  CpuSet mems;
+};
+
 struct PodCgroup {
   std::string path;
   bool has_tasks = false;
   bool kata = false;
   std::map<std::string, ContainerCgroup> containers;  // by container id
   CgroupDetails details;
+  // From the top down to the pod's own. Read only if a container lacks CPUs or memory nodes.
+  std::vector<AncestorCpuset> ancestors;
 };
 
 using PodCgroups = std::map<std::string, PodCgroup>;  // by UID

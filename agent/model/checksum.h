@@ -7,7 +7,14 @@ namespace cpuwarden {
 enum class Checksum : std::uint8_t {
   kGood,
   kBad,
-  kUnverified,  // it does not match, in a format whose sum we can't be sure of
+  kUnverified,     // it does not match, in a file with a null list, whose sum is not documented
+  kGoodUntil136,   // a CPU checkpoint's sum from before 1.18, which 1.37 no longer accepts
+  kSkippedFrom136  // a memory checkpoint's sum of 0, which only 1.36 and later accept
 };
+
+// An edited checkpoint need not say what the running kubelet believes.
+inline bool allows_writes(Checksum checksum) {
+  return checksum == Checksum::kGood || checksum == Checksum::kGoodUntil136;
+}
 
 }  // namespace cpuwarden

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "agent/model/cluster.h"
@@ -16,6 +17,7 @@ struct ClusterSnapshot {
   Settings settings;
   Sources sources;
   ClusterObjects objects;
+  std::optional<Instant> objects_confirmed_at;  // the API had no newer ones at this time
 
   // Filled by derive(), and valid until `objects` changes.
   QuotaTree tree;

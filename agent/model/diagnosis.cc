@@ -88,6 +88,30 @@ Aspect consult(const Judge& judge, const Patient& patient) {
   return aspect;
 }
 
+// The aspect that a finding is about, where that aspect's own measurements may not show it.
+std::string_view aspect_of(const FindingView& finding) {
+  if (finding.kind == "cpu_quota_drift") {
+    return "throttling";
+  }
+  const bool is_mems_drift = finding.kind == "cpuset_drift" && finding.resource == "mems";
+  return is_mems_drift || finding.kind == "hugepages_drift" ? "memory" : "";
+}
+
+// No aspect is called fine while a finding about it is open.
+void apply_findings(const Patient& patient, Aspect& aspect) {
+  for (const FindingView& finding : patient.findings) {
+    const bool harms = finding.kind == "cpuset_drift";
+    if (aspect_of(finding) != aspect.id || finding.ignored || !is_about(finding, patient.pod) ||
+        (!harms && aspect.verdict != Verdict::kOk)) {
+      continue;
+    }
+    aspect.verdict = harms ? Verdict::kHarm : Verdict::kNote;
+    aspect.summary = finding.message + ".";
+    aspect.advice = finding.advice;
+    aspect.loss = harms ? kRootCause : 0;
+  }
+}
+
 std::string titles_of(const std::vector<Aspect>& aspects, Verdict verdict, std::string_view but) {
   std::vector<std::string_view> titles;
   for (const Aspect& aspect : aspects) {
@@ -164,6 +188,9 @@ Diagnosis diagnose(const MachineView& machine, const PodView& pod) {
         obstacle.empty() ? consult(judge, patient) : Aspect{.summary = "Not measured."});
     aspect.id = judge.id;
     aspect.title = judge.title;
+    if (obstacle.empty()) {
+      apply_findings(patient, aspect);
+    }
   }
   if (obstacle.empty()) {
     conclude(diagnosis);

@@ -101,6 +101,8 @@ struct CheckResult {
   bool blind = false;           // skipped for an error, not for something this node doesn't have
   bool retired = false;         // skipped for good, so its open findings close
   Duration grace{};
+  // When the API's objects were last known to be current. Unset if it used no cache of them.
+  std::optional<Instant> confirmed_at;
   std::vector<Finding> findings;
 
   [[nodiscard]] bool ran() const { return skipped_because.empty(); }

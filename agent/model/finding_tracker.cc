@@ -10,6 +10,9 @@ namespace {
 
 // The key of the single clock of a finding that does not wait CPU by CPU.
 constexpr int kWhole = 0;
+// With no grace a finding has lasted at once, and the list that the audit began with must do.
+constexpr Duration kFreshWithoutGrace = 5s;
+constexpr Duration kAwaitConfirmation = 250ms;
 
 CpuSet clocks_of(const Finding& finding) { return finding.per_cpu ? finding.cpus : CpuSet{kWhole}; }
 
@@ -35,12 +38,20 @@ void FindingTracker::Tracked::advance(const Finding* seen, Now now) {
       clock.held += now.monotonic - clock.last_seen;
     }
     clock.last_seen = now.monotonic;
-    clock.open = clock.open || clock.held >= grace;
+    if (!clock.open && clock.held >= grace) {
+      const bool is_unbroken = clock.present && !paused;
+      clock.lasted_at = is_unbroken ? clock.lasted_at.value_or(now.monotonic) : now.monotonic;
+      clock.open = is_confirmed(*clock.lasted_at);
+    }
   }
   for (auto& [key, clock] : clocks) {
     clock.present = present.contains(key);
   }
   paused = false;
+}
+
+bool FindingTracker::Tracked::is_confirmed(Instant lasted_at) const {
+  return !confirmed_at || *confirmed_at >= lasted_at - (grace > 0s ? 0s : kFreshWithoutGrace);
 }
 
 void FindingTracker::Tracked::pause(Duration elapsed) {
@@ -88,7 +99,9 @@ void FindingTracker::update(const std::vector<CheckResult>& results, Now now) {
     for (const Finding& finding : result.findings) {
       const std::string id = finding.id();
       seen[id] = &finding;
-      tracked_.try_emplace(id, Tracked{.finding = finding}).first->second.grace = result.grace;
+      Tracked& tracked = tracked_.try_emplace(id, Tracked{.finding = finding}).first->second;
+      tracked.grace = result.grace;
+      tracked.confirmed_at = result.confirmed_at;
     }
   }
   for (auto& [id, tracked] : tracked_) {
@@ -144,11 +157,22 @@ std::optional<Instant> FindingTracker::next_due() const {
   for (const auto& [id, tracked] : tracked_) {
     for (const auto& [key, clock] : tracked.clocks) {
       if (const auto due = tracked.due(clock)) {
-        next = std::min(*due, next.value_or(*due));
+        const Instant at = clock.lasted_at ? clock.last_seen + kAwaitConfirmation : *due;
+        next = std::min(at, next.value_or(at));
       }
     }
   }
   return next;
+}
+
+std::optional<Instant> FindingTracker::needs_confirmation_since() const {
+  std::optional<Instant> since;
+  for (const auto& [id, tracked] : tracked_) {
+    for (const auto& [key, clock] : tracked.clocks) {
+      since = tracked.due(clock) ? std::max(since, clock.lasted_at) : since;
+    }
+  }
+  return since;
 }
 
 CpuSet FindingTracker::open_cpus(std::string_view kind) const {

@@ -25,6 +25,8 @@ class FindingTracker {
   [[nodiscard]] std::set<std::string> pending_ids() const;
   // When the next pending finding will have lasted.
   [[nodiscard]] std::optional<Instant> next_due() const;
+  // Set while a finding has lasted, but rests on cached objects that are older than this time.
+  [[nodiscard]] std::optional<Instant> needs_confirmation_since() const;
   [[nodiscard]] CpuSet open_cpus(std::string_view kind) const;
   // The CPUs whose finding opens at `now` if the condition still holds.
   [[nodiscard]] CpuSet due_cpus(std::string_view kind, Instant now) const;
@@ -34,6 +36,7 @@ class FindingTracker {
     Duration held{};
     Instant last_seen;
     WallTime since;
+    std::optional<Instant> lasted_at;  // when `held` reached the grace
     bool present = false;
     bool open = false;
   };
@@ -41,10 +44,12 @@ class FindingTracker {
   struct Tracked {
     Finding finding;
     Duration grace{};
+    std::optional<Instant> confirmed_at;
     bool paused = false;          // its check was skipped last time
     std::map<int, Clock> clocks;  // one a CPU, or a single one for the whole finding
 
     void advance(const Finding* seen, Now now);
+    [[nodiscard]] bool is_confirmed(Instant lasted_at) const;
     void pause(Duration elapsed);
     [[nodiscard]] std::optional<Instant> due(const Clock& clock) const;
     [[nodiscard]] std::optional<Finding> lasted() const;

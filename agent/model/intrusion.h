@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "agent/model/cgroup.h"
 #include "agent/model/time.h"
@@ -36,6 +37,11 @@ struct Intruder {
   Duration longest{};
   Duration ago{};
 };
+
+// runc, crun and conmon enter a container's cgroup before its cpuset confines them.
+bool is_container_runtime(std::string_view process);
+// `is_container` is false for a pod's sandbox.
+std::string_view advice_for_intruder(UsedBy by, std::string_view process, bool is_container);
 
 // How much of one CPU is too much.
 struct IntrusionLimits {

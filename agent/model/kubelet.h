@@ -2,14 +2,12 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 
 #include "agent/model/checksum.h"
 #include "agent/model/cpu_set.h"
-#include "agent/model/quantity.h"
 #include "agent/model/time.h"
 
 namespace cpuwarden {
@@ -17,21 +15,9 @@ namespace cpuwarden {
 inline constexpr std::string_view kCpuCheckpointName = "cpu_manager_state";
 inline constexpr std::string_view kMemoryCheckpointName = "memory_manager_state";
 
-struct KubeletConfig {
-  bool complete = false;      // we know every place that this distribution's flags may come from
-  std::string cpu_policy;     // empty if unset
-  std::string memory_policy;  // empty if unset
-  CpuSet reserved_cpus;       // reservedSystemCPUs
-  int reserved_count = 0;     // from kubeReserved and systemReserved, if there is no list
-  std::optional<bool> strict_reservation;  // unknown if only --reserved-cpus was given
-  bool workload_pinning = false;           // OpenShift keeps management pods on reserved CPUs
-  bool whole_cores_only = false;
-  bool pod_level_managers = false;  // the feature gate, which changes both checkpoints' format
-  bool cfs_quota = true;
-  std::map<int, Resources> reserved_memory;  // by NUMA node
-  std::optional<Resources> unallocatable;    // what that has to add up to
-  Duration reconcile_period = 10s;
-  std::string pod_logs_dir = "/var/log/pods";
+struct KubeletProcess {
+  bool is_running = true;
+  WallTime started;
 };
 
 struct PodCpus {
@@ -39,6 +25,7 @@ struct PodCpus {
   CpuSet pod_level;
 
   [[nodiscard]] CpuSet all() const;
+  bool operator==(const PodCpus&) const = default;
 };
 
 // cpu_manager_state.
@@ -51,6 +38,10 @@ struct CpuLedger {
 
   // Under any other policy the kubelet sets no cpuset, and the sets above mean nothing.
   [[nodiscard]] bool pins() const { return policy == "static"; }
+  [[nodiscard]] bool says_the_same(const CpuLedger& other) const {
+    return policy == other.policy && default_set == other.default_set && pods == other.pods &&
+           checksum == other.checksum;
+  }
   [[nodiscard]] CpuSet assigned() const;
   [[nodiscard]] const CpuSet* entry(const std::string& pod_uid, const std::string& container) const;
 };

@@ -1,5 +1,7 @@
 #include "agent/model/liveness.h"
 
+#include <algorithm>
+
 #include "agent/model/lookup.h"
 #include "agent/model/snapshot.h"
 
@@ -78,6 +80,21 @@ Liveness liveness_of(const Snapshot& snapshot, const std::string& pod_uid) {
 bool is_orphan(const Snapshot& snapshot, const std::string& pod_uid) {
   return snapshot.sources.ok(Source::kPods) && snapshot.cgroups.contains(pod_uid) &&
          pod_spec(snapshot, pod_uid) == nullptr && !is_static_uid(pod_uid);
+}
+
+std::set<std::string> pods_running_only_in_api(const Snapshot& snapshot) {
+  std::set<std::string> uids;
+  if (!snapshot.sources.ok(Source::kPods) || !snapshot.sources.ok(Source::kCgroups)) {
+    return uids;
+  }
+  for (const auto& [uid, pod] : snapshot.objects.pods) {
+    const PodCgroup* cgroup = find_in(snapshot.cgroups, uid);
+    if ((cgroup == nullptr || !cgroup->has_tasks) &&
+        std::ranges::count(pod.containers, ContainerState::kRunning, &Container::state) > 0) {
+      uids.insert(uid);
+    }
+  }
+  return uids;
 }
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 namespace cpuwarden {
@@ -30,5 +31,7 @@ bool was_seen_to_go(const Snapshot& snapshot, const std::string& pod_uid);
 
 // It has a cgroup, and the API has no such pod. A static pod needs none there.
 bool is_orphan(const Snapshot& snapshot, const std::string& pod_uid);
+// The pods that have a running container by the API and no task by the kernel.
+std::set<std::string> pods_running_only_in_api(const Snapshot& snapshot);
 
 }  // namespace cpuwarden

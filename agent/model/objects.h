@@ -9,6 +9,7 @@
 #include "agent/model/cpu_set.h"
 #include "agent/model/pod.h"
 #include "agent/model/source.h"
+#include "agent/model/time.h"
 
 namespace cpuwarden {
 
@@ -16,8 +17,11 @@ struct ObjectType {
   std::string group;  // empty for the core group
   std::string version;
   std::string kind;
+  std::string resource;  // as URLs and roles name it; saved objects do not say
 
-  bool operator==(const ObjectType&) const = default;
+  bool operator==(const ObjectType& other) const {
+    return group == other.group && version == other.version && kind == other.kind;
+  }
 };
 
 struct ObjectRef {
@@ -32,6 +36,7 @@ struct ObjectRef {
 struct NodeObject {
   std::string uid;
   std::string boot_id;
+  int kubelet_minor = 0;  // 34 for v1.34.3; zero if the Node does not say
   StringMap labels;
   bool labels_frozen = false;  // KubeVirt's labeller was told to skip it
 
@@ -95,7 +100,8 @@ struct ObjectView {
   Objects objects;
   SourceStatus pods;
   SourceStatus power;
-  bool live = false;  // from the API server, not from files
+  bool live = false;                    // from the API server, not from files
+  std::optional<Instant> confirmed_at;  // the API had no newer objects at this time
 
   bool operator==(const ObjectView&) const = default;
 };

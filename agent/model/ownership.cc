@@ -1,49 +1,32 @@
 #include "agent/model/ownership.h"
 
-#include <algorithm>
-#include <optional>
-#include <tuple>
-#include <vector>
-
 #include "agent/model/lookup.h"
 #include "agent/model/snapshot.h"
 
 namespace cpuwarden {
 namespace {
 
-// The kubelet takes whole cores from the lowest up.
-CpuSet lowest_cores(const Topology& topology, int count) {
-  std::vector<std::tuple<int, int, int, int>> order;
-  order.reserve(topology.cpus.size());
-  for (const auto& [cpu, place] : topology.cpus) {
-    order.emplace_back(place.socket, place.numa_node, place.core, cpu);
-  }
-  std::ranges::sort(order);
-  order.resize(std::min<std::size_t>(order.size(), count));
-  CpuSet cpus;
-  for (const auto& [socket, node, core, cpu] : order) {
-    cpus.add(cpu);
-  }
-  return cpus;
-}
-
-std::optional<CpuSet> reserved_cpus(const Snapshot& snapshot) {
+Known<CpuSet> reserved_cpus(const Snapshot& snapshot) {
   const KubeletConfig& config = snapshot.kubelet_config;
   const CpuLedger& ledger = snapshot.cpu_ledger;
   if (!snapshot.sources.ok(Source::kKubeletConfig)) {
-    return std::nullopt;
+    return Known<CpuSet>::unknown(snapshot.sources[Source::kKubeletConfig].detail);
   }
-  if (!config.reserved_cpus.empty() || !ledger.pins()) {
+  if (!ledger.pins()) {
     return config.reserved_cpus;
   }
-  // The static policy always reserves. A guess that the ledger contradicts is no knowledge.
-  CpuSet guess = lowest_cores(snapshot.topology, config.reserved_count);
-  const bool strict = config.strict_reservation.value_or(false);
-  if (guess.empty() || guess.intersects(ledger.assigned()) ||
-      (strict && guess.intersects(ledger.default_set))) {
-    return std::nullopt;
+  // The static policy always reserves CPUs, and never assigns them. So a set that its ledger
+  // contradicts is not the one that the kubelet runs with.
+  Known<CpuSet> reserved = static_reservation(config, snapshot.topology);
+  const CpuSet cpus = reserved.value_or({});
+  const bool is_left_out = config.reserved_cpus.is({}) && config.strict_reservation.is(true);
+  if (reserved.is({}) || cpus.intersects(ledger.assigned()) ||
+      (is_left_out && cpus.intersects(ledger.default_set))) {
+    return Known<CpuSet>::unknown(
+        "the kubelet's checkpoint contradicts its config; see `cpuwarden preflight`, or pass "
+        "--reserved-cpus");
   }
-  return guess;
+  return reserved;
 }
 
 // An init container's entry stays for the pod's life, whether or not its CPUs are reused.
@@ -126,11 +109,10 @@ void assign_pods(const Snapshot& snapshot, Ownership& ownership) {
 // A shared container spans the shared pool, and the reserved CPUs too unless that is forbidden.
 void find_pinned_containers(const Snapshot& snapshot, Ownership& ownership) {
   const CpuSet shared = ownership.in(Pool::kShared);
-
+  const CpuSet reserved = ownership.reserved.value_or({});
   for (const auto& [uid, pod] : snapshot.cgroups) {
     for (const auto& [id, container] : pod.containers) {
-      if (!container.has_tasks || !container.cpus ||
-          container.cpus->intersects(ownership.reserved)) {
+      if (!container.has_tasks || !container.cpus || container.cpus->intersects(reserved)) {
         continue;
       }
       if (shared.empty() || !container.cpus->covers(shared)) {
@@ -159,12 +141,10 @@ CpuSet Ownership::ownerless() const {
 
 Ownership derive_ownership(const Snapshot& snapshot) {
   Ownership ownership;
-  if (const auto reserved = reserved_cpus(snapshot)) {
-    ownership.reserved = *reserved;
-    ownership.reserved_known = true;
-  }
+  ownership.reserved = reserved_cpus(snapshot);
+  const CpuSet reserved = ownership.reserved.value_or({});
   for (const int cpu : snapshot.topology.online) {
-    ownership.cpus[cpu].pool = pool_without_pods(cpu, snapshot, ownership.reserved);
+    ownership.cpus[cpu].pool = pool_without_pods(cpu, snapshot, reserved);
   }
   assign_pods(snapshot, ownership);
   find_pinned_containers(snapshot, ownership);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "agent/model/cpu_set.h"
+#include "agent/model/known.h"
 #include "agent/model/liveness.h"
 
 namespace cpuwarden {
@@ -41,8 +42,7 @@ struct CpuHolder {
 
 struct Ownership {
   std::map<int, CpuHolder> cpus;  // the online ones
-  CpuSet reserved;
-  bool reserved_known = false;
+  Known<CpuSet> reserved;
   CpuSet pinned;  // some container with tasks is confined to these, whatever the ledger says
   std::map<std::string, CpuSet> pinned_by_pod;
 

@@ -21,6 +21,38 @@ std::string profile_requested(const Container& container, const std::string& gro
   return {};
 }
 
+// Intel's manager 1.0 lists a pod that asks for a base profile under <profile>-<node>.
+bool may_use(const Pod& pod, const PowerWorkload& workload, const std::string& node) {
+  std::string_view base = workload.profile;
+  strip_suffix(base, "-" + node);
+  const auto asks_for = [&](std::string_view profile) {
+    const std::string resource = fmt::format("{}/{}", workload.ref.type.group, profile);
+    return value_in(pod.annotations, kAlteredAnnotation) == profile ||
+           std::ranges::any_of(pod.containers, [&](const Container& container) {
+             return container.requests.contains(resource);
+           });
+  };
+  return workload.profile.empty() || asks_for(workload.profile) || asks_for(base);
+}
+
+// `counts` is given the pod's spec, or null.
+template <typename Predicate>
+CpuSet cpus_of_live_pods(const Snapshot& snapshot, Predicate counts) {
+  CpuSet cpus;
+  for (const auto& [uid, held] : snapshot.cpu_ledger.pods) {
+    if (!is_gone(liveness_of(snapshot, uid)) && counts(pod_spec(snapshot, uid))) {
+      cpus |= held.all();
+    }
+  }
+  // The kubelet frees a force-deleted pod's CPUs while it still runs on them.
+  for (const auto& [uid, pinned] : snapshot.ownership.pinned_by_pod) {
+    if (counts(pod_spec(snapshot, uid))) {
+      cpus |= pinned;
+    }
+  }
+  return cpus;
+}
+
 }  // namespace
 
 // A profile alone leaves an empty workload on every node, managed or not.
@@ -80,29 +112,14 @@ std::string profile_asked_by(const Pod& pod, const Container& container, const s
   return altered != nullptr && !altered->empty() ? *altered : profile;
 }
 
-bool may_use(const Pod& pod, const PowerWorkload& workload) {
-  return workload.profile.empty() ||
-         value_in(pod.annotations, kAlteredAnnotation) == workload.profile ||
-         std::ranges::any_of(pod.containers, [&](const Container& container) {
-           return container.requests.contains(workload.ref.type.group + "/" + workload.profile);
+CpuSet stale_cpus(const Snapshot& snapshot, const PowerWorkload& workload) {
+  return workload.cpus - cpus_of_live_pods(snapshot, [&](const Pod* pod) {
+           return pod == nullptr || may_use(*pod, workload, snapshot.host.name);
          });
 }
 
-CpuSet stale_cpus(const Snapshot& snapshot, const PowerWorkload& workload) {
-  CpuSet stale = workload.cpus;
-  for (const auto& [uid, held] : snapshot.cpu_ledger.pods) {
-    const Pod* pod = pod_spec(snapshot, uid);
-    if (!is_gone(liveness_of(snapshot, uid)) && (pod == nullptr || may_use(*pod, workload))) {
-      stale -= held.all();
-    }
-  }
-  // The kubelet frees a force-deleted pod's CPUs while it still runs on them.
-  for (const auto& [uid, pinned] : snapshot.ownership.pinned_by_pod) {
-    if (const Pod* pod = pod_spec(snapshot, uid); pod == nullptr || may_use(*pod, workload)) {
-      stale -= pinned;
-    }
-  }
-  return stale;
+CpuSet unowned_cpus(const Snapshot& snapshot, const PowerWorkload& workload) {
+  return workload.cpus - cpus_of_live_pods(snapshot, [](const Pod* /*pod*/) { return true; });
 }
 
 }  // namespace cpuwarden

@@ -23,9 +23,9 @@ std::string subject_of(const PowerWorkload& workload);
 
 // The profile that the manager of this API group gives the container. Empty if none.
 std::string profile_asked_by(const Pod& pod, const Container& container, const std::string& group);
-// Generous, since the answer protects CPUs from a repair: any container, altered or not.
-bool may_use(const Pod& pod, const PowerWorkload& workload);
-// Its listed CPUs that no pod holds which lives and may use it. A pod of unknown spec may.
+// Its listed CPUs that no live pod of its profile holds. A pod of unknown spec may be one.
 CpuSet stale_cpus(const Snapshot& snapshot, const PowerWorkload& workload);
+// Its listed CPUs that no live pod holds or runs on, whatever its profile. Only these are repaired.
+CpuSet unowned_cpus(const Snapshot& snapshot, const PowerWorkload& workload);
 
 }  // namespace cpuwarden

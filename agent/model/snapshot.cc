@@ -17,7 +17,8 @@ Duration kubelet_grace(const Snapshot& snapshot) {
   if (!snapshot.settings.waits()) {
     return Duration::zero();
   }
-  return std::max(snapshot.settings.grace, 3 * snapshot.kubelet_config.reconcile_period);
+  return std::max(snapshot.settings.grace,
+                  3 * snapshot.kubelet_config.reconcile_period.value_or(kDefaultReconcilePeriod));
 }
 
 bool is_read_in_full(const Snapshot& snapshot, const std::string& uid) {

@@ -9,6 +9,7 @@
 #include "agent/model/history.h"
 #include "agent/model/intrusion.h"
 #include "agent/model/kubelet.h"
+#include "agent/model/kubelet_config.h"
 #include "agent/model/machine.h"
 #include "agent/model/memory.h"
 #include "agent/model/names.h"
@@ -36,7 +37,8 @@ struct Snapshot {
   Names names;
 
   // Promised.
-  KubeletConfig kubelet_config;
+  KubeletConfig kubelet_config;       // what the kubelet runs with
+  KubeletConfig next_kubelet_config;  // what it would start with
   CpuLedger cpu_ledger;
   MemoryLedger memory_ledger;
   DeviceLedger device_ledger;
@@ -44,6 +46,7 @@ struct Snapshot {
   Cni cni;
   Objects objects;
   bool objects_are_live = false;
+  std::optional<Instant> objects_confirmed_at;  // the API had no newer ones at this time
   std::vector<SavedTuning> crio_saved;
 
   // Enforced.
@@ -56,6 +59,7 @@ struct Snapshot {
   std::map<int, CpuTuning> tuning;  // only where a power manager or CRI-O may have left some
 
   // Observed.
+  KubeletProcess kubelet;
   std::vector<Intrusion> intrusions;
   CpuSet unwatched;  // exclusive, but their owner found no room in the BPF maps
   std::map<int, CpuInterrupts> interrupts;  // on exclusive CPUs
@@ -70,7 +74,7 @@ struct Snapshot {
 // Call after reading anything. Calling it again changes nothing.
 void derive(Snapshot& snapshot);
 
-// The grace, stretched to three of the kubelet's reconcile periods.
+// The grace, stretched to three of the kubelet's reconcile periods, or of the default one.
 Duration kubelet_grace(const Snapshot& snapshot);
 
 // Whether this audit reads all of the pod's cgroup files.

@@ -28,16 +28,34 @@ enum class Source : std::uint8_t {
   kCni,
   kInterrupts,
   kCpuinfo,
+  kKubeletProcess,
   kNodes,
   kElasticQuotas,
   kResourceQuotas,
   kAutoscalers,
 };
 
-inline constexpr auto kSourceNames = std::to_array<std::string_view>(
-    {"topology",   "cgroups", "cpufreq", "kubelet_config", "kubelet_cpu",     "pod_logs",    "bpf",
-     "pods",       "power",   "crio",    "kubelet_memory", "kubelet_device",  "numa_memory", "cni",
-     "interrupts", "cpuinfo", "nodes",   "elastic_quotas", "resource_quotas", "autoscalers"});
+inline constexpr auto kSourceNames = std::to_array<std::string_view>({"topology",
+                                                                      "cgroups",
+                                                                      "cpufreq",
+                                                                      "kubelet_config",
+                                                                      "kubelet_cpu",
+                                                                      "pod_logs",
+                                                                      "bpf",
+                                                                      "pods",
+                                                                      "power",
+                                                                      "crio",
+                                                                      "kubelet_memory",
+                                                                      "kubelet_device",
+                                                                      "numa_memory",
+                                                                      "cni",
+                                                                      "interrupts",
+                                                                      "cpuinfo",
+                                                                      "kubelet_process",
+                                                                      "nodes",
+                                                                      "elastic_quotas",
+                                                                      "resource_quotas",
+                                                                      "autoscalers"});
 
 // Unreadable is not empty: only kOk lets a check that needs the source run.
 enum class SourceState : std::uint8_t { kOk, kAbsent, kError };

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <ctime>
 
+#include "agent/model/date.h"
 #include "agent/model/text.h"
 
 namespace cpuwarden {
@@ -73,13 +74,12 @@ std::string format_duration(Duration duration) {
 double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 std::optional<WallTime> parse_rfc3339(const std::string& text) {
-  constexpr std::time_t kLatest = 7'500'000'000;  // nanoseconds overflow not long after
-  std::tm parts{};
-  if (strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &parts) == nullptr) {
+  constexpr WallTime kLatest(7'200'000'000s);  // nanoseconds overflow not long after
+  const auto time = parse_date_or_time(text);
+  if (!time || !text.contains('T')) {
     return std::nullopt;
   }
-  return std::chrono::system_clock::from_time_t(
-      std::clamp<std::time_t>(timegm(&parts), 0, kLatest));
+  return std::clamp(*time, WallTime{}, kLatest);
 }
 
 std::string rfc3339(WallTime time, int fraction_digits) {

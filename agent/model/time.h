@@ -28,7 +28,7 @@ Result<Duration> parse_duration(std::string_view text);
 // To three digits, or whole minutes from two on: "27ns", "4.32ms", "90s", "5m".
 std::string format_duration(Duration duration);
 double to_seconds(Duration duration);
-// In whole seconds and UTC, as the API writes it.
+// To the whole second, as the API keeps it.
 std::optional<WallTime> parse_rfc3339(const std::string& text);
 std::string rfc3339(WallTime time, int fraction_digits = 0);
 

@@ -13,7 +13,7 @@ namespace {
 bool ownership_is_certain(const Snapshot& snapshot) {
   const Sources& sources = snapshot.sources;
   return sources.ok(Source::kTopology) && sources.ok(Source::kCgroups) &&
-         sources.ok(Source::kKubeletCpu) && snapshot.ownership.reserved_known &&
+         sources.ok(Source::kKubeletCpu) && snapshot.ownership.reserved.is_known() &&
          !sources.failed(Source::kPods) && !sources.failed(Source::kPower);
 }
 
@@ -91,7 +91,7 @@ WantedEpp wanted_by_manager(int cpu, const CpuHolder& holder, const Snapshot& sn
   }
   const std::string asked = profile_asked_by(*pod, *container, shared->ref.type.group);
   WantedEpp wanted = wanted_by_profile(asked.empty() ? shared->profile : asked, *shared, snapshot);
-  wanted.may_lower = !asked.empty() || !snapshot.ownership.pinned.contains(cpu);
+  wanted.may_lower = !asked.empty();
   // The manager does not know of our write, and may think that this CPU needs none.
   if (!asked.empty() && value_in(snapshot.history.epp, cpu).claimed) {
     wanted.write = WriteWhen::kAtOnce;
@@ -145,8 +145,7 @@ std::map<int, WantedEpp> derive_wanted_epp(const Snapshot& snapshot) {
       wanted.may_lower =
           wanted.may_lower && !is_pinned_by_another(cpu, holder.pod_uid, snapshot.ownership);
     }
-    // An edited checkpoint need not say what the running kubelet believes.
-    if (holder.liveness == Liveness::kMissing || snapshot.cpu_ledger.checksum == Checksum::kBad) {
+    if (holder.liveness == Liveness::kMissing || !allows_writes(snapshot.cpu_ledger.checksum)) {
       wanted.write = WriteWhen::kNotYet;
     }
     if (!wanted.value.empty()) {

@@ -17,7 +17,7 @@ struct WantedEpp {
   std::string declared_by;  // for people: "--epp.shared"
   std::string pod_uid;      // the live owner, if any
   WriteWhen write = WriteWhen::kAfterGrace;
-  bool may_lower = true;  // false under a running container that did not ask for this value
+  bool may_lower = true;  // false under a live pod that did not ask for this value
 };
 
 // By flags or by a power manager.
