@@ -48,6 +48,12 @@ inhibit_rules:
     target_matchers: [alertname = CpuwardenEppDrift, pod = ""]
     equal: [cluster, node]
 
+  # A running kubelet would clear these itself.
+  - source_matchers: [alertname = CpuwardenKubeletDown]
+    target_matchers: [alertname =~ CpuwardenCoreLeaked|CpuwardenMemoryLeaked|CpuwardenCgroupOrphaned|CpuwardenIpLeaked,
+                      ledger != power_workload]
+    equal: [cluster, node]
+
   # Both come from a CPU that went online under a running kubelet.
   - source_matchers: [alertname = CpuwardenCheckpointInvalid]
     target_matchers: [alertname = CpuwardenCoreUnaccounted]

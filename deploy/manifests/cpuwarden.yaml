@@ -224,8 +224,7 @@ spec:
         - {name: boot-id-1c3cdf, mountPath: "/host/proc/sys/kernel/random/boot_id", readOnly: true}
         - {name: sched-rt-runtime-us-d2394b, mountPath: "/host/proc/sys/kernel/sched_rt_runtime_us", readOnly: true}
         - {name: uptime-4e96d4, mountPath: "/host/proc/uptime", readOnly: true}
-        - {name: cpu-5adac6, mountPath: "/host/sys/devices/system/cpu", readOnly: true}
-        - {name: node-b46bcd, mountPath: "/host/sys/devices/system/node", readOnly: true}
+        - {name: system-a11ee2, mountPath: "/host/sys/devices/system", readOnly: true}
         - {name: system-b656e1, mountPath: "/host/usr/lib/systemd/system", readOnly: true}
         - {name: cni-50b654, mountPath: "/host/var/lib/cni", readOnly: true}
         - {name: containers-dac0fb, mountPath: "/host/var/log/containers", readOnly: true}
@@ -247,8 +246,9 @@ spec:
       volumes:
       - name: ignore
         configMap: {name: cpuwarden-ignore}
+      # On the host, so that open findings keep their ages when the pod is replaced.
       - name: state
-        emptyDir: {}
+        hostPath: {path: "/var/lib/cpuwarden", type: DirectoryOrCreate}
       - name: default-e6e0db
         hostPath: {path: "/etc/default", type: DirectoryOrCreate}
       - name: kubelet-conf-d-81db50
@@ -271,10 +271,8 @@ spec:
         hostPath: {path: "/proc/sys/kernel/sched_rt_runtime_us", type: File}
       - name: uptime-4e96d4
         hostPath: {path: "/proc/uptime", type: File}
-      - name: cpu-5adac6
-        hostPath: {path: "/sys/devices/system/cpu", type: Directory}
-      - name: node-b46bcd
-        hostPath: {path: "/sys/devices/system/node", type: Directory}
+      - name: system-a11ee2
+        hostPath: {path: "/sys/devices/system", type: Directory}
       - name: system-b656e1
         hostPath: {path: "/usr/lib/systemd/system", type: DirectoryOrCreate}
       - name: cni-50b654

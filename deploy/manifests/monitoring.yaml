@@ -82,10 +82,11 @@ spec:
         severity: critical
     - alert: CpuwardenCpusetDrift
       annotations:
-        description: Container {{ $labels.container }} of pod {{ if $labels.pod }}{{
-          $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }} on {{ $labels.node
-          }} has the wrong cpuset.{{ $labels.resource }}{{ if $labels.cpus }}, by CPUs
-          {{ $labels.cpus }}{{ end }}. It is pinned, or reaches a pinned CPU.
+        description: '{{ if $labels.object }}Cgroup {{ $labels.object }}{{ else }}Container
+          {{ $labels.container }} of pod {{ if $labels.pod }}{{ $labels.namespace }}/{{
+          $labels.pod }}{{ else }}(unnamed){{ end }}{{ end }} on {{ $labels.node }}
+          has the wrong cpuset.{{ $labels.resource }}{{ if $labels.cpus }}, by CPUs
+          {{ $labels.cpus }}{{ end }}. It is pinned, or reaches a pinned CPU.'
         runbook_url: docs/runbooks.md#cpuwardencpusetdrift
         summary: A cpuset breaks CPU or NUMA pinning.
       expr: |
@@ -201,9 +202,10 @@ spec:
         severity: warning
     - alert: CpuwardenCpusetDrift
       annotations:
-        description: Container {{ $labels.container }} of pod {{ if $labels.pod }}{{
-          $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }} on {{ $labels.node
-          }} differs from the shared pool by CPUs {{ $labels.cpus }}.
+        description: '{{ if $labels.object }}Cgroup {{ $labels.object }}{{ else }}Container
+          {{ $labels.container }} of pod {{ if $labels.pod }}{{ $labels.namespace }}/{{
+          $labels.pod }}{{ else }}(unnamed){{ end }}{{ end }} on {{ $labels.node }}
+          differs from the shared pool by CPUs {{ $labels.cpus }}.'
         runbook_url: docs/runbooks.md#cpuwardencpusetdrift
         summary: An unpinned container's cpuset is not the shared pool.
       expr: |
@@ -342,6 +344,20 @@ spec:
       expr: |
         topk by (node, id) (1, timestamp(
           cpuwarden_finding_info{job="cpuwarden", kind="checkpoint_invalid", severity="warning"}))
+      for: 5m
+      keep_firing_for: 5m
+      labels:
+        cpus: ""
+        severity: warning
+    - alert: CpuwardenKubeletDown
+      annotations:
+        description: The kubelet on {{ $labels.node }} is down. Its pods keep running,
+          but none starts or ends, and kubectl exec does not work there.
+        runbook_url: docs/runbooks.md#cpuwardenkubeletdown
+        summary: The kubelet is not running.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="kubelet_down", severity="warning"}))
       for: 5m
       keep_firing_for: 5m
       labels:
@@ -583,7 +599,7 @@ spec:
     - alert: CpuwardenCorrectionsBlocked
       annotations:
         description: The agent on {{ $labels.node }} has --correct, but lacks its lock,
-          its journal or the API.
+          its journal, the API or the kubelet's settings.
         runbook_url: docs/runbooks.md#cpuwardencorrectionsblocked
         summary: An agent that should correct can only audit.
       expr: cpuwarden_corrections_ready{job="cpuwarden"} == 0

@@ -74,6 +74,8 @@ const std::vector<Inhibition> kInhibitions = {
      "AgentBlind source=kubelet_memory node=a"},
     {"CheckpointInvalid ledger=kubelet_memory node=a", "AgentBlind source=kubelet_memory node=a",
      "AgentBlind source=pods node=a"},
+    {"KubeletDown node=a", "CoreLeaked ledger=kubelet_cpu node=a",
+     "CoreLeaked ledger=power_workload node=a"},
     {"CpuQuotaDrift node=a pod=p", "PinnedThrottled node=a pod=p", "PinnedThrottled node=a pod=q"},
     {"QuotaRuntimeStale object=x", "QuotaOverused object=x", "QuotaOverused object=y"},
 };

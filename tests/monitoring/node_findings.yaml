@@ -402,6 +402,41 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardencheckpointinvalid
       - {eval_time: 27m, alertname: CpuwardenCheckpointInvalid}
 
+  - name: kubelet_down, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="kubelet_down", severity="warning", id="1"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 4m, alertname: CpuwardenKubeletDown}
+      - eval_time: 5m
+        alertname: CpuwardenKubeletDown
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: kubelet_down, severity: warning, id: "1"}
+            exp_annotations:
+              summary: The kubelet is not running.
+              description: >-
+                The kubelet on a is down. Its pods keep running, but none starts or ends, and
+                kubectl exec does not work there.
+              runbook_url: docs/runbooks.md#cpuwardenkubeletdown
+      - {eval_time: 27m, alertname: CpuwardenKubeletDown}
+
+  - name: cpuset_drift of a cgroup above the containers
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="cpuset_drift", severity="warning", id="1", ledger="kubelet_cpu", cpus="7", object="/kubepods.slice", resource="cpus"}'
+        values: 1x20
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CpuwardenCpusetDrift
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: cpuset_drift, severity: warning, id: "1", ledger: kubelet_cpu, object: /kubepods.slice, resource: cpus}
+            exp_annotations:
+              summary: An unpinned container's cpuset is not the shared pool.
+              description: >-
+                Cgroup /kubepods.slice on a differs from the shared pool by CPUs 7.
+              runbook_url: docs/runbooks.md#cpuwardencpusetdrift
+
   - name: memory_leaked, warning
     interval: 1m
     input_series:

@@ -316,7 +316,8 @@ tests:
             exp_annotations:
               summary: An agent that should correct can only audit.
               description: >-
-                The agent on a has --correct, but lacks its lock, its journal or the API.
+                The agent on a has --correct, but lacks its lock, its journal, the API or the
+                kubelet's settings.
               runbook_url: docs/runbooks.md#cpuwardencorrectionsblocked
       - {eval_time: 27m, alertname: CpuwardenCorrectionsBlocked}
 

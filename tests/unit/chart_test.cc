@@ -45,6 +45,10 @@ class Chart : public testing::Test {
     return paths;
   }
 
+  static Rendered for_distribution(std::string_view suffix) {
+    return Rendered("", {"--values", fmt::format("{}/values{}.yaml", kChart, suffix)});
+  }
+
   static Paths verbs(const Rendered& chart, const std::string& role = "cpuwarden") {
     Paths found;
     for (const Json rule : chart.object("ClusterRole", role)["rules"].items()) {
@@ -91,7 +95,7 @@ TEST_F(Chart, ObservesByDefault) {
   const Options options = options_of(chart, chart.agent());
   EXPECT_FALSE(options.correct_epp || options.correct_workloads);
   EXPECT_EQ(capabilities(chart), (Arguments{"BPF", "PERFMON"}));
-  EXPECT_EQ(host_paths(chart, true), Paths{});
+  EXPECT_EQ(host_paths(chart, true), Paths{"/var/lib/cpuwarden"});
   EXPECT_EQ(verbs(chart), (Paths{"create", "get", "list", "watch"}));
   EXPECT_EQ(verbs(chart, "cpuwarden-cluster"), (Paths{"list", "watch"}));
   EXPECT_FALSE(chart.agent_pod()["hostPID"] || chart.agent_pod()["hostNetwork"]);
@@ -103,6 +107,7 @@ TEST_F(Chart, EachModeGetsOnlyWhatItNeeds) {
   const Rendered files_only("agent: {mode: files, events: false}");
   EXPECT_EQ(options_of(files_only, files_only.agent()).bpf, BpfMode::kOff);
   EXPECT_EQ(capabilities(files_only), Arguments{});
+  EXPECT_EQ(host_paths(files_only, true), Paths{"/var/lib/cpuwarden"});
   EXPECT_EQ(verbs(files_only), (Paths{"get", "list", "watch"}));
 
   const Rendered epp("agent: {mode: correct}");
@@ -115,7 +120,7 @@ TEST_F(Chart, EachModeGetsOnlyWhatItNeeds) {
 
   const Rendered dry("agent: {mode: correct, correct: {powerWorkloads: true, dryRun: true}}");
   EXPECT_TRUE(options_of(dry, dry.agent()).dry_run);
-  EXPECT_EQ(host_paths(dry, true), Paths{});
+  EXPECT_EQ(host_paths(dry, true), Paths{"/var/lib/cpuwarden"});
   EXPECT_FALSE(verbs(dry).contains("patch"));
 }
 
@@ -136,19 +141,58 @@ TEST_F(Chart, ValuesBecomeFlagsThatTheAgentTakes) {
 }
 
 TEST_F(Chart, NoDistributionMountsAFolderThatHoldsKeysLogsOrARuntimeSocket) {
-  for (const char* name : {"", "-openshift", "-rke2", "-k3s"}) {
-    const Rendered chart("", {"--values", fmt::format("{}/values{}.yaml", kChart, name)});
+  for (const char* name :
+       {"", "-kubeadm", "-kubespray", "-openshift", "-eks", "-rke2", "-k3s", "-talos"}) {
+    const Rendered chart = for_distribution(name);
     for (const std::string& mounted : host_paths(chart, false)) {
       for (const std::string_view secret :
            {"/proc/1/root", "/etc/kubernetes/pki", "/etc/cni/net.d/", "/var/log/pods/",
             "/etc/shadow", "/run/crio/crio.sock", "/run/containerd/",
             "/var/lib/rancher/k3s/agent/client-kubelet.key",
-            "/var/lib/rancher/rke2/agent/client-kubelet.key", "/sys/firmware/"}) {
+            "/var/lib/rancher/rke2/agent/client-kubelet.key", "/sys/firmware/",
+            "/etc/rancher/k3s/k3s.yaml", "/etc/rancher/rke2/rke2.yaml", "/run/systemd/private"}) {
         EXPECT_FALSE(secret.starts_with(mounted + "/")) << name << " mounts " << mounted;
       }
     }
     EXPECT_TRUE(mentions(chart.agent().dump(), "/host/var/lib/kubelet/pods")) << name;
   }
+}
+
+TEST_F(Chart, EachDistributionMountsWhatItsKubeletStartsFrom) {
+  const std::map<std::string, Paths> needed = {
+      {"-kubeadm",
+       {"/usr/lib/systemd/system/kubelet.service.d", "/etc/default/kubelet",
+        "/etc/sysconfig/kubelet"}},
+      {"-kubespray", {"/etc/kubernetes/kubelet.env", "/etc/kubernetes/kubelet-config.yaml"}},
+      {"-openshift", {"/etc/node-sizing.env", "/etc/kubernetes/kubelet.conf"}},
+      {"-eks", {"/etc/eks/kubelet/environment", "/etc/kubernetes/kubelet/config.json.d"}},
+      {"-rke2",
+       {"/etc/rancher/rke2/config.yaml", "/etc/rancher/rke2/config.yaml.d",
+        "/usr/local/lib/systemd/system/rke2-agent.env"}},
+      {"-k3s", {"/etc/rancher/k3s/config.yaml", "/etc/default/k3s"}}};
+  for (auto [name, paths] : needed) {
+    const Paths mounted = host_paths(for_distribution(name), false);
+    paths.insert({"/etc/systemd/system", "/usr/lib/systemd/system", "/run/systemd/system"});
+    for (const std::string& path : paths) {
+      EXPECT_TRUE(std::ranges::any_of(
+          mounted, [&](const std::string& mount) { return (path + "/").starts_with(mount + "/"); }))
+          << name << " lacks " << path;
+    }
+  }
+}
+
+TEST_F(Chart, ForTalosNeedsNoWritableEtcAndNoNuma) {
+  const Rendered chart = for_distribution("-talos");
+  for (const Json volume : chart.agent_pod()["volumes"].items()) {
+    const std::string path = volume["hostPath"]["path"].text();
+    EXPECT_TRUE(!volume["hostPath"]["type"].text().ends_with("OrCreate") ||
+                path.starts_with("/var/"))
+        << path;
+    EXPECT_FALSE(path.starts_with("/sys/devices/system/node"));
+  }
+  EXPECT_TRUE(mentions(chart.agent()["env"].dump(), "--config=/etc/kubernetes/kubelet.yaml"));
+  EXPECT_TRUE(
+      mentions(Rendered("host: {kubelet: /data}").agent()["env"].dump(), "CPUWARDEN_KUBELET_DIR"));
 }
 
 TEST_F(Chart, RefusesValuesThatWouldDoHarmOrNothing) {

@@ -4,4 +4,14 @@ host:
   folders:
   - /var/log/containers
   - /var/lib/cni
+  - /etc/systemd/system
+  - /usr/lib/systemd/system
+  - /usr/local/lib/systemd/system
+  - /etc/default
+  - /etc/sysconfig
+  - /etc/rancher/k3s/config.yaml.d
   - /var/lib/rancher/k3s/agent/etc/kubelet.conf.d
+  existingFolders: [/run/systemd/system]
+  # Not its folder, which holds the administrator's kubeconfig. This file may hold the cluster's
+  # token; the agent keeps only `kubelet-arg` and `data-dir` from it.
+  optionalFiles: [/etc/rancher/k3s/config.yaml]

@@ -5,7 +5,11 @@ host:
   - /var/log/containers
   - /var/lib/cni
   - /etc/systemd/system
+  - /usr/lib/systemd/system
   - /etc/openshift/kubelet.conf.d
   - /run/crio/cpu
-  # With workload partitioning, add /etc/kubernetes/openshift-workload-pinning.
+  existingFolders: [/run/systemd/system]
+  optionalFiles: [/etc/node-sizing.env]
+  # With workload partitioning, add /etc/kubernetes/openshift-workload-pinning here. It must never
+  # be an optional file, because its existence turns partitioning on.
   files: [/etc/kubernetes/kubelet.conf]

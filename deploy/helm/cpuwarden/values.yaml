@@ -44,25 +44,31 @@ agent:
   # Where SELinux enforces, a container can't read the host's files or load BPF otherwise.
   seLinuxOptions: {type: spc_t}
 
-# What the agent mounts besides sysfs, cgroupfs and a few files of /proc. All are read-only.
+# What the agent mounts besides sysfs, cgroupfs and a few files of /proc. All but `state` are
+# read-only. These fit kubeadm; each distribution has its own values-NAME.yaml.
 host:
-  kubelet: /var/lib/kubelet
+  kubelet: /var/lib/kubelet  # its --root-dir
+  # The kubelet's command line, where no systemd unit shows it.
+  kubeletFlags: ""
   # Hidden inside the kubelet's folder. Each must exist on every node, or the pod does not start.
   maskFolders: [pods, pki, plugins, plugins_registry, pod-resources, checkpoints]
   maskFiles: []
-  # Made, empty, on a node that lacks them.
+  # Made, empty, on a node that lacks them. That fails on a read-only file system.
   folders:
   - /var/log/containers  # links that name containers; the logs are not mounted
   - /var/lib/cni
-  # The kubelet's flags and drop-ins, which override its config file.
+  # The kubelet's unit, flags and drop-ins.
   - /etc/default
   - /etc/sysconfig
   - /etc/systemd/system
   - /usr/lib/systemd/system
   - /etc/kubernetes/kubelet.conf.d
   extraFolders: []
-  files: []  # each must exist
-  # The journal of EPP writes. Mounted, writable, only to correct or revert.
+  optionalFiles: []  # made, empty, in the same way
+  # Each of these must exist.
+  existingFolders: []
+  files: []
+  # Open findings, the running kubelet's settings and the journal of EPP writes.
   state: /var/lib/cpuwarden
 
 cluster:

@@ -32,8 +32,9 @@ groups:
         annotations:
           summary: A cpuset breaks CPU or NUMA pinning.
           description: >-
-            Container {{ $labels.container }} of pod
-            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            {{ if $labels.object }}Cgroup {{ $labels.object }}{{ else }}Container
+            {{ $labels.container }} of pod
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}{{ end }}
             on {{ $labels.node }} has the wrong cpuset.{{ $labels.resource }}{{ if $labels.cpus }},
             by CPUs {{ $labels.cpus }}{{ end }}. It is pinned, or reaches a pinned CPU.
           runbook_url: docs/runbooks.md#cpuwardencpusetdrift
@@ -151,8 +152,9 @@ groups:
         annotations:
           summary: An unpinned container's cpuset is not the shared pool.
           description: >-
-            Container {{ $labels.container }} of pod
-            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            {{ if $labels.object }}Cgroup {{ $labels.object }}{{ else }}Container
+            {{ $labels.container }} of pod
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}{{ end }}
             on {{ $labels.node }} differs from the shared pool by CPUs {{ $labels.cpus }}.
           runbook_url: docs/runbooks.md#cpuwardencpusetdrift
 
@@ -288,6 +290,20 @@ groups:
             The kubelet on {{ $labels.node }} would refuse its {{ $labels.ledger }} checkpoint. Do
             not restart it or reboot the node yet.
           runbook_url: docs/runbooks.md#cpuwardencheckpointinvalid
+
+      - alert: CpuwardenKubeletDown
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="kubelet_down", severity="warning"}))
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: warning, cpus: ""}
+        annotations:
+          summary: The kubelet is not running.
+          description: >-
+            The kubelet on {{ $labels.node }} is down. Its pods keep running, but none starts or
+            ends, and kubectl exec does not work there.
+          runbook_url: docs/runbooks.md#cpuwardenkubeletdown
 
       - alert: CpuwardenMemoryLeaked
         expr: |
@@ -543,8 +559,8 @@ groups:
         annotations:
           summary: An agent that should correct can only audit.
           description: >-
-            The agent on {{ $labels.node }} has --correct, but lacks its lock, its journal or the
-            API.
+            The agent on {{ $labels.node }} has --correct, but lacks its lock, its journal, the
+            API or the kubelet's settings.
           runbook_url: docs/runbooks.md#cpuwardencorrectionsblocked
 
       - alert: CpuwardenIgnoreFileBroken

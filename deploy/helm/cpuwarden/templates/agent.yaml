@@ -3,16 +3,22 @@
 {{- $agent := .Values.agent }}
 {{- $host := .Values.host }}
 {{- $writesEpp := include "cpuwarden.writes" (list . "epp") }}
-{{- $keepsJournal := or $writesEpp (include "cpuwarden.writes" (list . "powerWorkloads")) }}
 {{- $version := .Capabilities.KubeVersion.Version }}
 
+{{- /* The parent of cpu and node, because a kernel without NUMA has no folder for nodes. */}}
+{{- $paths := dict "/sys/devices/system" "Directory" }}
 {{- /* Single files of /proc: the whole of it leads into other pods through /proc/PID/root. */}}
-{{- $paths := dict "/sys/devices/system/cpu" "Directory" "/sys/devices/system/node" "Directory" }}
 {{- range list "cgroups" "cpuinfo" "interrupts" "stat" "uptime" "sys/kernel/random/boot_id" "sys/kernel/sched_rt_runtime_us" }}
   {{- $_ := set $paths (print "/proc/" .) "File" }}
 {{- end }}
 {{- range concat ($host.folders | default list) ($host.extraFolders | default list) }}
   {{- $_ := set $paths . "DirectoryOrCreate" }}
+{{- end }}
+{{- range $host.optionalFiles }}
+  {{- $_ := set $paths . "FileOrCreate" }}
+{{- end }}
+{{- range $host.existingFolders }}
+  {{- $_ := set $paths . "Directory" }}
 {{- end }}
 {{- range $host.files }}
   {{- $_ := set $paths . "File" }}
@@ -62,11 +68,11 @@ spec:
           runAsUser: 0
           {{- include "cpuwarden.confined" list | nindent 10 }}
         volumeMounts:
-        {{- range list "/sys/devices/system/cpu" "/proc/sys/kernel/random/boot_id" }}
+        {{- range list "/sys/devices/system" "/proc/sys/kernel/random/boot_id" }}
         - {name: {{ get $volumes . }}, mountPath: /host{{ . }}, readOnly: true}
         {{- end }}
         - {name: cpufreq, mountPath: /host/sys/devices/system/cpu/cpufreq}
-        - {name: journal, mountPath: /var/lib/cpuwarden}
+        - {name: state, mountPath: /var/lib/cpuwarden}
       {{- end }}
       containers:
       - name: cpuwarden
@@ -95,6 +101,13 @@ spec:
         {{- end }}
         env:
         - {name: CPUWARDEN_ROOTFS, value: /host}
+        {{- if ne $host.kubelet "/var/lib/kubelet" }}
+        - {name: CPUWARDEN_KUBELET_DIR, value: /host/var/lib/kubelet}
+        {{- end }}
+        {{- with $host.kubeletFlags }}
+        {{- /* Kubernetes would expand $(NAME) and halve $$. */}}
+        - {name: CPUWARDEN_KUBELET_FLAGS, value: {{ replace "$" "$$" . | quote }}}
+        {{- end }}
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
         {{- include "cpuwarden.portAndProbes" . | nindent 8 }}
@@ -106,7 +119,7 @@ spec:
           {{- include "cpuwarden.confined" (ternary list (list "BPF" "PERFMON") (eq $agent.mode "files")) | nindent 10 }}
         volumeMounts:
         - {name: ignore, mountPath: /etc/cpuwarden, readOnly: true}
-        - {name: {{ if $keepsJournal }}journal{{ else }}state{{ end }}, mountPath: /var/lib/cpuwarden}
+        - {name: state, mountPath: /var/lib/cpuwarden}
         {{- range $path, $volume := $volumes }}
         - {name: {{ $volume }}, mountPath: {{ print "/host" $path | quote }}, readOnly: true}
         {{- end }}
@@ -136,14 +149,9 @@ spec:
       {{- end }}
       volumes:
       {{- include "cpuwarden.commonVolumes" . | nindent 6 }}
-      {{- if not $keepsJournal }}
+      # On the host, so that open findings keep their ages when the pod is replaced.
       - name: state
-        emptyDir: {}
-      {{- end }}
-      {{- if or $keepsJournal $agent.revert }}
-      - name: journal
         hostPath: {path: {{ $host.state | quote }}, type: DirectoryOrCreate}
-      {{- end }}
       {{- if or $writesEpp $agent.revert }}
       - name: cpufreq
         hostPath: {path: /sys/devices/system/cpu/cpufreq, type: Directory}

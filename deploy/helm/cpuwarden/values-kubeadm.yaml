@@ -1,0 +1,3 @@
+# The defaults fit kubeadm. This adds the drop-ins that `systemctl edit --runtime` makes.
+host:
+  existingFolders: [/run/systemd/system]
