@@ -72,11 +72,11 @@ void add_devices(Capture& capture) {
 KubeletSettings as_captured(KubeletSettings settings, bool anonymize) {
   for (auto& [name, setting] : settings) {
     const bool is_place = name == kRootDirSetting || name == "podLogsDir";
-    const std::string note = anonymize || is_place ? "as captured" : setting.note();
-    if (is_place) {
-      setting = {"", note};
-    } else if (!setting.is_known()) {
+    const std::string note = anonymize ? "as captured" : setting.note();
+    if (!setting.is_known()) {
       setting = Known<std::string>::unknown(note);
+    } else if (is_place) {
+      setting = {"", "as captured"};
     } else {
       const bool hides = anonymize && name.ends_with("Cgroup") && !setting.is("");
       setting = {hides ? "/cgroup" : setting.value(), note};

@@ -39,14 +39,17 @@ void FindingTracker::Tracked::advance(const Finding* seen, Now now) {
     }
     clock.last_seen = now.monotonic;
     if (!clock.open && clock.held >= grace) {
-      const bool is_unbroken = clock.present && !paused;
-      clock.lasted_at = is_unbroken ? clock.lasted_at.value_or(now.monotonic) : now.monotonic;
+      clock.lasted_at = paused ? now.monotonic : clock.lasted_at.value_or(now.monotonic);
       clock.open = is_confirmed(*clock.lasted_at);
     }
   }
   for (auto& [key, clock] : clocks) {
     clock.present = present.contains(key);
   }
+  // Fresh objects refuted these, so the time that they had lasted was only the cache's age.
+  std::erase_if(clocks, [](const auto& entry) {
+    return !entry.second.present && !entry.second.open && entry.second.lasted_at;
+  });
   paused = false;
 }
 

@@ -31,6 +31,14 @@ Liveness by_cgroup_alone(const Snapshot& snapshot, const std::string& pod_uid) {
                                                                            : Liveness::kMissing;
 }
 
+// The kubelet's watch may be ahead of ours, and it makes the cgroup before any task runs there.
+bool is_ahead_of_api(const Snapshot& snapshot, const std::string& pod_uid) {
+  const PodHistory* past = find_in(snapshot.history.pods, pod_uid);
+  return snapshot.settings.waits() && past != nullptr && past->had_cgroup && !past->was_in_api &&
+         !past->listed_before_start && past->listed_at &&
+         snapshot.now.monotonic - *past->listed_at < kAdmissionWait;
+}
+
 Liveness with_the_api(const Snapshot& snapshot, const std::string& pod_uid) {
   const Pod* pod = pod_spec(snapshot, pod_uid);
   const PodCgroup* cgroup = find_in(snapshot.cgroups, pod_uid);
@@ -41,8 +49,9 @@ Liveness with_the_api(const Snapshot& snapshot, const std::string& pod_uid) {
   if (pod == nullptr && is_static_uid(pod_uid)) {
     return cgroup != nullptr ? Liveness::kUnknown : by_cgroup_alone(snapshot, pod_uid);
   }
-  // The kubelet's watch may be ahead of ours.
-  return awaits_cgroup(snapshot, pod_uid) ? by_cgroup_alone(snapshot, pod_uid) : Liveness::kDead;
+  return awaits_cgroup(snapshot, pod_uid) || is_ahead_of_api(snapshot, pod_uid)
+             ? by_cgroup_alone(snapshot, pod_uid)
+             : Liveness::kDead;
 }
 
 }  // namespace

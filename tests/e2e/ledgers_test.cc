@@ -1,5 +1,3 @@
-
-
 #include "tests/e2e/node.h"
 
 namespace cpuwarden::test {
@@ -71,6 +69,30 @@ TEST_F(Preflight, AgreesWithARealRestart) {
   expect_refusal("CPU 7, no longer online");
   bring_online(7);
   expect_start();
+}
+
+TEST_F(Node, AStagedReservationWarnsOnlyOfTheNextStartAndAStoppedKubeletIsNamed) {
+  const CpuSet pinned = start("dpdk", 2);
+  NodeAgent agent("");
+  const std::string config = kKubelet + "config.yaml";
+  guest(fmt::format(
+      R"(cp {0} /tmp/good; sed -i 's/^reservedSystemCPUs:.*/reservedSystemCPUs: "0,{1}"/' {0})",
+      config, pinned.str()));
+  const Json staged = agent.await_finding("checkpoint_invalid");
+  EXPECT_TRUE(mentions(staged["message"].text(), "which a pod holds"));
+  EXPECT_EQ(findings_above_info(agent.report()), Arguments{staged.dump()});
+  EXPECT_EQ(agent.metric("numa_cpus", {"exclusive"}), 2);
+  EXPECT_EQ(agent.metric("numa_cpus", {"reserved"}), 1);
+  guest("cp /tmp/good " + config);
+  EXPECT_TRUE(agent.closes("checkpoint_invalid"));
+
+  guest("systemctl stop kubelet");
+  kubectl({"delete", "pod", "dpdk", "--force", "--grace-period=0"});
+  EXPECT_EQ(agent.await_finding("kubelet_down")["severity"].text(), "warning");
+  EXPECT_TRUE(
+      mentions(agent.await_finding("cgroup_orphaned")["message"].text(), "the kubelet is down"));
+  EXPECT_TRUE(kubelet_starts());
+  EXPECT_TRUE(agent.closes("kubelet_down"));
 }
 
 TEST_F(Node, AChangedQuotaAThrottledPinnedContainerAndALeftOverAddressAreFound) {

@@ -39,7 +39,7 @@ class Shipped : public Node {
  protected:
   void TearDown() override {
     if (!IsSkipped()) {
-      guest("systemctl start kubelet");
+      guest("umount -lq /etc; rm -f /etc/kubernetes/kubelet.yaml; systemctl start kubelet");
     }
     Node::TearDown();
   }
@@ -124,15 +124,21 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
   kubectl({"rollout", "status", "-n", Release::kNamespace, "deploy/warden-cpuwarden-cluster",
            "--timeout=4m"});
 
-  // BPF, which is the default.
+  // BPF, which is the default. A finding from before the upgrade keeps its age.
+  const std::string cpuset = cgroup_file("dpdk", "app", "cpuset.cpus");
+  guest("echo 0-7 >" + cpuset);
+  const std::string since = release.await_finding("cpuset_drift")["since"].text();
   release.upgrade("cluster: {enabled: false}");
+  EXPECT_EQ(release.await_finding("cpuset_drift")["since"].text(), since);
+  guest(fmt::format("echo {} >{}", pinned.str(), cpuset));
+  EXPECT_TRUE(eventually([&] { return findings_above_info(release.report()).empty(); }));
   expect_confined(release.process(), kBpfAndPerfmon);
   EXPECT_EQ(files_with_secrets(release.process() + "/root/host"), "");
   if (guest("stat -fc %T /sys/fs/cgroup") == "cgroup2fs") {  // on v1, pods share the host's
     EXPECT_NE(guest("readlink " + release.process() + "/ns/cgroup"),
               guest("readlink /proc/1/ns/cgroup"));
   }
-  const std::string cgroup = "$(dirname " + cgroup_file("dpdk", "app", "cpuset.cpus") + ")";
+  const std::string cgroup = "$(dirname " + cpuset + ")";
   guest("kill -USR1 $(sort -n " + cgroup + "/cgroup.procs | head -n 1)");
   const auto seconds = [&](const std::string& by) {
     return release.metric("cpu_seconds_total", {on_its_cpu, "by=\"" + by + "\""}).value_or(0);
@@ -170,6 +176,15 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
   EXPECT_TRUE(becomes("power", {0}));
   release.upgrade("{cluster: {enabled: false}, agent: {revert: true}}");
   EXPECT_EQ(cpus_at("balance_performance"), cpus("0-7"));
+}
+
+TEST_F(Shipped, TheValuesForTalosStartWhereEtcIsReadOnly) {
+  guest(
+      "cp /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet.yaml; mount --bind -o ro /etc /etc");
+  const Release release(read_text(kChart + "/values-talos.yaml") + "cluster: {enabled: false}\n");
+  const Finished preflight = Release::exec({"preflight"});
+  EXPECT_EQ(preflight.status, 0) << preflight.out << preflight.err;
+  EXPECT_TRUE(mentions(Release::exec({"doctor"}).out, "static (/etc/kubernetes/kubelet.yaml)"));
 }
 
 TEST_F(Shipped, ThePlainManifestsAreAccepted) {

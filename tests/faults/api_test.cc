@@ -67,5 +67,50 @@ INSTANTIATE_TEST_SUITE_P(
                     ApiFault{"TooMany", 429, "429"}, ApiFault{"Broken", 500, "500"}),
     [](const auto& instance) { return instance.param.name; });
 
+class SilentWatch : public testing::Test {
+ protected:
+  static std::string running_pod(const std::string& name) {
+    return fmt::format(
+        R"({{"metadata":{{"name":"{}","namespace":"default","uid":"{}"}},
+             "spec":{{"nodeName":"worker","containers":[{{"name":"app"}}]}},
+             "status":{{"phase":"Running","containerStatuses":[{{"name":"app","state":{{"running":{{}}}}}}]}}}})",
+        name, uid_of(name));
+  }
+
+  [[nodiscard]] Arguments flags() const {
+    return node.flags() +
+           Arguments{"--grace",
+                     "1s",
+                     "--kubelet.flags",
+                     "--config=/var/lib/kubelet/config.yaml --cpu-manager-reconcile-period=100ms",
+                     "--kubeconfig",
+                     node.write("kubeconfig", server.kubeconfig())};
+  }
+
+  NodeFiles node;
+  FaultyApiServer server;
+};
+
+TEST_F(SilentWatch, APodThatItMissedIsNoOrphan) {
+  Agent agent(flags());
+  agent.await_finding("core_leaked");
+  server.set_pods(running_pod("live"));
+  node.start("live", cpus("0-7"));
+  node.start("orphan", cpus("0-7"));
+  agent.await_finding("cgroup_orphaned", uid_of("orphan"));
+  EXPECT_FALSE(agent.err().contains("pod=live")) << agent.err();
+}
+
+TEST_F(SilentWatch, APodThatItKeepsHidesNoLeak) {
+  server.set_pods(running_pod("dpdk"));
+  node.pin("dpdk", {2});
+  Agent agent(flags());
+  agent.await_finding("core_leaked");
+  server.set_pods("");
+  node.remove_cgroup("dpdk");
+  EXPECT_EQ(agent.await_finding("core_leaked", uid_of("dpdk"))["cpus"].text(), "2");
+  EXPECT_TRUE(mentions(agent.report()["sources"]["pods"].dump(), "missed changes"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

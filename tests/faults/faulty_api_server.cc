@@ -20,12 +20,13 @@ std::string http_head(int status) {
                      status == 429 ? "Retry-After: 1\r\n" : "");
 }
 
-std::string body_for(std::string_view path) {
+std::string body_for(std::string_view path, std::string_view pods) {
   if (path == "/apis") {
     return R"({"groups":[{"name":"power.intel.com","preferredVersion":{"version":"v1"}}]})";
   }
   const std::string_view object = path.contains("/nodes")            ? kServedNode
                                   : path.contains("/powerworkloads") ? kServedWorkload
+                                  : path.contains("/pods")           ? pods
                                                                      : "";
   return path.contains('?')
              ? fmt::format(R"({{"metadata":{{"resourceVersion":"1"}},"items":[{}]}})", object)
@@ -60,7 +61,8 @@ void FaultyApiServer::answer(UniqueFd client, int fault) {
     send_text(client, fault == kStalls ? "" : http_head(200));
     kept_open_.push_back(std::move(client));
   } else if (fault == kNoFault) {
-    send_text(client, http_head(200) + body_for(path));
+    const std::lock_guard lock(mutex_);
+    send_text(client, http_head(200) + body_for(path, pods_));
   } else if (fault == kCutsStreams) {
     send_text(client, http_head(200).append(kHalfAnEvent));
   } else {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
@@ -123,7 +124,7 @@ TEST_F(StateFolder, AJournalCutAnywhereRevertsWhatItStillRecords) {
     node.write("state/journal.jsonl", whole.substr(0, size));
     node.set_epp({2, 3}, "performance");
     const auto lines = std::ranges::count(whole.substr(0, size), '\n');  // the version comes first
-    EXPECT_EQ(revert().status, 0) << size;
+    EXPECT_EQ(revert().status, lines == 0 ? 2 : 0) << size;
     EXPECT_EQ(node.epp(2), lines >= 2 ? "balance_power" : "performance") << size;
     EXPECT_EQ(node.epp(3), lines >= 3 ? "balance_power" : "performance") << size;
   }
@@ -134,11 +135,15 @@ TEST_F(StateFolder, ARunningAgentWritesAgainWhatWasCutOrRemoved) {
   const std::vector<std::function<void()>> mishaps = {
       [&] { write_text(journal, read_text(journal).substr(0, 30)); },
       [&] { must(replace_file(journal, read_text(journal))); },  // as an editor saves
+      [&] { write_text(journal, read_text(journal) + "garbage\n"); },
       [&] { node.remove("state/journal.jsonl"); }, [&] { node.remove("state"); }};
   for (const auto& mishap : mishaps) {
     start();
     correct("first", {1});
     mishap();
+    agent->react(1s);
+    EXPECT_TRUE(mentions(read_text(journal), R"("cpu":1,"old":"balance_power")"));
+    EXPECT_TRUE(Journal::verify(node.path("state"), "boot-1"));
     correct("second", {2});
     EXPECT_EQ(node.cpus_at("performance"), (CpuSet{1, 2}));
     agent.reset();
@@ -155,7 +160,7 @@ TEST_F(StateFolder, RemovingTheLockMakesNoSecondWriter) {
   std::optional<ClockedAuditor> other(std::in_place, node, kCorrecting);
   correct("second", {2});
   EXPECT_EQ(node.cpus_at("performance"), CpuSet{1});
-  EXPECT_TRUE(mentions(agent->corrections().back().cause, "another cpuwarden holds"));
+  EXPECT_TRUE(mentions(agent->last().not_correcting_because, "another cpuwarden holds"));
 
   other->audit();
   other.reset();
@@ -183,6 +188,45 @@ TEST_F(StateFolder, OfTwoAgentsOneWritesAndTheOtherTakesOver) {
   EXPECT_TRUE(eventually([&] { return written_by(second) == 1; }));
   second.signal(SIGTERM);
   EXPECT_EQ(second.wait(), 0);
+  expect_revert_to_restore_all();
+}
+
+TEST_F(StateFolder, AnIdleAgentWritesItsJournalAgainByItself) {
+  node.pin("dpdk", {2});
+  Agent running(node.flags() + kCorrecting);
+  ASSERT_EQ(node.epp(2), "performance");
+  std::filesystem::rename(node.path("state"), node.path("moved"));
+  ASSERT_TRUE(eventually([&] { return running.err().contains("written again from memory"); }));
+  running.signal(SIGKILL);
+  running.wait();
+  expect_revert_to_restore_all();
+}
+
+TEST_F(StateFolder, RevertFailsWhenItCannotKnow) {
+  for (const auto& [lost, complaint] : {std::pair{"state/journal.jsonl", "were lost"},
+                                        {"state", "original values are not known"},
+                                        {"proc/sys/kernel/random/boot_id", "boot id"}}) {
+    node.set_epp({2}, "balance_power");
+    start();
+    correct("dpdk", {2});
+    agent.reset();
+    node.remove(lost);
+    const Finished finished = revert();
+    EXPECT_EQ(finished.status, 2) << lost;
+    EXPECT_TRUE(mentions(finished.err, complaint));
+    EXPECT_FALSE(finished.out.contains("nothing to revert")) << lost;
+  }
+}
+
+TEST_F(StateFolder, RevertIsContentWhereNothingWasWrittenOrAllIsUndone) {
+  start();
+  agent.reset();
+  EXPECT_TRUE(mentions(revert().out, "nothing to revert"));
+  start();
+  correct("dpdk", {2});
+  agent.reset();
+  expect_revert_to_restore_all();
+  node.remove("state/journal.jsonl");
   expect_revert_to_restore_all();
 }
 

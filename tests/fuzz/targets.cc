@@ -8,6 +8,8 @@
 #include "agent/io/environment.h"
 #include "agent/kernel/cgroup_place.h"
 #include "agent/kube/watch_stream.h"
+#include "agent/kubelet/config.h"
+#include "agent/kubelet/config_decoder.h"
 #include "agent/kubelet/cpu_checkpoint.h"
 #include "agent/kubelet/memory_checkpoint.h"
 #include "agent/model/text.h"
@@ -127,6 +129,21 @@ void fuzz_documents(std::string_view bytes) {
   }
 }
 
+// Whatever a unit says, each unknown setting and each refusal comes with its reason.
+void fuzz_unit(std::string_view text) {
+  static const Scratch kNode;
+  kNode.write("etc/systemd/system/kubelet.service", text);
+  kNode.write("env", text);
+  HostFiles files(HostPaths::under(kNode.root()));
+  if (const auto settings = read_kubelet_settings(files, {})) {
+    for (const auto& [name, setting] : *settings) {
+      require(setting.is_known() || !setting.note().empty());
+    }
+    const auto config = decode_config(*settings);
+    require(config || !config.error().message.empty());
+  }
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
@@ -138,6 +155,7 @@ Target chosen_target() {
                                                  {"cgroup-path", fuzz_cgroup_path},
                                                  {"watch", fuzz_watch},
                                                  {"journal", fuzz_journal},
+                                                 {"unit", fuzz_unit},
                                                  {"documents", fuzz_documents}};
   const auto found = targets.find(environment("FUZZ_TARGET"));
   if (found == targets.end()) {

@@ -12,6 +12,8 @@ enum class Flaw : std::uint8_t {
   kPatchesAnyVersion,
   kTrustsASilentWatch,
   kDoublesTheGrace,
+  kSkipsTheLastRead,
+  kGuessesSettings,
 };
 
 }  // namespace cpuwarden::test

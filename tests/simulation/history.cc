@@ -20,7 +20,9 @@ class Play {
       : world_(files, seed), referee_(world_, tally), flaw_(flaw) {
     Dice& dice = world_.dice;
     world_.is_leaky = dice.one_in(2);
-    world_.is_healthy = !world_.is_leaky;
+    world_.hides_settings = dice.one_in(10);
+    world_.renames_profile = world_.cluster == Cluster::kPowerManager && dice.one_in(5);
+    world_.is_healthy = !world_.is_leaky && !world_.renames_profile;
     stop_agent(dice.mostly_up_to(1ms, 1min));
     for (int pods = 2 + dice.below(4); pods > 0; --pods) {
       world_.after(dice.up_to(kEventfulTime * 2 / 3), [this] { world_.add_pod(); });
@@ -47,6 +49,8 @@ class Play {
       }
     }
     referee_.check_files();
+    referee_.count(world_.hides_settings ? "histories with unknown settings" : "known settings");
+    referee_.count(world_.renames_profile ? "histories with a renamed profile" : "same profile");
     referee_.count(world_.is_healthy ? "healthy histories" : "other histories");
   }
 

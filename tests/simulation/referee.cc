@@ -14,6 +14,8 @@ constexpr Duration kAdmissionWait = 2min;
 constexpr Duration kBootWait = 10min;
 // The latest that news reaches the simulated agent, and a second for audits to coalesce.
 constexpr Duration kNewsAndCoalescing = 6s;
+// The list that confirms a finding, the news of its answer, and the audit after that.
+constexpr Duration kConfirmation = 3s;
 
 bool lowers(const Correction& correction) {
   return std::ranges::find(kEppNames, correction.to) >
@@ -29,6 +31,9 @@ void Referee::agent_started() {
 
 void Referee::corrected(const Correction& correction) {
   world_.log("agent: " + correction.describe());
+  if (world_.hides_settings && correction.outcome == Outcome::kApplied) {
+    throw Violation("it wrote on unknown settings");
+  }
   if (correction.action != kEppAction || correction.outcome != Outcome::kApplied) {
     return;
   }
@@ -42,9 +47,9 @@ void Referee::corrected(const Correction& correction) {
   }
 }
 
-void Referee::patched(const CpuSet& removed) {
+void Referee::patched(const CpuSet& removed, const CpuSet& owned) {
   count("workloads repaired");
-  if (const CpuSet live = removed & world_.needed(); !live.empty()) {
+  if (const CpuSet live = removed & (owned | world_.needed()); !live.empty()) {
     throw Violation("it took a live id from the workload: " + live.phrase());
   }
 }
@@ -92,7 +97,8 @@ Instant Referee::deadline(const Leak& leak) const {
     }
     start += kSweep;
   }
-  return start + kGrace + kNewsAndCoalescing;
+  return start + kGrace + kNewsAndCoalescing +
+         (world_.cluster == Cluster::kNoApi ? 0s : kConfirmation);
 }
 
 void Referee::check_deadlines() const {

@@ -27,7 +27,8 @@ class Referee {
   void agent_is_hindered() { hindered_at_ = world_.now; }
 
   void corrected(const Correction& correction);
-  void patched(const CpuSet& removed);
+  // `owned` had a live owner of any profile when the patch was sent.
+  void patched(const CpuSet& removed, const CpuSet& owned);
   void reported(const Audit& audit);
   void check_deadlines() const;
   // That the agent wrote nothing but what it told of.

@@ -38,12 +38,22 @@ SimulatedAgent::SimulatedAgent(World& world, Referee& referee, Flaw flaw)
       flaw_(flaw),
       options_(options_for(world, flaw)),
       api_(api_for(world, referee, flaw)),
-      judge_(options_, api()),
+      judge_(options_, api(),
+             [this]() -> Result<CpuLedger> {
+               const bool skips =
+                   flaw_ == Flaw::kSkipsTheLastRead || flaw_ == Flaw::kWritesOnAnOldCheckpoint;
+               return skips && !options_.correct_workloads
+                          ? snapshot_.cpu_ledger
+                          : read_cpu_checkpoint(options_.paths, snapshot_.now.wall);
+             }),
       snapshot_(Scene()) {
   world.log("agent: starts");
   snapshot_.settings = options_.settings;
   snapshot_.host.boot_id = std::to_string(world.boot);
   snapshot_.cpu_ledger = {};
+  if (world.hides_settings && flaw != Flaw::kGuessesSettings) {
+    snapshot_.kubelet_config = snapshot_.next_kubelet_config = {};
+  }
   snapshot_.cpufreq = {};
   snapshot_.sources[Source::kBpf] = {};
   last_.findings = must(load_findings(options_.state_folder, snapshot_.host.boot_id));
@@ -108,6 +118,11 @@ void SimulatedAgent::audit() {
   }
   read_checkpoint();
   derive(snapshot_);
+  // An audit takes time, in which the kubelet may give away the very CPUs that are to be lowered.
+  if (!judge_.tracker().due_cpus("epp_drift", world_.now).empty() && world_.pods.size() < 12 &&
+      world_.now > world_.kubelet_up_at && world_.dice.one_in(4)) {
+    world_.rush_in_pod(false);
+  }
   judge_.sweep_epp({}, snapshot_);
   Audit audit = judge_.conclude(snapshot_);
   schedule_.audited(world_.now, judge_.tracker().next_due());

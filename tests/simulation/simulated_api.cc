@@ -35,6 +35,7 @@ SimulatedApi::Pods SimulatedApi::pods_now() const {
 }
 
 void SimulatedApi::list_afresh() {
+  listed_at_ = world_.now;
   pod_events_.clear();
   workload_events_.clear();
   cache_.pods = pods_now();
@@ -58,7 +59,6 @@ void SimulatedApi::suffer(Fault fault, Duration time) {
   world_.log(
       fmt::format("the API has fault {} for {}", std::to_underlying(fault), format_duration(time)));
   fault_ = fault;
-  fault_began_ = world_.now;
   fault_ends_ = world_.now + time;
   if (fault == Fault::kDeadWatch) {
     fault_ends_ = std::min(fault_ends_, world_.now + Reflector::kWatchAgainAfter);
@@ -69,20 +69,14 @@ void SimulatedApi::suffer(Fault fault, Duration time) {
   }
 }
 
-void SimulatedApi::confirm() {
-  if (!fault_ || is_in_error_ || flaw_ == Flaw::kTrustsASilentWatch ||
-      world_.now - fault_began_ < Reflector::kConfirmInterval) {
-    return;
-  }
-  if (fault_ == Fault::kDeadWatch) {
-    fault_ends_ = std::min(fault_ends_, world_.now + Reflector::kCatchUp);
-  } else {
-    noticed_at_ = std::min(noticed_at_, world_.now + Reflector::kAnswerLimit);
+void SimulatedApi::confirm(Instant since) {
+  if (listed_at_ < since && list_due_ == Instant::max() && flaw_ != Flaw::kTrustsASilentWatch) {
+    list_due_ = world_.now + world_.dice.up_to(500ms);
   }
 }
 
 Instant SimulatedApi::next() const {
-  return std::min(first_due(tasks_),
+  return std::min(std::min(first_due(tasks_), list_due_),
                   fault_ ? std::min(fault_ends_, noticed_at_)
                          : std::min(first_due(pod_events_), first_due(workload_events_)));
 }
@@ -93,6 +87,14 @@ void SimulatedApi::step() {
   if (first_due(tasks_) <= now) {
     tasks_.front().second(*this);
     tasks_.pop_front();
+  } else if (list_due_ <= now) {
+    list_due_ = Instant::max();
+    if (!fault_ || fault_ == Fault::kDeadWatch) {  // a list also replaces the watch
+      fault_.reset();
+      list_afresh();
+    } else if (!is_in_error_) {
+      noticed_at_ = std::min(noticed_at_, now + 3 * Reflector::kAnswerLimit);
+    }
   } else if (fault_) {
     is_in_error_ = now < fault_ends_;
     noticed_at_ = Instant::max();
@@ -116,6 +118,9 @@ bool SimulatedApi::read(Snapshot& snapshot) {
   const SourceStatus status = is_in_error_ ? SourceStatus::error("no answer") : SourceStatus::ok();
   snapshot.objects = cache_;
   snapshot.objects_are_live = true;
+  if (flaw_ != Flaw::kTrustsASilentWatch) {
+    snapshot.objects_confirmed_at = listed_at_;
+  }
   snapshot.sources[Source::kPods] = status;
   snapshot.sources[Source::kPower] = cache_.workloads.empty() ? SourceStatus{} : status;
   return true;
@@ -132,7 +137,7 @@ std::string SimulatedApi::pod_list() const {
     if (pod.in_api) {
       items.push_back(fmt::format(
           R"({{"metadata":{{"uid":"{}"}},"spec":{{"containers":[{{"resources":{{"requests":{{"{}":1}}}}}}]}}}})",
-          pod.spec.uid, pod.wants_performance ? "power.intel.com/fast" : "cpu"));
+          pod.spec.uid, pod.wants_performance ? "power.intel.com/" + world_.profile() : "cpu"));
     }
   }
   return JsonObject().raw("items", json_array(items)).str();
@@ -142,12 +147,13 @@ Result<Document> SimulatedApi::call(const Request& request) {
   if (fault_ && fault_ != Fault::kDeadWatch) {
     return fail("no answer");
   }
+  const CpuSet owned = world_.held() | world_.pinned();
   // A pod that the manager has yet to list loses nothing: its ids are added when it runs.
   if (world_.dice.one_in(8) && world_.pods.size() < 12) {
     world_.rush_in_pod(request.method == "PATCH");
   }
   if (request.method == "PATCH") {
-    return patch(request.body);
+    return patch(request.body, owned);
   }
   if (request.path.contains("/nodes/")) {
     return Document::parse(
@@ -165,7 +171,7 @@ Result<Document> SimulatedApi::call(const Request& request) {
       world_.workload_version, json_array(ids)));
 }
 
-Result<Document> SimulatedApi::patch(const std::string& body) {
+Result<Document> SimulatedApi::patch(const std::string& body, const CpuSet& owned) {
   for (const Document operations = must(Document::parse(body));
        const Json operation : operations.root().items()) {
     if (operation["op"].text() == "replace") {
@@ -173,7 +179,7 @@ Result<Document> SimulatedApi::patch(const std::string& body) {
       for (const Json id : operation["value"].items()) {
         ids.add(static_cast<int>(id.integer().value()));
       }
-      referee_.patched(world_.workload - ids);
+      referee_.patched(world_.workload - ids, owned);
       world_.patch_workload(ids);
     } else if (flaw_ != Flaw::kPatchesAnyVersion &&
                operation["value"].text() != std::to_string(world_.workload_version)) {

@@ -32,13 +32,13 @@ class SimulatedApi : public ApiQueue, private Api {
   bool read(Snapshot& snapshot);
 
   bool submit(Task task, bool urgent) override;
-  void confirm() override;
+  void confirm(Instant since) override;
 
  private:
   using Pods = std::map<std::string, Pod>;
 
   Result<Document> call(const Request& request) override;
-  Result<Document> patch(const std::string& body);
+  Result<Document> patch(const std::string& body, const CpuSet& owned);
   [[nodiscard]] Pods pods_now() const;
   [[nodiscard]] std::string pod_list() const;
   void list_afresh();
@@ -48,12 +48,13 @@ class SimulatedApi : public ApiQueue, private Api {
   Flaw flaw_;
   Objects cache_;
   bool is_new_ = true;
+  Instant listed_at_;
+  Instant list_due_ = Instant::max();
   std::deque<std::pair<Instant, Pods>> pod_events_;
   std::deque<std::pair<Instant, CpuSet>> workload_events_;
   std::deque<std::pair<Instant, Task>> tasks_;
 
   std::optional<Fault> fault_;
-  Instant fault_began_;
   Instant fault_ends_;
   Instant noticed_at_ = Instant::max();
   bool is_in_error_ = false;

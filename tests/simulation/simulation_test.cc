@@ -62,7 +62,8 @@ TEST_F(Simulation, NoHistoryBreaksAnInvariant) {
   }
   for (const char* what :
        {"healthy histories", "audits", "EPP raised", "EPP lowered", "leaks reported",
-        "workloads repaired", "patches in conflict", "findings carried over a restart"}) {
+        "workloads repaired", "patches in conflict", "findings carried over a restart",
+        "histories with unknown settings", "histories with a renamed profile"}) {
     fmt::print("{:>9} {}\n", total[what], what);
     EXPECT_TRUE(count < kHistories || total[what] > 0) << "no history had " << what;
   }
@@ -70,6 +71,14 @@ TEST_F(Simulation, NoHistoryBreaksAnInvariant) {
 
 TEST_F(Simulation, AWriteOnAnOldCheckpointIsCaught) {
   EXPECT_TRUE(mentions(first_failure(Flaw::kWritesOnAnOldCheckpoint), "it lowered live pinned"));
+}
+
+TEST_F(Simulation, AWriteWithoutALastReadOfTheCheckpointIsCaught) {
+  EXPECT_TRUE(mentions(first_failure(Flaw::kSkipsTheLastRead), "it lowered live pinned"));
+}
+
+TEST_F(Simulation, AWriteOnGuessedSettingsIsCaught) {
+  EXPECT_TRUE(mentions(first_failure(Flaw::kGuessesSettings), "it wrote on unknown settings"));
 }
 
 TEST_F(Simulation, TrustingTheCheckpointOverTheKernelIsCaught) {

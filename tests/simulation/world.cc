@@ -53,7 +53,7 @@ SimulatedPod& World::add_pod() {
   pod.size = 1 + dice.below(3);
   pod.wants_performance = cluster != Cluster::kPowerManager || !dice.one_in(4);
   pod.spec = Scene().bind(fmt::format("pod-{}", pods.size()), pod.size,
-                          pod.wants_performance ? "fast" : "");
+                          pod.wants_performance ? profile() : "");
   pod.spec.phase = PodPhase::kPending;
   pod.spec.containers[0].state = ContainerState::kWaiting;
   write_life(pod);
@@ -330,6 +330,14 @@ CpuSet World::needed() const {
       cpus |= pod.is_ending ? CpuSet{} : value_in(ledger, pod.spec.uid);
       cpus |= pod.has_tasks ? pod.confined : CpuSet{};
     }
+  }
+  return cpus;
+}
+
+CpuSet World::held() const {
+  CpuSet cpus;
+  for (const SimulatedPod& pod : pods) {
+    cpus |= pod.is_ending ? CpuSet{} : value_in(ledger, pod.spec.uid);
   }
   return cpus;
 }

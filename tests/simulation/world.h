@@ -77,8 +77,11 @@ struct World {
   void reboot();
   void patch_workload(const CpuSet& ids);
 
+  [[nodiscard]] std::string profile() const { return renames_profile ? "base" : "fast"; }
   // The CPUs that a pod which wants performance holds or runs on.
   [[nodiscard]] CpuSet needed() const;
+  // Those that any pod holds which is not being deleted.
+  [[nodiscard]] CpuSet held() const;
   // Those that any running container is confined to.
   [[nodiscard]] CpuSet pinned() const;
 
@@ -89,9 +92,11 @@ struct World {
   Listener* listener = nullptr;
   std::vector<std::pair<Instant, std::string>> trace;
 
-  bool is_leaky = false;   // its kubelet and its manager may miss a pod's end
-  bool is_healthy = true;  // nothing has happened that deserves a finding
-  std::list<Leak> leaks;   // that are yet to be reported
+  bool hides_settings = false;   // the agent can't see how the kubelet starts
+  bool renames_profile = false;  // the manager lists pods under a name that they did not ask for
+  bool is_leaky = false;         // its kubelet and its manager may miss a pod's end
+  bool is_healthy = true;        // nothing has happened that deserves a finding
+  std::list<Leak> leaks;         // that are yet to be reported
 
   int boot = 1;
   Instant booted_at = now - 24h;

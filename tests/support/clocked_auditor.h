@@ -28,7 +28,7 @@ class ClockedAuditor {
     }
     return last_;
   }
-  void react() { auditor_.react(advance(1ms), true); }
+  void react(Duration later = 1ms) { auditor_.react(advance(later), true); }
   std::vector<Correction> corrections() { return auditor_.take_corrections(); }
   [[nodiscard]] const Audit& last() const { return last_; }
   [[nodiscard]] std::vector<std::string> kinds() const {

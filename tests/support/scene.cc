@@ -1,11 +1,33 @@
 #include "tests/support/scene.h"
 
 #include "agent/checks/check_list.h"
+#include "agent/kubelet/config_decoder.h"
+#include "agent/kubelet/settings.h"
 #include "agent/model/report.h"
 #include "tests/support/must.h"
 #include "tests/support/node_files.h"
 
 namespace cpuwarden::test {
+namespace {
+
+Known<std::string> known(const std::string& value) { return {value, "the test"}; }
+
+void change_setting(const std::string& name, const Known<std::string>& value,
+                    KubeletConfig& config) {
+  KubeletSettings settings = config.settings;
+  settings.at(name) = value;
+  config = must(decode_config(settings));
+}
+
+KubeletConfig static_policy_config() {
+  KubeletSettings settings = default_settings();
+  settings[kRemovedAtStartSetting] = settings[kWorkloadPinningSetting] = known("");
+  settings["cpuManagerPolicy"] = known("static");
+  settings["reservedSystemCPUs"] = known("0");
+  return must(decode_config(settings));
+}
+
+}  // namespace
 
 Scene::Scene() {
   now = {Instant(24h), WallTime(24h)};
@@ -21,9 +43,26 @@ Scene::Scene() {
     topology.cpus[cpu] = {.core = cpu / 2 * 2, .socket = cpu / 4, .numa_node = cpu / 4};
     cpufreq[cpu] = {.epp = "balance_power", .governor = "powersave", .policy = {cpu}};
   }
-  kubelet_config = {
-      .complete = true, .cpu_policy = "static", .reserved_cpus = {0}, .strict_reservation = false};
+  static const KubeletConfig kStatic = static_policy_config();
+  kubelet_config = next_kubelet_config = kStatic;
   cpu_ledger = {.policy = "static", .default_set = topology.online, .age = 1h};
+}
+
+Scene& Scene::configure(const std::string& name, const std::string& value) {
+  change_setting(name, known(value), kubelet_config);
+  return stage(name, value);
+}
+
+Scene& Scene::stage(const std::string& name, const std::string& value) {
+  change_setting(name, known(value), next_kubelet_config);
+  return *this;
+}
+
+Scene& Scene::hide(const std::string& name) {
+  for (KubeletConfig* config : {&kubelet_config, &next_kubelet_config}) {
+    change_setting(name, Known<std::string>::unknown("the test hides it"), *config);
+  }
+  return *this;
 }
 
 Scene& Scene::assign(const std::string& pod, std::string_view list, const std::string& container) {
@@ -101,9 +140,8 @@ Scene& Scene::manage(std::string_view listed) {
 
 Scene& Scene::manage_memory() {
   sources[Source::kKubeletMemory] = sources[Source::kNumaMemory] = SourceStatus::ok();
-  kubelet_config.memory_policy = memory_ledger.policy = "Static";
-  kubelet_config.reserved_memory[0] = {{"memory", Quantity::from_units(100 * kMi)}};
-  kubelet_config.unallocatable = kubelet_config.reserved_memory[0];
+  configure("memoryManagerPolicy", "Static").configure("reservedMemory", "0:memory=100Mi");
+  memory_ledger.policy = "Static";
   memory_ledger.age = 1h;
   for (const int id : {0, 1}) {
     const Bytes system = id == 0 ? 100 * kMi : 0;

@@ -14,6 +14,12 @@ inline constexpr Bytes kMi = Bytes{1} << 20U;
 struct Scene : Snapshot {
   Scene();
 
+  // Sets one of the kubelet's settings, as its flag is written: now and for its next start.
+  Scene& configure(const std::string& name, const std::string& value);
+  // The same, for the next start only.
+  Scene& stage(const std::string& name, const std::string& value);
+  // Makes the setting unknown, now and for the next start.
+  Scene& hide(const std::string& name);
   // In the ledger only.
   Scene& assign(const std::string& pod, std::string_view list,
                 const std::string& container = "app");

@@ -225,7 +225,7 @@ TEST(Capture, AnonymousCheckpointsAreAsValidAsTheyWere) {
     return JsonObject().text("data", state + "}").number("dataChecksum", stored).str();
   };
   EXPECT_EQ(sum_after_capture(v4(sum)), Checksum::kGood);
-  EXPECT_EQ(sum_after_capture(v4(sum + 1)), Checksum::kUnverified);
+  EXPECT_EQ(sum_after_capture(v4(sum + 1)), Checksum::kBad);
 }
 
 TEST(Capture, ListsTheApiPageByPageAndRecordsWhatItWasRefused) {

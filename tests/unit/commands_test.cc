@@ -115,6 +115,25 @@ TEST(CommandLine, AWrongCallNamesTheRemedy) {
   }
 }
 
+TEST(CommandLine, AnErrorNamesItsFlagOnce) {
+  EXPECT_TRUE(
+      mentions(cpuwarden({"check", "--grace", "30"}).err, "cpuwarden: --grace: '30' is not"));
+}
+
+TEST(CommandLine, OutputThatCannotBeWrittenIsAFailure) {
+  const NodeFiles node;
+  node.make_folder("state");
+  for (const Arguments& call :
+       {Arguments{"--help"}, Arguments{"revert"} + node.flags(), Arguments{"check"} + node.flags(),
+        Arguments{"doctor"} + node.flags(), Arguments{"preflight"} + node.flags(),
+        Arguments{"capture", node.path("c.tar.gz")} + node.flags()}) {
+    const Finished finished =
+        run(Arguments{"sh", "-c", R"(exec "$@" >/dev/full)", "sh", cpuwarden_binary()} + call);
+    EXPECT_NE(finished.status, 0) << call.front();
+    EXPECT_TRUE(mentions(finished.err, "cannot write the output"));
+  }
+}
+
 TEST(CommandLine, HelpHasExamplesAndVersionANumber) {
   for (const Arguments& command : {Arguments{},
                                    {"run"},

@@ -163,5 +163,33 @@ TEST_F(Correcting, TheGraceIsAtLeastThreeReconcilePeriods) {
   EXPECT_FALSE(agent.wait(1s).findings.empty());
 }
 
+TEST_F(Correcting, AnAgentThatSaysItOnlyAuditsWritesNothing) {
+  for (const auto& [flags, cause] :
+       {std::pair{Arguments{"--correct", "power-workloads"}, "--kubeconfig"},
+        {{"--checks.disable", "epp_drift"}, "nothing to correct"},
+        {{"--kubelet.flags", "--config=/none"}, "reserved CPUs are not known"}}) {
+    ClockedAuditor agent(node, kCorrecting + flags);
+    agent.react();
+    EXPECT_TRUE(mentions(agent.wait(1min).not_correcting_because, cause));
+    EXPECT_EQ(fast(), CpuSet{}) << cause;
+  }
+}
+
+TEST_F(Correcting, NothingIsWrittenWithoutABootId) {
+  node.remove("proc/sys/kernel/random/boot_id");
+  ClockedAuditor agent(node, kCorrecting);
+  EXPECT_TRUE(mentions(agent.wait(1min).not_correcting_because, "boot id"));
+  EXPECT_EQ(fast(), CpuSet{});
+}
+
+TEST_F(Correcting, ASavedFindingFromTheFutureDoesNotPauseCorrections) {
+  const Options options = parse_command_line(Arguments{"run"} + node.flags() + kCorrecting).value();
+  Auditor auditor(options);
+  const Now now = read_clocks();
+  auditor.resume({{.kind = "epp_contested", .cpus = cpus("2-3"), .since = now.wall + 24h}}, now);
+  EXPECT_TRUE(auditor.audit(now).findings.empty());
+  EXPECT_EQ(fast(), cpus("2-3"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

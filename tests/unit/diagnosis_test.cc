@@ -270,5 +270,19 @@ TEST_F(Explaining, AnotherPodsFindingIsNotItsOwn) {
   EXPECT_EQ(machine().findings.size(), 1U);
 }
 
+TEST_F(Explaining, NothingIsCalledFineWhileAFindingAboutItIsOpen) {
+  audit();
+  grant("dpdk", "0", kMi).details("dpdk").mems = cpus("0-1");
+  EXPECT_EQ(explain().cause, "memory");
+  EXPECT_TRUE(mentions(diagnosis.conclusion, "may take memory from NUMA nodes 0-1"));
+  EXPECT_EQ(verdict("cpus"), "note");
+
+  bind("web");
+  bind("dpdk", 2);
+  details("dpdk").quota = CfsQuota{.quota_us = 900'000};
+  explain();
+  EXPECT_EQ(verdict("throttling"), "note");
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -71,6 +71,18 @@ TEST_F(Doctor, NamesAMissingMountAndADamagedCheckpoint) {
   EXPECT_TRUE(mentions(need("kubelet"), "Mount the host's /var/lib/kubelet"));
 }
 
+TEST_F(Doctor, GivesEachSettingItsOriginOrWhatWouldTell) {
+  EXPECT_TRUE(mentions(need("reservedSystemCPUs"), "ok: 0 (/var/lib/kubelet/config.yaml)"));
+  node.write("etc/systemd/system/kubelet.service", "[Service]\nExecStart=/opt/start.sh\n");
+  EXPECT_TRUE(mentions(need("reservedSystemCPUs"), "limited: unknown"));
+  EXPECT_TRUE(mentions(need("reservedSystemCPUs"), "pass --kubelet.flags"));
+}
+
+TEST_F(Doctor, PassesAKernelWithoutNuma) {
+  node.remove("sys/devices/system/node");
+  EXPECT_EQ(doctor().status, 0) << doctor().out;
+}
+
 TEST_F(Doctor, TellsNoCpufreqFromADriverWithoutEpp) {
   for (const int cpu : cpus("0-7")) {
     node.remove(NodeFiles::cpufreq(cpu));

@@ -16,6 +16,18 @@ TEST(Metrics, LabelValuesAreEscapedAndValid) {
   EXPECT_TRUE(mentions(scrape, "pod=\"a\\\"b\\\\c\\nd\uFFFD\""));
 }
 
+TEST(Metrics, NamesThatAreEqualOnceEscapedMakeOneSeries) {
+  MetricSet metrics;
+  const Metric counter = metrics.counter("c", "C.");
+  for (const char* name : {"a\x1b", "a\\u001b", "b\xfe", "b\xff", "c\r"}) {
+    counter.add({{"name", name}}, 1);
+  }
+  EXPECT_TRUE(std::move(metrics).serialize().ends_with(
+      "counter\n"
+      "cpuwarden_c{name=\"a\\\\u001b\"} 2\ncpuwarden_c{name=\"b\uFFFD\"} "
+      "2\ncpuwarden_c{name=\"c\\\\u000d\"} 1\n"));
+}
+
 TEST(Metrics, FindingSeriesAreCappedAndTheRestCounted) {
   Audit audit;
   for (int i = 0; i < 250; ++i) {

@@ -87,5 +87,33 @@ TEST_F(Tracker, ASteadyErrorLastsWhileBothSidesMove) {
   EXPECT_TRUE(see(1s, {{.kind = "k", .expected = "5", .steady = "3"}}).empty());
 }
 
+TEST_F(Tracker, AFindingFromCachedObjectsOpensOnlyOnceTheyAreConfirmed) {
+  const auto see_as_of = [&](Duration later, Instant confirmed_at) {
+    now = {now.monotonic + later, now.wall + later};
+    tracker.update({{.kind = "k", .grace = 30s, .confirmed_at = confirmed_at, .findings = {fault}}},
+                   now);
+    return tracker.open();
+  };
+  const Instant start = now.monotonic;
+  see_as_of(0s, start);
+  EXPECT_EQ(tracker.needs_confirmation_since(), std::nullopt);
+  EXPECT_TRUE(see_as_of(30s, start + 29s).empty());
+  EXPECT_TRUE(see_as_of(5s, start + 29s).empty());
+  EXPECT_EQ(tracker.needs_confirmation_since(), start + 30s);
+  EXPECT_GT(tracker.next_due(), now.monotonic);
+  EXPECT_EQ(see_as_of(1s, start + 30s).at(0).since, WallTime(1h));
+  EXPECT_EQ(see_as_of(1h, start + 30s).size(), 1U);
+}
+
+TEST_F(Tracker, AFindingThatFreshObjectsRefutedStartsOver) {
+  const CheckResult stale{
+      .kind = "k", .grace = 30s, .confirmed_at = Instant(), .findings = {fault}};
+  tracker.update({stale}, now);
+  now.monotonic += 30s;
+  tracker.update({stale}, now);
+  see(1s, {});
+  EXPECT_TRUE(see(1s, {fault}).empty());
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

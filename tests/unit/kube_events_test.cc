@@ -48,5 +48,14 @@ TEST(KubeEvents, ABurstIsCappedAndInfoCannotUseUpAWarningsShare) {
   EXPECT_EQ(sent(Severity::kWarning, later(2min)), 2);
 }
 
+TEST(KubeEvents, NoneIsPostedForMemoryThatTheKubeletFreesLazily) {
+  KubeEvents events("worker");
+  Finding finding{.kind = "memory_leaked", .severity = Severity::kInfo};
+  EXPECT_FALSE(events.opened(finding, {}, kNow));
+  EXPECT_FALSE(events.closed(finding, {}, kNow));
+  finding.severity = Severity::kWarning;
+  EXPECT_TRUE(events.opened(finding, {}, kNow));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

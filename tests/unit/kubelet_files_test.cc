@@ -2,10 +2,8 @@
 
 #include "agent/io/json_writer.h"
 #include "agent/kubelet/checkpoint_watch.h"
-#include "agent/kubelet/config.h"
 #include "agent/kubelet/cpu_checkpoint.h"
 #include "agent/kubelet/log_names.h"
-#include "agent/model/source.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 
@@ -52,68 +50,6 @@ TEST(CheckpointWatch, SeesARenameAndNoOtherFile) {
   EXPECT_FALSE(watch.take_change());
 }
 
-class Config : public testing::Test {
- protected:
-  std::string put(const std::string& path, const std::string& fields) {
-    return node.write(path, "kind: KubeletConfiguration\n" + fields);
-  }
-  Result<FoundConfig> read(const ConfigOverrides& overrides = {}) {
-    return read_kubelet_config(HostPaths::under(node.root()), overrides);
-  }
-
-  Scratch node;
-};
-
-TEST_F(Config, IsFoundInEachDistributionsPlace) {
-  for (const char* path : {"var/lib/kubelet/config.yaml", "etc/kubernetes/kubelet.conf",
-                           "etc/kubernetes/kubelet/config.json",
-                           "var/lib/rancher/rke2/agent/etc/kubelet.conf.d/00-rke2-defaults.conf",
-                           "var/lib/rancher/k3s/agent/etc/kubelet.conf.d/00-k3s-defaults.conf"}) {
-    put(path, "reservedSystemCPUs: 3");
-    EXPECT_EQ(must(read()).config.reserved_cpus, CpuSet{3}) << path;
-    node.remove(path);
-  }
-}
-
-TEST_F(Config, KubeadmsKubeconfigIsNotOne) {
-  node.write("etc/kubernetes/kubelet.conf", "kind: Config\n");
-  EXPECT_EQ(SourceStatus::from(read().error()).state, SourceState::kAbsent);
-}
-
-TEST_F(Config, FlagsBeatDropInsWhichBeatTheFile) {
-  put("var/lib/kubelet/config.yaml",
-      "reservedSystemCPUs: '0'\ncpuManagerPolicyOptions: {strict-cpu-reservation: 'true'}");
-  put("etc/kubernetes/kubelet.conf.d/20.conf", "reservedSystemCPUs: '2'");
-  put("etc/kubernetes/kubelet.conf.d/10.conf",
-      "reservedSystemCPUs: '1'\ncpuManagerPolicyOptions: {full-pcpus-only: 'true'}");
-  put("etc/kubernetes/kubelet.conf.d/30.conf.bak", "reservedSystemCPUs: '7'");
-  EXPECT_EQ(must(read()).config.reserved_cpus, CpuSet{2});
-  EXPECT_EQ(must(read()).config.strict_reservation, true);
-  node.write("var/lib/kubelet/kubeadm-flags.env",
-             "KUBELET_KUBEADM_ARGS=\"--v 2 --reserved-cpus=3\"\n");
-  EXPECT_EQ(must(read()).config.reserved_cpus, CpuSet{3});
-  EXPECT_EQ(must(read({.reserved_cpus = CpuSet{4}})).config.reserved_cpus, CpuSet{4});
-}
-
-TEST_F(Config, ReservationsAreSummedBeforeRoundingAndZeroMeansTheDefaultPeriod) {
-  put("var/lib/kubelet/config.yaml",
-      "kubeReserved: {cpu: 1.2}\nsystemReserved: {cpu: 700m}\ncpuManagerReconcilePeriod: 0s");
-  EXPECT_EQ(must(read()).config.reserved_count, 2);
-  EXPECT_EQ(must(read()).config.reconcile_period, 10s);
-}
-
-TEST_F(Config, WorkloadPinningMeansStrictReservation) {
-  put("etc/kubernetes/kubelet.conf", "");
-  node.write("etc/kubernetes/openshift-workload-pinning", "{}");
-  EXPECT_EQ(must(read()).config.strict_reservation, true);
-}
-
-TEST_F(Config, ErrorsNameTheFileAndTheField) {
-  const std::string path = put("my.yaml", "reservedSystemCPUs: 0..3");
-  EXPECT_TRUE(mentions(error_of(read({.paths = {path}})), "my.yaml: reservedSystemCPUs: '0..3'"));
-  EXPECT_EQ(SourceStatus::from(read({.paths = {path + "x"}}).error()).state, SourceState::kError);
-}
-
 TEST(LogNames, ComeFromFolderAndLinkNamesEvenWhenCut) {
   const NodeFiles node;
   node.name("web-1", "side-car");
@@ -137,23 +73,6 @@ TEST(LogNames, ComeFromTheLinksAloneWhereTheLogsAreNotMounted) {
   const Names names = must(read_log_names(paths, "/var/log/pods"));
   EXPECT_EQ(names.pods, (std::map<std::string, PodName>{{uid_of("du"), {"ran", "du"}}}));
   EXPECT_EQ(names.container(id_of("du")), "l1");
-}
-
-TEST_F(Config, FlagsInAUnitOrAnEnvironmentFileCount) {
-  put("var/lib/kubelet/config.yaml", "");
-  node.write(
-      "etc/systemd/system/kubelet.service.d/20-cpu.conf",
-      "[Service]\nEnvironment=\"EXTRA=--cpu-manager-policy=static "
-      "--eviction-hard=memory.available<1Gi\"\n"
-      "# --cpu-cfs-quota=false\nExecStart=/usr/bin/kubelet $EXTRA \\\n --reserved-cpus $CPUS\n");
-  node.write("etc/default/kubelet",
-             "KUBELET_EXTRA_ARGS='--reserved-memory 0:memory=1Gi;1:memory=2Gi "
-             "--kube-reserved=memory=2Gi,pid=100'\n");
-  const KubeletConfig config = must(read()).config;
-  EXPECT_EQ(config.cpu_policy, "static");
-  EXPECT_TRUE(config.cfs_quota);
-  EXPECT_EQ(config.reserved_memory.at(1).at("memory").binary(), "2Gi");
-  EXPECT_EQ(config.unallocatable, (Resources{{"memory", must(Quantity::parse("3Gi"))}}));
 }
 
 }  // namespace

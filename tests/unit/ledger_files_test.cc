@@ -36,24 +36,36 @@ TEST(Checksum, MatchesUpstreamsValues) {
             Checksum::kBad);
 }
 
-TEST(Checksum, ZeroIsAcceptedForTheCpuCheckpointOnly) {
+TEST(Checksum, OfEveryFormatIsVerified) {
+  const std::string v3 = R"("policyName":"static","defaultCpuSet":"1-2",
+      "entries":{"pod1":{"container1":"5-6","container2":"3-4"}},"podEntries":{"pod2":{"cpuSet":"7-9"}},)";
+  EXPECT_EQ(cpu_checksum(v3 + R"("checksum":766259872)"), Checksum::kGood);
+  EXPECT_EQ(cpu_checksum(v3 + R"("checksum":766259873)"), Checksum::kBad);
+  const std::string v4 = R"("data":"{\"policyName\":\"none\",\"defaultCPUSet\":\"4-6\"}",)";
+  EXPECT_EQ(cpu_checksum(v4 + R"("dataChecksum":657950972)"), Checksum::kGood);
+  EXPECT_EQ(cpu_checksum(v4 + R"("dataChecksum":657950973,"checksum":0)"), Checksum::kBad);
+  EXPECT_EQ(cpu_checksum(R"("policyName":"none","defaultCpuSet":"","checksum":3242152201)"),
+            Checksum::kGoodUntil136);
+}
+
+TEST(Checksum, ZeroIsAcceptedForTheMemoryCheckpointOnlyByLaterKubelets) {
   EXPECT_EQ(cpu_checksum(R"("policyName":"static","defaultCpuSet":"0","checksum":0)"),
             Checksum::kGood);
   EXPECT_EQ(
       must(parse_memory_checkpoint("{" + kMemoryState + R"(,"checksum":2301046704})")).checksum,
       Checksum::kGood);
   EXPECT_EQ(must(parse_memory_checkpoint("{" + kMemoryState + R"(,"checksum":0})")).checksum,
-            Checksum::kBad);
+            Checksum::kSkippedFrom136);
 }
 
-TEST(MemoryCheckpoint, LaterFormatsAreReadAndTheirSumsNeverCalledBad) {
+TEST(MemoryCheckpoint, LaterFormatsAreReadAndTheirSumsVerified) {
   const std::string v2 =
       "{" + kMemoryState +
       R"(,"checksum":1,"podEntries":{"u1":{"memoryBlocks":[{"numaAffinity":[0],"type":"memory","size":300}]}}})";
   for (const std::string& text :
        {v2, JsonObject().text("data", v2).number("dataChecksum", 1).str()}) {
     const MemoryLedger ledger = must(parse_memory_checkpoint(text));
-    EXPECT_EQ(ledger.checksum, Checksum::kUnverified);
+    EXPECT_EQ(ledger.checksum, Checksum::kBad);
     ASSERT_EQ(ledger.pods.at("u1").charged().size(), 1U);
     EXPECT_EQ(ledger.pods.at("u1").charged()[0].size, 300U);
   }
@@ -159,7 +171,7 @@ TEST(Capacity, CountsWhatIsFreeAssignedAndLeaked) {
   EXPECT_EQ(std::tuple(memory.free, memory.assigned, memory.leaked, memory.fits),
             std::tuple(3000 * kMi, 32 * kMi, 1000 * kMi, 4000 * kMi));
   EXPECT_EQ(nodes[1].fitting_cpus, 3);
-  scene.kubelet_config.whole_cores_only = true;
+  scene.configure("cpuManagerPolicyOptions", "full-pcpus-only=true");
   EXPECT_EQ(numa_capacity(scene)[1].fitting_cpus, 2);
 }
 

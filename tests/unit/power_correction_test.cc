@@ -67,12 +67,14 @@ struct FreshReads : Api {
     }
     if (request.path.contains("/pods?")) {
       return Document::parse(R"({"items":[{"metadata":{"uid":"new"},"spec":{"containers":
-          [{"resources":{"requests":{"power.intel.com/fast":1}}}]}}]})");
+          [{"resources":{"requests":{")" +
+                             asked_for + R"(":1}}}]}}]})");
     }
     return Document::parse(R"({"metadata":{"resourceVersion":"41"},"spec":{"powerProfile":"fast",
         "workloadNodes":{"name":"worker","cpuIds":[5,1,2,3,4]}}})");
   }
 
+  std::string asked_for = "power.intel.com/fast";
   std::string patch;
 };
 
@@ -101,6 +103,33 @@ TEST(ManagedEpp, NothingIsWrittenOnAnEditedCheckpoint) {
   scene.settings.epp = {.exclusive = "performance", .shared = "power"};
   scene.cpu_ledger.checksum = Checksum::kBad;
   EXPECT_EQ(planned(scene, "0-7"), CpuSet{});
+}
+
+TEST(RepairPlan, ABaseProfileCountsForTheWorkloadOfItsNode) {
+  Scene scene = Scene().manage("2-3").pin("dpdk", "2-3");
+  scene.bind("dpdk", 2, "fast");
+  scene.objects.workloads[0].profile = "fast-worker";
+  EXPECT_TRUE(scene.check("core_leaked").empty());
+}
+
+TEST(RepairPlan, NothingIsTakenFromALivePodWhateverItsProfile) {
+  Scene scene = Scene().manage("2-4").pin("dpdk", "2-3");
+  scene.bind("dpdk", 2, "another");
+  const Finding leak = scene.one("core_leaked");
+  EXPECT_TRUE(mentions(leak.advice, "A live pod"));
+  EXPECT_EQ(plan_repairs(scene, {leak}).at(0).cpus, CpuSet{4});
+  EXPECT_TRUE(plan_repairs(scene.hide("reservedSystemCPUs").pass(0s), {leak}).empty());
+}
+
+TEST(Repair, APodOfAnotherProfileThatCameMeanwhileKeepsItsCpus) {
+  const WorkloadRepair repair{.workload = Scene().manage("").objects.workloads[0].ref,
+                              .cpus = cpus("1-2"),
+                              .node = "worker",
+                              .boot_id = "b"};
+  FreshReads api;
+  api.asked_for = "cpu";
+  const auto read_ledger = [] { return CpuLedger{.pods = {{"new", {.pod_level = {1}}}}}; };
+  EXPECT_EQ(repair_workload(repair, api, read_ledger).cpus, CpuSet{2});
 }
 
 }  // namespace

@@ -204,15 +204,54 @@ TEST_F(Reflecting, ALongSilenceEndsInAList) {
   EXPECT_EQ(reflector.status().state, SourceState::kOk);
 }
 
-TEST_F(Reflecting, ConfirmingNoticesAStallSooner) {
+TEST_F(Reflecting, ConfirmingListsAgainAndNoticesAStall) {
   sync();
   begin();
-  send(event("ADDED", pod("b", 11)));
-  ASSERT_TRUE(holds({"a", "b"}));
-  reflector.confirm(now += Reflector::kConfirmInterval);
-  EXPECT_TRUE(mentions(request(), "resourceVersion=11"));
-  now += Reflector::kAnswerLimit + 1s;
+  reflector.confirm(now += 1s);
+  EXPECT_FALSE(request().contains("watch"));
+  EXPECT_LT(reflector.older_confirmation({}), now);
+  reply(200, page(pod("a", 5), 10));
+  request();
+  EXPECT_EQ(reflector.older_confirmation({}), now);
+  EXPECT_EQ(reflector.status(), SourceStatus::ok());
+
+  reflector.confirm(now += 1s);
+  request();
+  now += 31s;
   EXPECT_TRUE(fails_with("does not answer"));
+}
+
+TEST_F(Reflecting, AWatchThatMissedChangesIsReplacedByListsUntilItDelivers) {
+  sync();
+  begin();
+  now += Reflector::kListSelectionAgainAfter;
+  EXPECT_FALSE(request().contains("watch"));
+  reply(200, page(pod("b", 15), 20));
+  request();
+  begin();
+  EXPECT_TRUE(mentions(reflector.status().detail, "the watch of pods missed changes"));
+  now += Reflector::kPollInterval;
+  EXPECT_FALSE(request().contains("watch"));
+  reply(200, page(pod("b", 15), 20));
+  request();
+  begin();
+  send(event("ADDED", pod("c", 21)));
+  ASSERT_TRUE(holds({"b", "c"}));
+  now += Reflector::kPollInterval;
+  turn();
+  EXPECT_EQ(reflector.status(), SourceStatus::ok());
+}
+
+TEST_F(Reflecting, AWatchThatSendsABookmarkAndClosesIsBackedOff) {
+  sync();
+  now += 7ms;
+  reply(200, event("BOOKMARK", R"({"metadata":{"resourceVersion":"40"}})"));
+  ASSERT_TRUE(fails_with("ends each watch at once"));
+  for (int i = 0; i < 20; ++i) {
+    turn();
+  }
+  EXPECT_FALSE(UniqueFd(accept(listener.get(), nullptr, nullptr)));
+  EXPECT_TRUE(mentions(request_after_back_off(), "resourceVersion=40"));
 }
 
 TEST(Backoff, DoublesWithJitterUpToItsCapAndIsForgotten) {

@@ -4,6 +4,7 @@
 #include "agent/kube/connection.h"
 #include "agent/kube/saved_objects.h"
 #include "agent/kubelet/config.h"
+#include "agent/kubelet/config_decoder.h"
 #include "agent/model/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
@@ -33,9 +34,11 @@ std::string read_connection(const std::string& path) {
 }
 
 std::string read_reservation(const std::string& path) {
-  const auto found = read_kubelet_config(HostPaths::under(path + ".none"), {.paths = {path}});
-  return found ? fmt::format("{} {}", found->config.cpu_policy, found->config.reserved_count)
-               : error_of(found);
+  HostFiles files(HostPaths::under(path + ".none"));
+  const auto settings = read_kubelet_settings(files, {.paths = {path}});
+  const auto config = settings ? decode_config(*settings) : pass_on(settings);
+  return config ? fmt::format("{} {}", config->cpu_policy.value(), config->reserved_count.value())
+                : error_of(config);
 }
 
 std::string read_rules(const std::string& path) {

@@ -79,5 +79,26 @@ TEST_F(State, FindingsOfVersion1OpenWholeAndOnlyInTheirBoot) {
   EXPECT_EQ(read_text(folder.path("findings.json")), sample);
 }
 
+TEST_F(State, ARecordWithNoBootIdCountsForThisBoot) {
+  folder.write("journal.jsonl", R"({"version":1}
+{"op":"write","boot":"","cpu":2,"old":"power","new":"performance"}
+)");
+  EXPECT_EQ(open().claims().at(2).original, "power");
+}
+
+TEST_F(State, ALostJournalStaysKnownAsLostUntilTheNextBoot) {
+  {
+    Journal journal = open();
+    write(journal, "power", "performance");
+  }
+  folder.remove("journal.jsonl");
+  {
+    Journal journal = open();
+    write(journal, "performance", "power");
+  }
+  EXPECT_TRUE(open().is_incomplete());
+  EXPECT_FALSE(open("boot-2").is_incomplete());
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -75,6 +75,14 @@ TEST(Time, PrintsRfc3339) {
   EXPECT_EQ(rfc3339(time, 6), "2026-01-02T03:04:05.006000Z");
 }
 
+TEST(Time, ReadsRfc3339WithItsOffset) {
+  for (const char* text :
+       {"2026-01-02T03:04:05Z", "2026-01-02T08:34:05.7+05:30", "2026-01-01T19:04:05-08:00"}) {
+    EXPECT_EQ(parse_rfc3339(text), WallTime(1767323045s)) << text;
+  }
+  EXPECT_EQ(parse_rfc3339("2026-01-02T03:04:05"), std::nullopt);
+}
+
 Quantity quantity(std::string_view text) { return must(Quantity::parse(text)); }
 
 TEST(Quantity, ReadsEverySuffixExactly) {

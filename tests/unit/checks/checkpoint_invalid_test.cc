@@ -1,3 +1,4 @@
+#include "agent/checks/restart.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 #include "tests/support/scene.h"
@@ -28,17 +29,34 @@ std::string message_after(Change change) {
 TEST(CheckpointInvalid, EachReasonToRefuseTheCpuCheckpoint) {
   const std::vector<std::pair<std::string, Change>> faults = {
       {"checksum", [](Scene& s) { s.cpu_ledger.checksum = Checksum::kBad; }},
-      {"is now none", [](Scene& s) { s.kubelet_config.cpu_policy = "none"; }},
-      {"unset, which means none", [](Scene& s) { s.kubelet_config.cpu_policy = ""; }},
+      {"is now none", [](Scene& s) { s.stage("cpuManagerPolicy", "none"); }},
+      {"unset, which means none", [](Scene& s) { s.stage("cpuManagerPolicy", ""); }},
       {"CPU 7, no longer online", [](Scene& s) { s.topology.online -= {7}; }},
       {"lacks online CPU 7", [](Scene& s) { s.cpu_ledger.default_set -= {7}; }},
       {"CPU 2 both", [](Scene& s) { s.cpu_ledger.default_set |= {2}; }},
-      {"reserves CPU 2, which a pod holds",
-       [](Scene& s) { s.kubelet_config.reserved_cpus = {0, 2}; }},
-      {"now strict", [](Scene& s) { s.kubelet_config.strict_reservation = true; }},
+      {"reserves CPU 2, which a pod holds", [](Scene& s) { s.stage("reservedSystemCPUs", "0,2"); }},
+      {"now strict",
+       [](Scene& s) { s.stage("cpuManagerPolicyOptions", "strict-cpu-reservation=true"); }},
       {"lacks reserved CPU 0", [](Scene& s) { s.cpu_ledger.default_set -= {0}; }},
-      {"names CPU 9", [](Scene& s) { s.kubelet_config.reserved_cpus = {9}; }},
-      {"reserves none", [](Scene& s) { s.kubelet_config.reserved_cpus = {}; }},
+      {"names CPU 9", [](Scene& s) { s.stage("reservedSystemCPUs", "9"); }},
+      {"reserves none", [](Scene& s) { s.stage("reservedSystemCPUs", ""); }},
+      {"can't be used with", [](Scene& s) { s.stage("systemReservedCgroup", "/system.slice"); }},
+      {"default set is empty",
+       [](Scene& s) {
+         s.configure("cpuManagerPolicyOptions", "strict-cpu-reservation=true")
+             .assign("rest", "1,4-7")
+             .cpu_ledger.default_set = {};
+       }},
+      {"is now off",
+       [](Scene& s) {
+         s.stage("featureGates", "PodLevelResourceManagers=false")
+             .cpu_ledger.pods[uid_of("dpdk")]
+             .pod_level = cpus("2-3");
+       }},
+      {"up to 1.36",
+       [](Scene& s) {
+         s.cpu_ledger.checksum = Checksum::kGoodUntil136, s.objects.node = {.kubelet_minor = 37};
+       }},
   };
   for (const auto& [reason, change] : faults) {
     EXPECT_TRUE(mentions(message_after(change), reason));
@@ -48,7 +66,7 @@ TEST(CheckpointInvalid, EachReasonToRefuseTheCpuCheckpoint) {
 TEST(CheckpointInvalid, EachReasonToRefuseTheMemoryCheckpoint) {
   const std::vector<std::pair<std::string, Change>> faults = {
       {"checksum", [](Scene& s) { s.memory_ledger.checksum = Checksum::kBad; }},
-      {"is now None", [](Scene& s) { s.kubelet_config.memory_policy = "None"; }},
+      {"is now None", [](Scene& s) { s.stage("memoryManagerPolicy", "None"); }},
       {"machine now has 4095Mi", [](Scene& s) { s.numa_memory[1].total -= kMi; }},
       {"machine now has 32Mi",
        [](Scene& s) { s.numa_memory[1].hugepages["hugepages-2Mi"].total /= 2; }},
@@ -56,13 +74,10 @@ TEST(CheckpointInvalid, EachReasonToRefuseTheMemoryCheckpoint) {
       {"which the machine lacks", [](Scene& s) { s.numa_memory[1].hugepages.clear(); }},
       {"no longer exists", [](Scene& s) { s.numa_memory.erase(1); }},
       {"lacks NUMA node 2", [](Scene& s) { s.numa_memory[2] = {}; }},
-      {"reservedMemory now says 0",
-       [](Scene& s) {
-         std::swap(s.kubelet_config.reserved_memory[0], s.kubelet_config.reserved_memory[1]);
-       }},
-      {"must equal the 0", [](Scene& s) { s.kubelet_config.unallocatable = Resources{}; }},
-      {"names NUMA node 5", [](Scene& s) { s.kubelet_config.reserved_memory[5] = {}; }},
-      {"needs reservedMemory", [](Scene& s) { s.kubelet_config.reserved_memory.clear(); }},
+      {"reservedMemory now says 0", [](Scene& s) { s.stage("reservedMemory", "1:memory=100Mi"); }},
+      {"must equal the 1Gi", [](Scene& s) { s.stage("evictionHard", "memory.available=1Gi"); }},
+      {"names NUMA node 5", [](Scene& s) { s.stage("reservedMemory", "5:memory=100Mi"); }},
+      {"needs reservedMemory", [](Scene& s) { s.stage("reservedMemory", ""); }},
       {"does not follow",
        [](Scene& s) { --s.memory_ledger.nodes[1].tables["memory"].allocatable; }},
       {"counts 3 assignments", [](Scene& s) { ++s.memory_ledger.nodes[0].assignments; }},
@@ -80,12 +95,21 @@ TEST(CheckpointInvalid, NotForStatesThatOnlyLookWrong) {
   const std::vector<Change> harmless = {
       [](Scene&) {},
       [](Scene& s) { s.cpu_ledger.checksum = Checksum::kUnverified; },
-      [](Scene& s) { s.kubelet_config.reserved_cpus = {0, 7}; },
+      [](Scene& s) { s.stage("reservedSystemCPUs", "0,7"); },
       [](Scene& s) { s.cpu_ledger = {.policy = "static"}; },
       [](Scene& s) { s.assign("dpdk", "2", "init"); },
-      [](Scene& s) { s.kubelet_config.cpu_policy = "", s.kubelet_config.complete = false; },
-      [](Scene& s) { s.kubelet_config.strict_reservation = true, s.cpu_ledger.default_set -= {0}; },
-      [](Scene& s) { s.kubelet_config.unallocatable.reset(); },
+      [](Scene& s) { s.hide("cpuManagerPolicy"); },
+      [](Scene& s) { s.hide("cpuManagerPolicyOptions").cpu_ledger.default_set -= {0}; },
+      [](Scene& s) { s.configure("workloadPinning", "true").cpu_ledger.default_set -= {0}; },
+      [](Scene& s) { s.stage("reservedSystemCPUs", "").hide("systemReserved"); },
+      [](Scene& s) { s.stage("removedAtStart", "cpu_manager_state").topology.online -= {7}; },
+      [](Scene& s) { s.hide("removedAtStart").topology.online -= {7}; },
+      [](Scene& s) { s.cpu_ledger.checksum = Checksum::kGoodUntil136; },
+      [](Scene& s) {
+        s.stage("cpuManagerPolicyOptions", "strict-cpu-reservation=true").cpu_ledger.default_set -=
+            {0};
+      },
+      [](Scene& s) { s.hide("evictionHard"); },
       [](Scene& s) { s.grant("init", "1", 0); },
       [](Scene& s) {
         s.memory_ledger.pods[uid_of("dpdk")].pod_level =
@@ -104,6 +128,26 @@ TEST(CheckpointInvalid, OnlyTheSumsOfAGroupCount) {
     scene.memory_ledger.nodes[id].tables["memory"].reserved -= shift;
   }
   EXPECT_TRUE(scene.check("checkpoint_invalid").empty());
+}
+
+TEST(CheckpointInvalid, AnUnknownSettingIsADoubtAndNeverSafe) {
+  const auto doubts = [](const Scene& scene) {
+    return judge_cpu_checkpoint(scene).doubts.size() + judge_memory_checkpoint(scene).doubts.size();
+  };
+  EXPECT_EQ(doubts(healthy()), 0U);
+  for (const char* name :
+       {"cpuManagerPolicy", "cpuManagerPolicyOptions", "reservedSystemCPUs", "systemReservedCgroup",
+        "memoryManagerPolicy", "reservedMemory", "kubeReserved", "evictionHard"}) {
+    EXPECT_GT(doubts(healthy().hide(name)), 0U) << name;
+    EXPECT_TRUE(healthy().hide(name).check("checkpoint_invalid").empty()) << name;
+  }
+}
+
+TEST(CheckpointInvalid, AStagedReservationIsNoFaultOfTheRunningKubelet) {
+  Scene scene = healthy().stage("reservedSystemCPUs", "0-2");
+  EXPECT_TRUE(mentions(scene.one("checkpoint_invalid").message, "CPU 2, which a pod holds"));
+  EXPECT_TRUE(scene.check("core_conflict").empty());
+  EXPECT_EQ(scene.ownership.in(Pool::kReserved), CpuSet{0});
 }
 
 }  // namespace

@@ -17,16 +17,16 @@ TEST(CoreConflict, APodAndAPool) {
   Scene scene;
   scene.pin("dpdk", "2-3").cpu_ledger.default_set |= {2};
   EXPECT_TRUE(mentions(scene.one("core_conflict").full_message(), "CPU 2: "));
-  EXPECT_TRUE(mentions(Scene().pin("dpdk", "0-1").one("core_conflict").message, "reserved"));
 }
 
 TEST(CoreConflict, NotWithinOnePod) {
   EXPECT_TRUE(Scene().assign("vnf", "2", "init").pin("vnf", "2-3").check("core_conflict").empty());
 }
 
-TEST(CoreConflict, NotWithAReservationThatWasOnlyGuessed) {
+TEST(CoreConflict, NotWithAReservationThatTheCheckpointContradicts) {
+  EXPECT_TRUE(Scene().pin("dpdk", "0-1").check("core_conflict").empty());
   Scene scene;
-  scene.kubelet_config = {.reserved_count = 2};
+  scene.configure("reservedSystemCPUs", "").configure("kubeReserved", "cpu=2");
   EXPECT_TRUE(scene.pin("dpdk", "1").check("core_conflict").empty());
 }
 

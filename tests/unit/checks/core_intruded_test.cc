@@ -73,5 +73,19 @@ TEST(CoreIntruded, NotOnALeakedCpu) {
   EXPECT_TRUE(scene.check("core_intruded").empty());
 }
 
+TEST(CoreIntruded, TheAdviceFitsTheIntruder) {
+  const auto advice = [](Intrusion intrusion, UsedBy by, const char* process) {
+    intrusion.by = by;
+    intrusion.process = process;
+    return intruded_by({by_host(1ms, 1ms), intrusion}).one("core_intruded").advice;
+  };
+  EXPECT_TRUE(mentions(advice(by_pod(1s, 1s), UsedBy::kPod, "runc:[2:INIT]"), "exec probe"));
+  EXPECT_TRUE(mentions(advice(by_pod(1s, 1s), UsedBy::kPod, "crun"), "exec probe"));
+  EXPECT_TRUE(mentions(advice(by_pod(1s, 1s), UsedBy::kPod, "nginx"), "cpuset_drift"));
+  EXPECT_TRUE(mentions(advice(by_pod(1s, 1s, "sandbox"), UsedBy::kPod, "pause"), "sandbox"));
+  EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kKernel, "kworker/2:1"), "nohz_full"));
+  EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kHost, "backup"), "host services"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -106,5 +106,14 @@ TEST(CoreLeaked, NotForAStaticPodThatComesBackWhileItsMemoryIsStillListed) {
   EXPECT_TRUE(scene.pass(1h).assign("router", "2").check("core_leaked").empty());
 }
 
+TEST(CoreLeaked, NotForANewPodWithAnEmptyCgroupThatTheApiHasYetToShow) {
+  Scene scene;
+  scene.settings.grace = 30s;
+  scene.bind("web");
+  scene.pass(1s).assign("new", "2").cgroups[uid_of("new")] = {};
+  EXPECT_TRUE(scene.pass(5s).check("core_leaked").empty());
+  EXPECT_EQ(scene.pass(2min).one("core_leaked").cpus, CpuSet{2});
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -24,6 +24,7 @@ TEST(CoreStranded, AWarningIfTheSchedulerThinksThemFree) {
   const Finding finding = scene.one("core_stranded");
   EXPECT_EQ(finding.cpus, CpuSet{1});
   EXPECT_EQ(finding.container, "setup");
+  EXPECT_TRUE(mentions(finding.message, "gives them to no other container"));
   EXPECT_EQ(finding.severity, Severity::kWarning);
   EXPECT_EQ(scene.ownership.in(Pool::kStranded), CpuSet{1});
 }

@@ -13,12 +13,11 @@ TEST(CoreUnaccounted, FindsOnlineCpusInNoPool) {
   EXPECT_EQ(scene.one("core_unaccounted").cpus, CpuSet{6});
 }
 
-TEST(CoreUnaccounted, ReservedCpusAreLeftOutOnlyUnderStrictReservation) {
+TEST(CoreUnaccounted, NotForReservedCpusOrWhileTheyAreUnknown) {
   Scene scene;
   scene.cpu_ledger.default_set -= {0};
-  EXPECT_EQ(scene.one("core_unaccounted").cpus, CpuSet{0});
-  scene.kubelet_config.strict_reservation = true;
   EXPECT_TRUE(scene.check("core_unaccounted").empty());
+  EXPECT_TRUE(scene.hide("reservedSystemCPUs").skips("core_unaccounted"));
 }
 
 TEST(CoreUnaccounted, NotForPodLevelEntriesOrPolicyNone) {

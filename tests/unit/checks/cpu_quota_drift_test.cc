@@ -56,13 +56,17 @@ TEST(CpuQuotaDrift, APodsQuotaCoversItsInitPeakAndOverheadOrIsItsOwnLimit) {
 
 TEST(CpuQuotaDrift, NotWhereTheKubeletDoesNotEnforceIt) {
   for (const auto excuse : std::vector<void (*)(Scene&)>{
-           [](Scene& s) { s.kubelet_config.cfs_quota = false; },
+           [](Scene& s) { s.configure("cpuCFSQuota", "false"); },
            [](Scene& s) { pod_of(s).resizing = true; },
            [](Scene& s) { pod_of(s).annotations["cpu-quota.crio.io"] = "disable"; }}) {
     Scene scene = limited(500, -1, -1);
     excuse(scene);
     EXPECT_TRUE(scene.check("cpu_quota_drift").empty());
   }
+}
+
+TEST(CpuQuotaDrift, SkippedWhileTheSettingIsUnknown) {
+  EXPECT_TRUE(limited(500, -1, -1).hide("cpuCFSQuota").skips("cpu_quota_drift"));
 }
 
 }  // namespace

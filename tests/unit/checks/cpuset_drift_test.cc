@@ -1,3 +1,4 @@
+#include "agent/kernel/cgroup_details.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 #include "tests/support/scene.h"
@@ -45,8 +46,9 @@ TEST(CpusetDrift, NotWhereSomeoneElsePins) {
   EXPECT_TRUE(kata.check("cpuset_drift").empty());
 
   Scene openshift;
-  openshift.start("etcd", "0").kubelet_config.workload_pinning = true;
+  openshift.start("etcd", "0").configure("workloadPinning", "true");
   EXPECT_TRUE(openshift.check("cpuset_drift").empty());
+  EXPECT_TRUE(openshift.hide("workloadPinning").check("cpuset_drift").empty());
 }
 
 TEST(CpusetDrift, NotForPodsWhoseAnnotationsNameAnotherPinner) {
@@ -80,6 +82,52 @@ TEST(CpusetDrift, MemsAreHeldAgainstTheMemoryLedger) {
   EXPECT_EQ(finding.ledger, "kubelet_memory");
   EXPECT_EQ(finding.resource, "mems");
   EXPECT_EQ(finding.expected, "0");
+}
+
+TEST(CpusetDrift, WithAnEmptySharedPoolOnlyForReachingPinnedCpus) {
+  Scene scene = Scene().pin("dpdk", "1-7").start("web", "0");
+  scene.cpu_ledger.default_set = {};
+  EXPECT_TRUE(scene.check("cpuset_drift").empty());
+  const Finding finding = scene.start("web", "6-7").one("cpuset_drift");
+  EXPECT_EQ(finding.severity, Severity::kCritical);
+  EXPECT_TRUE(mentions(finding.message, "the shared pool is empty"));
+}
+
+// The pods' cgroups are read from a tree in which the top one has these sets.
+Scene& below_a_slice(Scene& scene, const std::string& cpu_list, const std::string& mems) {
+  const Scratch tree;
+  for (auto& [uid, pod] : scene.cgroups) {
+    pod.path = "/kubepods" + pod.path;
+    for (const std::string& path : {std::string("/kubepods"), pod.path}) {
+      tree.write(path.substr(1) + "/cpuset.cpus.effective", cpu_list);
+      tree.write(path.substr(1) + "/cpuset.mems.effective", mems);
+    }
+  }
+  must(read_cgroup_details({.root = tree.root()}, scene));
+  return scene;
+}
+
+TEST(CpusetDrift, ACpuMissingFromAnAncestorIsOneFindingAboutThatCgroup) {
+  Scene scene = Scene().assign("dpdk", "5-6").start("dpdk", "5").start("web", "0-4");
+  const Finding finding = below_a_slice(scene, "0-5", "0-1").one("cpuset_drift");
+  EXPECT_EQ(finding.object, "/kubepods");
+  EXPECT_EQ(finding.cpus, cpus("6-7"));
+  EXPECT_EQ(finding.severity, Severity::kCritical);
+  EXPECT_EQ(finding.pod, "");
+  EXPECT_TRUE(mentions(finding.message, "2 containers"));
+}
+
+TEST(CpusetDrift, AnAncestorIsNotBlamedForWhatItDoesNotExplain) {
+  Scene scene = Scene().start("web", "0-2");
+  EXPECT_EQ(below_a_slice(scene, "0-5", "0-1").one("cpuset_drift").container, "app");
+}
+
+TEST(CpusetDrift, AnAncestorCanAlsoLackAMemoryNode) {
+  Scene scene = Scene().manage_memory().pin("dpdk", "5").grant("dpdk", "1", kMi);
+  scene.details("dpdk").mems = cpus("0");
+  const Finding finding = below_a_slice(scene, "0-7", "0").one("cpuset_drift");
+  EXPECT_EQ(finding.object, "/kubepods");
+  EXPECT_EQ(finding.resource, "mems");
 }
 
 }  // namespace

@@ -31,6 +31,7 @@ TEST(IpLeaked, AnEmptyFileOnlyOnceItHasStayedEmpty) {
   node.write("var/lib/cni/networks/pods/10.0.0.6", std::string("\0\xff garbage", 10));
   const std::string empty = node.write("var/lib/cni/networks/pods/10.0.0.5", "");
   EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{});
+  EXPECT_EQ(node.found("ip_leaked", "actual", {"--grace", "0"}), Arguments{"10.0.0.5"});
   output_of({"touch", "-d", "1 hour ago", empty});
   EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{"10.0.0.5"});
 }

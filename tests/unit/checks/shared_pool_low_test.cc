@@ -7,7 +7,7 @@ namespace {
 
 TEST(SharedPoolLow, AnEmptyPoolUnderStrictReservation) {
   Scene scene;
-  scene.kubelet_config.strict_reservation = true;
+  scene.configure("cpuManagerPolicyOptions", "strict-cpu-reservation=true");
   scene.pin("dpdk", "1-6").cpu_ledger.default_set = {7};
   EXPECT_TRUE(scene.check("shared_pool_low").empty());
   scene.topology.online -= {7};
