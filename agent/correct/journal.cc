@@ -172,7 +172,7 @@ Status Journal::rewrite() {
       old_value = value;
     }
   }
-  Status status = replace_file(path_, text);
+  const Status status = replace_file(path_, text);
   if (status) {
     size_ = text.size();
     file_ = {};

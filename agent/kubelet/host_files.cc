@@ -22,6 +22,8 @@ bool is_within(std::string_view path, std::string_view folder) {
   return !folder.empty() && strip_prefix(path, folder) && (path.empty() || path.front() == '/');
 }
 
+std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
 }  // namespace
 
 HostFiles::HostFiles(HostPaths paths, std::optional<WallTime> as_of)
@@ -50,7 +52,7 @@ Result<std::string> HostFiles::resolve(const std::string& path) const {
     const std::string name = rest.substr(0, rest.find('/'));
     rest.erase(0, name.size() + 1);
     if (name == "..") {
-      done.resize(done.empty() ? 0 : done.rfind('/'));
+      done = parent_of(done);
     }
     if (name.empty() || name == "." || name == "..") {
       continue;

@@ -129,7 +129,7 @@ Text after_flag(const SettingInfo& info, const Text& before, const Text& value, 
   if (!value.is_known() || info.shape == Shape::kText || info.shape == Shape::kSwitch) {
     return value;
   }
-  const Text base = is_repeated || info.shape == Shape::kGates ? before : Text("", value.note());
+  Text base = is_repeated || info.shape == Shape::kGates ? before : Text("", value.note());
   if (info.shape != Shape::kReservations) {
     return merged(info, base, parse_pairs(value.value()), value.note());
   }

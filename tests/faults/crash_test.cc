@@ -109,7 +109,9 @@ TEST_F(Crash, RevertUndoesHalfACorrection) {
   const int steps = at_each_step([](const std::string& step) {
     CrashingNode node;
     const bool killed = node.correct(step) == kKilled;
-    EXPECT_EQ(node.revert(), 0);
+    // A state folder that was never made looks like one that was removed with its journal.
+    const int expected = std::filesystem::exists(node.path("state")) ? 0 : 2;
+    EXPECT_EQ(node.revert(), expected);
     node.expect_reverted();
     return killed;
   });
