@@ -136,7 +136,8 @@ TEST_F(ApiServer, ARepairLosesNoConcurrentEdit) {
   apply_yaml(
       "{apiVersion: power.intel.com/v1, kind: PowerWorkload, metadata: {name: w}, "
       "spec: {powerProfile: fast, workloadNodes: {name: worker, cpuIds: [5, 2, 3]}}}");
-  const ObjectRef workload{{"power.intel.com", "v1", "PowerWorkload"}, "default", "w"};
+  const ObjectRef workload{
+      {"power.intel.com", "v1", "PowerWorkload", "powerworkloads"}, "default", "w"};
   const Arguments name = {"powerworkloads.power.intel.com", "w"};
   const auto listed = [&] {
     return kubectl(Arguments{"get"} + name + Arguments{"-o", "jsonpath={..cpuIds}"});
@@ -171,7 +172,8 @@ TEST_F(ApiServer, ARepairReachesAListInTheStatusSubresource) {
   kubectl(Arguments{"patch"} + name +
           Arguments{"--subresource=status", "--type=merge", "-p",
                     R"({"status":{"workloadNodes":{"name":"worker","cpuIds":[2,3]}}})"});
-  const ObjectRef workload{{"power.openshift.io", "v1", "PowerWorkload"}, "default", "w"};
+  const ObjectRef workload{
+      {"power.openshift.io", "v1", "PowerWorkload", "powerworkloads"}, "default", "w"};
   EXPECT_EQ(repair(workload, boot_id(), [] { return CpuLedger{}; }).cpus, cpus("2-3"));
   EXPECT_EQ(kubectl(Arguments{"get"} + name + Arguments{"-o", "jsonpath={..cpuIds}"}), "[]");
   kubectl(Arguments{"delete"} + name);
