@@ -12,10 +12,10 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-# Headers are most of a file's cost, so files are compiled in batches. A name that is private to
-# one file must still be unique in its folder.
+# Headers are most of a file's cost, so the files of a folder are compiled together. Each must also
+# compile alone, which `make lint-includes` checks.
 option(CMAKE_UNITY_BUILD "Compile several files at a time" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 10 CACHE STRING "Files in a batch; 0 for a whole target")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10 CACHE STRING "Test files in a batch; 0 for a whole suite")
 
 # Designated initializers leave out fields on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
@@ -29,10 +29,12 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
-find_package(yaml-cpp REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(CLI11 REQUIRED)
 find_package(CURL 7.87 REQUIRED)
 pkg_check_modules(libbpf REQUIRED IMPORTED_TARGET libbpf>=1.1)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(rapidjson REQUIRED RapidJSON)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.8)
 # The shared one would load libxml2 and ICU. --gc-sections drops the formats that need them.
 find_library(ARCHIVE libarchive.a REQUIRED)
@@ -40,33 +42,45 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
-# One library a folder. scripts/layers says which may include which.
+# One library for a folder and all below it. scripts/layers says which may include which.
 function(layer name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main.cc$")
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH parent)
+    cmake_path(GET parent FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   add_library(${name} STATIC ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} ${ARGN})
 endfunction()
 
 add_subdirectory(bpf)
-layer(model agent/model PUBLIC fmt::fmt)
-layer(io agent/io PUBLIC model PRIVATE simdjson::simdjson yaml-cpp ${ARCHIVE} nettle ZLIB::ZLIB)
-layer(kernel agent/kernel PUBLIC io PRIVATE bpf_skeleton PkgConfig::libbpf PkgConfig::hwloc)
-layer(kubelet agent/kubelet PUBLIC io)
-layer(kube agent/kube PUBLIC io PRIVATE CURL::libcurl Threads::Threads)
-layer(checks agent/checks PUBLIC model)
-layer(correct agent/correct PUBLIC kernel kube)
-layer(exporters exporters PUBLIC kube PRIVATE PkgConfig::prometheus PkgConfig::microhttpd)
-layer(app agent/app PUBLIC kubelet checks correct exporters
-                    PRIVATE CLI11::CLI11 spdlog::spdlog)
+layer(base agent/base PUBLIC fmt::fmt)
+layer(io agent/io PUBLIC base
+      PRIVATE simdjson::simdjson PkgConfig::yaml spdlog::spdlog ${ARCHIVE} nettle ZLIB::ZLIB)
+layer(kube agent/kube PUBLIC io PRIVATE CURL::libcurl OpenSSL::Crypto)
+layer(findings agent/findings PUBLIC base)
+layer(node agent/node PUBLIC findings)
+layer(cluster agent/cluster PUBLIC findings)
+layer(report agent/report PUBLIC node cluster)
+layer(sources agent/sources PUBLIC node cluster kube PRIVATE PkgConfig::hwloc Threads::Threads)
+layer(tracing agent/tracing PUBLIC sources report PRIVATE bpf_skeleton PkgConfig::libbpf)
+layer(correct agent/correct PUBLIC sources report)
+layer(exporters exporters PUBLIC report kube PRIVATE PkgConfig::prometheus PkgConfig::microhttpd)
+layer(daemon agent/daemon PUBLIC tracing correct exporters)
+layer(doctor agent/doctor PUBLIC daemon)
+layer(client agent/client PUBLIC report kube PRIVATE CURL::libcurl)
+layer(cli agent/cli PUBLIC doctor client PRIVATE CLI11::CLI11)
 # Its parser's header takes half a minute, and need not hold up other files.
-set_source_files_properties(agent/app/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(agent/model/version.cc PROPERTIES
+set_source_files_properties(agent/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(agent/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS CPUWARDEN_VERSION="${PROJECT_VERSION}")
 
-add_executable(cpuwarden agent/app/main.cc)
-target_link_libraries(cpuwarden PRIVATE app)
+add_executable(cpuwarden agent/cli/main.cc)
+target_link_libraries(cpuwarden PRIVATE cli)
 add_subdirectory(deploy/package)
 
 if(BUILD_TESTING)

@@ -3,7 +3,7 @@
 .DEFAULT_GOAL := build
 .NOTPARALLEL: # ninja and apt each want the machine to themselves
 .PHONY: build configure build-tests run demo install deb dist image packages manifests
-.PHONY: test test-unit test-package test-asan test-tsan fuzz e2e e2e-matrix bench lint format clean
+.PHONY: test test-unit test-package test-asan test-tsan fuzz e2e e2e-matrix bench lint lint-includes format clean
 
 PRESET ?= release
 PREFIX ?= /usr/local
@@ -100,6 +100,12 @@ bench: build-tests
 lint: configure
 	@scripts/install-packages lint
 	@scripts/lint
+
+# The usual build compiles a folder's files together, which would hide a missing include.
+lint-includes:
+	@scripts/install-packages build && scripts/install-packages test
+	@cmake --preset release -B build/alone -DCMAKE_UNITY_BUILD=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O0 >/dev/null
+	@cmake --build build/alone
 
 format:
 	@scripts/install-packages lint

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "agent/model/lookup.h"
+#include "agent/base/lookup.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr int kActivitySchema = 1;
-// Over less, a rate is mostly noise.
+// Over a shorter time, a rate is mostly noise.
 constexpr Duration kShortestWindow = 500ms;
 
 std::string seconds(Duration time) { return fmt::format("{}", to_seconds(time)); }

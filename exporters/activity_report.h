@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "agent/io/json_writer.h"
-#include "agent/model/timeline.h"
+#include "agent/report/timeline.h"
 
 namespace cpuwarden {
 
@@ -14,7 +14,8 @@ JsonObject activity_json(const Timeline& timeline, Instant now);
 // /api/v1/pods.
 JsonObject pods_json(const Audit& audit);
 
-// By NAMESPACE/NAME. Of a pod and its successor of the same name, the one that runs.
+// Finds a pod by NAMESPACE/NAME. If a pod and its successor share the name, it is the one that
+// runs.
 const PodReport* find_pod(const Audit& audit, std::string_view name);
 // /api/v1/pods/NAMESPACE/NAME.
 JsonObject pod_json(const PodReport& pod, const Timeline& timeline, Instant now);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/model/report.h"
+#include "agent/report/report.h"
 #include "exporters/metric_set.h"
 
 namespace cpuwarden {

@@ -1,6 +1,6 @@
 #include "exporters/json_report.h"
 
-#include "agent/model/lookup.h"
+#include "agent/base/lookup.h"
 #include "exporters/quota_report.h"
 
 namespace cpuwarden {
@@ -45,7 +45,7 @@ JsonObject cpu_json(const CpuReport& cpu, const CpuUsage* usage) {
 JsonObject finding_json(const Finding& finding) {
   JsonObject json;
   json.text("id", finding.id())
-      .text("kind", finding.kind)
+      .text("kind", name_of(finding.kind))
       .text("severity", name_of(finding.severity))
       .text("since", rfc3339(finding.since))
       .text_if_set("cpus", finding.cpus.str());

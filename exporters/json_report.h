@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/io/json_writer.h"
-#include "agent/model/report.h"
+#include "agent/report/report.h"
 
 namespace cpuwarden {
 

@@ -2,9 +2,9 @@
 
 #include <cctype>
 
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
 #include "agent/io/json_writer.h"
-#include "agent/model/lookup.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
@@ -35,7 +35,7 @@ bool KubeEvents::Budget::spend(Instant now) {
 }
 
 bool KubeEvents::allows(const Finding& finding, std::string_view change, Instant now) {
-  if (finding.kind == "memory_leaked" && finding.severity == Severity::kInfo) {
+  if (finding.kind == Kind::kMemoryLeaked && finding.severity == Severity::kInfo) {
     return false;  // the kubelet frees a pod's memory only when it admits the next one
   }
   std::erase_if(last_sent_, [&](const auto& entry) { return now - entry.second >= kRepeatAfter; });
@@ -53,7 +53,7 @@ std::optional<Request> KubeEvents::opened(const Finding& finding, const Objects&
   if (!allows(finding, "opened", now.monotonic)) {
     return std::nullopt;
   }
-  return post({.reason = camel_case(finding.kind),
+  return post({.reason = camel_case(name_of(finding.kind)),
                .action = "Audit",
                .note = finding.full_message() + ". " + finding.advice,
                .warning = finding.severity != Severity::kInfo,
@@ -65,7 +65,7 @@ std::optional<Request> KubeEvents::closed(const Finding& finding, const Objects&
   if (!allows(finding, "closed", now.monotonic)) {
     return std::nullopt;
   }
-  return post({.reason = camel_case(finding.kind) + "Resolved",
+  return post({.reason = camel_case(name_of(finding.kind)) + "Resolved",
                .action = "Audit",
                .note = "No longer so: " + finding.full_message(),
                .pod_uid = finding.pod_uid},
@@ -79,7 +79,7 @@ std::optional<Request> KubeEvents::corrected(const Correction& correction, const
     return std::nullopt;
   }
   return post({.reason = correction.failed() ? "CorrectionFailed" : "Corrected",
-               .action = correction.action == kEppAction ? "SetEPP" : "RepairPowerWorkload",
+               .action = correction.event_action,
                .note = correction.describe(),
                .warning = correction.failed()},
               objects, now.wall);

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "agent/findings/finding.h"
 #include "agent/kube/transport.h"
-#include "agent/model/correction.h"
-#include "agent/model/finding.h"
-#include "agent/model/objects.h"
+#include "agent/node/state/objects.h"
+#include "agent/report/correction.h"
 
 namespace cpuwarden {
 
@@ -47,7 +47,7 @@ class KubeEvents {
 
   std::string node_;
   Budget important_;
-  Budget info_;  // apart, so that chatter can't crowd out a warning
+  Budget info_;  // a budget of its own, so that info findings can't crowd out a warning
   Budget corrections_;
   std::map<std::string, Instant> last_sent_;
   unsigned serial_ = 0;

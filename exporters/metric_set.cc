@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden {
 namespace {
+
+constexpr std::string_view kPrefix = "cpuwarden_";
 
 // One invalid byte would fail the whole scrape. The text format has an escape only for a newline.
 std::string label_value(std::string_view text) {
@@ -74,8 +76,16 @@ Metric MetricSet::declare(std::string_view name, std::string_view help,
                           prometheus::MetricType type) {
   families_.push_back(
       {.waiting = {
-           .name = "cpuwarden_" + std::string(name), .help = std::string(help), .type = type}});
+           .name = std::string(kPrefix).append(name), .help = std::string(help), .type = type}});
   return Metric(families_.back());
+}
+
+std::set<std::string> MetricSet::names() const {
+  std::set<std::string> all;
+  for (const SeriesBatches& family : families_) {
+    all.insert(family.waiting.name.substr(kPrefix.size()));
+  }
+  return all;
 }
 
 std::string MetricSet::serialize() && {

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,7 +15,8 @@ namespace cpuwarden {
 // A label with an empty value is left out, which to Prometheus is the same.
 using Labels = std::vector<std::pair<std::string_view, std::string>>;
 
-// A series takes several times its text while it is an object, so they become text in batches.
+// A series takes several times more memory as an object than as text, so series are turned into
+// text in batches.
 struct SeriesBatches {
   static constexpr std::size_t kBatch = 256;
 
@@ -45,6 +47,7 @@ class MetricSet {
   Metric counter(std::string_view name, std::string_view help) {
     return declare(name, help, prometheus::MetricType::Counter);
   }
+  [[nodiscard]] std::set<std::string> names() const;
   std::string serialize() &&;
 
  private:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/model/text.h"
-#include "agent/model/version.h"
+#include "agent/base/text.h"
+#include "agent/base/version.h"
 #include "exporters/capacity_metrics.h"
 #include "exporters/metric_set.h"
 #include "exporters/quota_report.h"
@@ -61,7 +61,7 @@ void add_interrupts(const Audit& audit, MetricSet& set) {
 }
 
 Labels labels_of(const Finding& finding) {
-  return {{"kind", finding.kind},
+  return {{"kind", std::string(name_of(finding.kind))},
           {"severity", std::string(name_of(finding.severity))},
           {"id", finding.id()},
           {"ledger", finding.ledger},
@@ -84,7 +84,9 @@ void add_findings(const Audit& audit, MetricSet& set) {
   for (const Finding& finding : audit.findings) {
     if (!finding.ignored) {
       const int severity = std::to_underlying(finding.severity);
-      by_rank.emplace(std::pair{-severity, counts[finding.kind].at(severity)++}, &finding);
+      by_rank.emplace(
+          std::pair{-severity, counts[std::string(name_of(finding.kind))].at(severity)++},
+          &finding);
     }
   }
   const Metric info = set.gauge("finding_info", "An open finding and its subject.");
@@ -114,7 +116,7 @@ void add_ignored(const Audit& audit, MetricSet& set) {
   const Metric ignored = set.gauge("findings_ignored", "Open findings that a rule silences.");
   for (const auto& check : audit.checks) {
     const auto count = std::ranges::count_if(audit.findings, [&](const Finding& finding) {
-      return finding.ignored && finding.kind == check.first;
+      return finding.ignored && name_of(finding.kind) == check.first;
     });
     ignored.add({{"kind", check.first}}, static_cast<double>(count));
   }
@@ -127,7 +129,7 @@ void add_leaks(const Audit& audit, MetricSet& set) {
   std::map<std::string, CpuSet> leaked = {{std::string(kKubeletCpuLedger), {}},
                                           {std::string(kPowerLedger), {}}};
   for (const Finding& finding : audit.findings) {
-    if (finding.counts() && finding.kind == "core_leaked") {
+    if (finding.counts() && finding.kind == Kind::kCoreLeaked) {
       leaked[finding.ledger] |= finding.cpus;
     }
   }
@@ -191,14 +193,9 @@ void add_workload_usage(const Usage& usage, MetricSet& set) {
     }
     delay.add(labels_of(name), to_seconds(used.delay));
   }
-  // Names that differ only in invalid bytes would be one series twice.
-  std::map<std::string, Duration> units;
-  for (const auto& [unit, spent] : usage.units) {
-    units[valid_utf8(unit)] += spent;
-  }
   const Metric unit_time = set.counter(
       "unit_cpu_seconds_total", "Time on CPUs of a systemd unit or a container outside pods.");
-  for (const auto& [unit, spent] : units) {
+  for (const auto& [unit, spent] : usage.units) {
     unit_time.add({{"unit", unit}}, to_seconds(spent));
   }
 }
@@ -219,9 +216,7 @@ void add_bpf(const Observation& observation, MetricSet& set) {
   slots.add({{"state", "free"}}, static_cast<double>(observation.slots - observation.slots_used));
 }
 
-}  // namespace
-
-std::string render_metrics(const Report& report) {
+MetricSet collect_metrics(const Report& report) {
   MetricSet set;
   set.gauge("build_info", "The agent's version.").add({{"version", std::string(version())}}, 1);
   if (report.audit) {
@@ -236,7 +231,19 @@ std::string render_metrics(const Report& report) {
     add_workload_usage(report.observation->usage, set);
     add_bpf(*report.observation, set);
   }
-  return std::move(set).serialize();
+  return set;
+}
+
+}  // namespace
+
+std::string render_metrics(const Report& report) { return collect_metrics(report).serialize(); }
+
+std::set<std::string> metric_names() {
+  // A metric is declared even if it has no series, unless its whole feature is off.
+  const Audit everything_on{
+      .dying_cgroups = 0, .corrections = {{{"", Outcome::kApplied}, 0}}, .ignore_file_error = ""};
+  return collect_metrics({std::make_shared<Audit>(everything_on), std::make_shared<Observation>()})
+      .names();
 }
 
 }  // namespace cpuwarden

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "exporters/metric_set.h"
 
 namespace cpuwarden {

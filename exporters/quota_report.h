@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "agent/cluster/state/quota_line.h"
 #include "agent/io/json_writer.h"
-#include "agent/model/quota_line.h"
 
 namespace cpuwarden {
 

@@ -6,7 +6,7 @@
 #include <set>
 #include <tuple>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "exporters/quota_report.h"
 
 namespace cpuwarden {
@@ -40,7 +40,7 @@ std::string render_cpus(const Audit& audit) {
 
 std::string render_finding(const Finding& finding) {
   return fmt::format("\n{}{}: {}{}\n", finding.ignored ? "ignored " : "", name_of(finding.severity),
-                     printable(finding.kind),
+                     name_of(finding.kind),
                      finding.ledger.empty() ? "" : " in " + printable(finding.ledger)) +
          paragraph("  ", finding.full_message() + ".") +
          (finding.writer.empty() ? "" : paragraph("  last written by: ", finding.writer)) +

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/model/report.h"
+#include "agent/report/report.h"
 
 namespace cpuwarden {
 

@@ -5,7 +5,7 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${sources})
-target_link_libraries(test_support PUBLIC app PRIVATE CURL::libcurl)
+target_link_libraries(test_support PUBLIC cli PRIVATE CURL::libcurl)
 target_compile_definitions(test_support PUBLIC CPUWARDEN_SOURCE="${PROJECT_SOURCE_DIR}"
                                                CPUWARDEN_BINARY="$<TARGET_FILE:cpuwarden>")
 add_dependencies(test_support cpuwarden)

@@ -6,17 +6,31 @@
 
 #include <cerrno>
 
+#include "agent/base/text.h"
+#include "agent/correct/correct_options.h"
 #include "agent/io/json.h"
 #include "agent/io/json_writer.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kCompactAt = 4 * kMebibyte;
 
-JsonObject record(std::string_view op, const std::string& boot_id, int cpu) {
-  return JsonObject().text("op", op).text("boot", boot_id).number("cpu", cpu);
+JsonObject journal_line(std::string_view op, const std::string& boot_id, const JournalKey& key) {
+  return JsonObject()
+      .text("op", op)
+      .text("boot", boot_id)
+      .text("corrector", key.corrector)
+      .text("target", key.target);
+}
+
+// Empty if the line is damaged. A line of version 1 has a CPU's number, and is about EPP.
+std::optional<JournalKey> key_of_line(Json line) {
+  if (const auto cpu = line["cpu"].integer(); cpu && *cpu >= 0 && *cpu < CpuSet::kLimit) {
+    return JournalKey{std::string(kEppAction), std::to_string(*cpu)};
+  }
+  const JournalKey key{line["corrector"].text(), line["target"].text()};
+  return key.corrector.empty() || key.target.empty() ? std::nullopt : std::optional(key);
 }
 
 }  // namespace
@@ -38,12 +52,12 @@ Result<Journal> Journal::open(const std::string& folder, const std::string& boot
   Journal journal(folder, boot_id);
   const Status locked = journal.lock(access);
   const Status loaded = locked ? journal.load() : locked;
-  return loaded ? Result<Journal>(std::move(journal)) : pass_on(loaded);
+  return loaded ? Result<Journal>(std::move(journal)) : propagate(loaded);
 }
 
 Status Journal::lock(int access) {
   const Status made = make_folders(folder_);
-  auto file = made ? open_file(folder_ + "/lock", access | O_CREAT) : pass_on(made);
+  auto file = made ? open_file(folder_ + "/lock", access | O_CREAT) : propagate(made);
   if (!file) {
     return fail("{}; --path.state must be a writable folder", file.error().message);
   }
@@ -76,17 +90,17 @@ Status Journal::mark_lock() {
 Result<bool> Journal::keep() {
   if (!is_still_at(lock_, folder_ + "/lock")) {
     if (const Status locked = lock(O_RDWR); !locked) {
-      return pass_on(locked);
+      return propagate(locked);
     }
     Journal theirs(folder_, boot_id_);  // another may have had the lock meanwhile
     std::ignore = theirs.load();
-    claims_.merge(theirs.claims_);
+    entries_.merge(theirs.entries_);
   }
   if (file_info(path_).value_or(FileInfo{}) == as_left_) {
     return false;
   }
   const Status rewritten = rewrite();
-  return rewritten ? Result<bool>(true) : pass_on(rewritten);
+  return rewritten ? Result<bool>(true) : propagate(rewritten);
 }
 
 Status Journal::verify(const std::string& folder, const std::string& boot_id) {
@@ -103,7 +117,7 @@ Status Journal::load() {
   const auto text = read_file(path_);
   if (!text) {
     is_incomplete_ = is_lock_marked_;
-    return text.error().code == ENOENT ? Status{} : pass_on(text);
+    return text.error().code == ENOENT ? Status{} : propagate(text);
   }
   auto lines = split(*text, '\n');
   lines.pop_back();                // empty, or cut by a crash and so never acted on
@@ -126,35 +140,34 @@ Status Journal::replay(std::string_view line) {
   const Json entry = parsed ? parsed->root() : Json{};
   if (const auto version = entry["version"].integer()) {
     is_incomplete_ = is_incomplete_ || entry["incomplete_in"].text() == boot_id_;
-    return *version == kVersion
+    is_version_1_ = *version == 1;
+    return *version == kVersion || is_version_1_
                ? Status{}
                : fail("format {} is from a later cpuwarden; upgrade, or move the file away",
                       *version);
   }
   const std::string op = entry["op"].text();
-  const std::int64_t number = entry["cpu"].integer().value_or(-1);
-  if (number < 0 || number >= CpuSet::kLimit ||
-      (op != "write" && op != "read" && op != "release")) {
+  const auto key = key_of_line(entry);
+  if (!key || (op != "write" && op != "read" && op != "release")) {
     return fail("it is damaged; delete that line, or move the file away to start afresh");
   }
   // A record with no boot id may be of this boot, and revert checks the value before it writes.
   if (const std::string boot = entry["boot"].text(); !boot.empty() && boot != boot_id_) {
     return {};
   }
-  const int cpu = static_cast<int>(number);
-  Claim& claim = claims_[cpu];
+  JournalEntry& written = entries_[*key];
   if (op == "write") {
     const std::string old_value = entry["old"].text();
-    if (claim.ours.contains(old_value)) {
-      claim.ours = {old_value, entry["new"].text()};
+    if (written.ours.contains(old_value)) {
+      written.ours = {old_value, entry["new"].text()};
     } else {
-      claim = {.original = old_value, .ours = {entry["new"].text()}};
+      written = {.original = old_value, .ours = {entry["new"].text()}};
     }
   } else if (const std::string value = entry["value"].text();
-             op == "read" && !claim.ours.empty() && value != claim.original) {
-    claim.ours = {value};
+             op == "read" && !written.ours.empty() && value != written.original) {
+    written.ours = {value};
   } else {
-    claims_.erase(cpu);
+    entries_.erase(*key);
   }
   return {};
 }
@@ -165,25 +178,27 @@ Status Journal::rewrite() {
                          .text_if_set("incomplete_in", is_incomplete_ ? boot_id_ : "")
                          .str() +
                      '\n';
-  for (const auto& [cpu, claim] : claims_) {
-    std::string old_value = claim.original;
-    for (const std::string& value : claim.ours) {
-      text += record("write", boot_id_, cpu).text("old", old_value).text("new", value).str() + '\n';
+  for (const auto& [key, written] : entries_) {
+    std::string old_value = written.original;
+    for (const std::string& value : written.ours) {
+      text += journal_line("write", boot_id_, key).text("old", old_value).text("new", value).str() +
+              '\n';
       old_value = value;
     }
   }
   const Status status = replace_file(path_, text);
   if (status) {
     size_ = text.size();
+    is_version_1_ = false;
     file_ = {};
     as_left_ = file_info(path_).value_or(FileInfo{});
     as_left_.size = size_;
   }
-  return status && !claims_.empty() ? mark_lock() : status;
+  return status && !entries_.empty() ? mark_lock() : status;
 }
 
 Status Journal::append(const std::string& lines) {
-  if (size_ == 0 || size_ > kCompactAt) {
+  if (size_ == 0 || size_ > kCompactAt || is_version_1_) {
     if (Status status = rewrite(); !status) {
       return status;
     }
@@ -192,7 +207,7 @@ Status Journal::append(const std::string& lines) {
     auto file = open_file(path_, O_WRONLY | O_APPEND);
     if (!file) {
       size_ = file.error().code == ENOENT ? 0 : size_;
-      return pass_on(file);
+      return propagate(file);
     }
     // Drops what a crash or a full disk left of a line.
     if (ftruncate(file->get(), static_cast<off_t>(size_)) != 0) {
@@ -201,10 +216,10 @@ Status Journal::append(const std::string& lines) {
     file_ = std::move(*file);
   }
   Status status = write_all(file_, path_, lines);
-  const FileInfo written = file_info(path_).value_or(FileInfo{});
+  const FileInfo after = file_info(path_).value_or(FileInfo{});
   // Otherwise someone else has written too, and keep() must see that.
-  if (written.inode == as_left_.inode && (!status || written.size == size_ + lines.size())) {
-    as_left_ = written;
+  if (after.inode == as_left_.inode && (!status || after.size == size_ + lines.size())) {
+    as_left_ = after;
   }
   if (status) {
     size_ += lines.size();
@@ -214,14 +229,15 @@ Status Journal::append(const std::string& lines) {
   return status;
 }
 
-Status Journal::announce(const std::vector<EppChange>& changes, WallTime now) {
+Status Journal::announce(std::string_view corrector, const std::vector<Change>& changes,
+                         WallTime now) {
   if (const auto kept = keep(); !kept) {
-    return pass_on(kept);
+    return propagate(kept);
   }
   std::vector<std::string> lines;
   lines.reserve(changes.size());
-  for (const EppChange& change : changes) {
-    lines.push_back(record("write", boot_id_, change.cpu)
+  for (const Change& change : changes) {
+    lines.push_back(journal_line("write", boot_id_, {std::string(corrector), change.target})
                         .text("old", change.from)
                         .text("new", change.to)
                         .text("time", rfc3339(now))
@@ -238,18 +254,18 @@ Status Journal::announce(const std::vector<EppChange>& changes, WallTime now) {
   return status;
 }
 
-void Journal::confirm(int cpu, const std::string& value_now) {
-  note(record("read", boot_id_, cpu).text("value", value_now).str());
+void Journal::confirm(const JournalKey& key, const std::string& value_now) {
+  append_unsynced(journal_line("read", boot_id_, key).text("value", value_now).str());
 }
 
-void Journal::release(int cpu) {
-  note(record("release", boot_id_, cpu).str());
-  if (claims_.empty() && !is_incomplete_) {  // a missing journal would now be no loss
+void Journal::release(const JournalKey& key) {
+  append_unsynced(journal_line("release", boot_id_, key).str());
+  if (entries_.empty() && !is_incomplete_) {  // a missing journal would now be no loss
     is_lock_marked_ = ftruncate(lock_.get(), 0) != 0;
   }
 }
 
-void Journal::note(const std::string& line) {
+void Journal::append_unsynced(const std::string& line) {
   std::ignore = append(line + '\n');
   std::ignore = replay(line);
 }

@@ -3,44 +3,58 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "agent/correct/epp_plan.h"
+#include "agent/correct/corrector.h"
 #include "agent/io/file.h"
 
 namespace cpuwarden {
 
-// What the agent did to one CPU in this boot.
-struct Claim {
-  std::string original;        // before the latest unbroken run of our writes
-  std::set<std::string> ours;  // what those may have left; two values after a crash mid-write
+struct JournalKey {
+  std::string corrector;
+  std::string target;
 
-  bool operator==(const Claim&) const = default;
+  // Shorter targets come first, so that CPUs are in numerical order.
+  std::strong_ordering operator<=>(const JournalKey& other) const {
+    return std::forward_as_tuple(corrector, target.size(), target) <=>
+           std::forward_as_tuple(other.corrector, other.target.size(), other.target);
+  }
+  bool operator==(const JournalKey&) const = default;
 };
 
-// The record of EPP writes, and the lock that allows them: whoever has a Journal is the only
-// process that corrects this node. The format is in docs/corrections.md.
+// What the agent did to one target in this boot.
+struct JournalEntry {
+  std::string original;  // the value before the latest unbroken run of the agent's writes
+  std::set<std::string>
+      ours;  // what those writes may have left; two values after a crash mid-write
+
+  bool operator==(const JournalEntry&) const = default;
+};
+
+// The record of writes to the node, and the lock that allows them: whoever has a Journal is the
+// only process that corrects this node. The format is in docs/corrections.md.
 class Journal {
  public:
-  static constexpr int kVersion = 1;
+  static constexpr int kVersion = 2;  // version 1 held only EPP, and is still read
 
   // Fails with EWOULDBLOCK if another process holds the folder.
   static Result<Journal> open(const std::string& folder, const std::string& boot_id);
-  // The same, but content with a folder that has become read-only.
+  // The same, but it accepts a folder that has become read-only.
   static Result<Journal> open_to_revert(const std::string& folder, const std::string& boot_id);
-  // For an onlooker: neither creates anything.
+  // These two are for `doctor`, and create nothing.
   static Status verify(const std::string& folder, const std::string& boot_id);
   static bool is_held(const std::string& folder);
 
   // Writes the file again from memory if anyone else has changed or removed it. True if it did.
   Result<bool> keep();
-  // On disk when it returns. Nothing may be written to sysfs otherwise.
-  Status announce(const std::vector<EppChange>& changes, WallTime now);
-  // These need no sync: without them a CPU merely has two values that count as ours.
-  void confirm(int cpu, const std::string& value_now);
-  void release(int cpu);
+  // Syncs the planned writes to disk. None of them may be made unless this succeeds.
+  Status announce(std::string_view corrector, const std::vector<Change>& changes, WallTime now);
+  // These need no sync: without them a target merely has two values that count as the agent's.
+  void confirm(const JournalKey& key, const std::string& value_now);
+  void release(const JournalKey& key);
 
-  [[nodiscard]] const std::map<int, Claim>& claims() const { return claims_; }
+  [[nodiscard]] const std::map<JournalKey, JournalEntry>& entries() const { return entries_; }
   // Writes were made in this boot whose records are gone.
   [[nodiscard]] bool is_incomplete() const { return is_incomplete_; }
 
@@ -55,7 +69,7 @@ class Journal {
   Status rewrite();
   Status append(const std::string& lines);
   Status replay(std::string_view line);
-  void note(const std::string& line);
+  void append_unsynced(const std::string& line);
 
   UniqueFd lock_;
   UniqueFd file_;
@@ -66,7 +80,8 @@ class Journal {
   FileInfo as_left_;      // after our last read or write
   bool is_lock_marked_ = false;
   bool is_incomplete_ = false;
-  std::map<int, Claim> claims_;
+  bool is_version_1_ = false;
+  std::map<JournalKey, JournalEntry> entries_;
 };
 
 }  // namespace cpuwarden

@@ -1,12 +1,12 @@
 #include "agent/correct/workload_repair.h"
 
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
 #include "agent/io/json_writer.h"
-#include "agent/kube/decode.h"
 #include "agent/kube/queries.h"
-#include "agent/model/lookup.h"
-#include "agent/model/power.h"
-#include "agent/model/snapshot.h"
-#include "agent/model/text.h"
+#include "agent/node/state/snapshot.h"
+#include "agent/sources/objects/collections.h"
+#include "agent/sources/objects/decode.h"
 
 namespace cpuwarden {
 namespace {
@@ -19,7 +19,7 @@ bool is_conflict(const Error& error) { return error.code == 409 || error.code ==
 Status confirm_same_boot(const WorkloadRepair& repair, Api& api) {
   const auto node = api.call({.path = object_path({.type = kNodeType, .name = repair.node})});
   if (!node) {
-    return pass_on(node);
+    return propagate(node);
   }
   if (repair.boot_id.empty() || (*node)["status"]["nodeInfo"]["bootID"].text() != repair.boot_id) {
     return fail("the bootID of Node {} is not this machine's; check --node-name", repair.node);
@@ -29,25 +29,25 @@ Status confirm_same_boot(const WorkloadRepair& repair, Api& api) {
 
 Result<std::map<std::string, Pod>> list_pods(const std::string& node, Api& api) {
   std::map<std::string, Pod> pods;
-  const Status listed = list_all(api, Collection::pods_on(node), [&](Json item) -> Status {
+  const Status listed = list_all(api, pods_on(node), [&](Json item) -> Status {
     const auto pod = decode_pod(item);
     if (!pod) {
-      return pass_on(pod);
+      return propagate(pod);
     }
     pods[pod->uid] = *pod;
     return {};
   });
   if (!listed) {
-    return pass_on(listed);
+    return propagate(listed);
   }
   return pods;
 }
 
 // A holder that the API does not vouch for keeps its CPUs, unless the kernel showed it dead.
 CpuSet removable(const WorkloadRepair& repair, const PowerWorkload& workload,
-                 const std::map<std::string, Pod>& pods, const CpuLedger& ledger) {
+                 const std::map<std::string, Pod>& pods, const CpuClaims& claims) {
   CpuSet cpus = repair.cpus & workload.cpus;
-  for (const auto& [uid, held] : ledger.pods) {
+  for (const auto& [uid, held] : claims.pods) {
     const Pod* pod = find_in(pods, uid);
     const bool unfinished = pod != nullptr && pod->phase != PodPhase::kFinished;
     if (unfinished || !repair.dead_pods.contains(uid)) {
@@ -97,96 +97,47 @@ Result<Document> send_patch(const PowerWorkload& workload, std::string patch, Ap
 }
 
 // What it removed.
-Result<CpuSet> attempt(const WorkloadRepair& repair, Api& api, const LedgerReader& read_ledger) {
+Result<CpuSet> remove_ids(const WorkloadRepair& repair, Api& api, const ClaimsReader& read_claims) {
   const auto object = api.call({.path = object_path(repair.workload)});
   if (!object) {
-    return object.error().code == 404 ? Result<CpuSet>{} : pass_on(object);
+    return object.error().code == 404 ? Result<CpuSet>{} : propagate(object);
   }
   const auto decoded = decode_for_node(repair.workload.type, object->root(), repair.node);
-  const auto pods = decoded ? list_pods(repair.node, api) : pass_on(decoded);
-  const auto ledger = pods ? read_ledger() : pass_on(pods);
-  if (!ledger) {
-    return pass_on(ledger);
+  const auto pods = decoded ? list_pods(repair.node, api) : propagate(decoded);
+  const auto claims = pods ? read_claims() : propagate(pods);
+  if (!claims) {
+    return propagate(claims);
   }
-  if (!allows_writes(ledger->checksum)) {
+  if (!claims->allows_writes) {
     return fail("the kubelet's checkpoint has a bad checksum; see `cpuwarden preflight`");
   }
   if (decoded->workloads.empty() || decoded->workloads.front().cpus_pointer.empty()) {
     return CpuSet{};  // it is no longer this node's
   }
   const PowerWorkload& workload = decoded->workloads.front();
-  CpuSet cpus = removable(repair, workload, *pods, *ledger);
+  CpuSet cpus = removable(repair, workload, *pods, *claims);
   if (cpus.empty()) {
     return cpus;
   }
   const auto patched =
       send_patch(workload, patch_without(cpus, workload.cpus_pointer, object->root()), api);
-  return patched ? Result<CpuSet>(cpus) : pass_on(patched);
+  return patched ? Result<CpuSet>(cpus) : propagate(patched);
 }
 
 }  // namespace
 
-bool is_repairable(const PowerWorkload& workload, const Snapshot& snapshot) {
-  return snapshot.objects_are_live && !workload.cpus_pointer.empty() &&
-         snapshot.ownership.reserved.is_known();
-}
-
-std::vector<WorkloadRepair> plan_repairs(const Snapshot& snapshot,
-                                         const std::vector<Finding>& open) {
-  std::vector<WorkloadRepair> repairs;
-  for (const Source source :
-       {Source::kPods, Source::kPower, Source::kKubeletCpu, Source::kCgroups}) {
-    if (!snapshot.sources.ok(source)) {
-      return repairs;
-    }
-  }
-  for (const PowerWorkload& workload : snapshot.objects.workloads) {
-    WorkloadRepair repair{
-        .workload = workload.ref, .node = snapshot.host.name, .boot_id = snapshot.host.boot_id};
-    for (const Finding& finding : open) {
-      if (finding.counts() && finding.kind == "core_leaked" &&
-          finding.subject == subject_of(workload)) {
-        repair.cpus = finding.cpus & unowned_cpus(snapshot, workload);
-      }
-    }
-    if (repair.cpus.empty() || !is_repairable(workload, snapshot)) {
-      continue;
-    }
-    for (const auto& [uid, held] : snapshot.cpu_ledger.pods) {
-      if (liveness_of(snapshot, uid) == Liveness::kDead) {
-        repair.dead_pods.insert(uid);
-      }
-    }
-    repairs.push_back(std::move(repair));
-  }
-  return repairs;
-}
-
-Correction describe(const WorkloadRepair& repair, Outcome outcome, std::string cause) {
-  return {.action = std::string(kWorkloadAction),
-          .outcome = outcome,
-          .cpus = repair.cpus,
-          .from = repair.workload.str(),
-          .cause = std::move(cause)};
-}
-
-Correction repair_workload(const WorkloadRepair& repair, Api& api,
-                           const LedgerReader& read_ledger) {
+Attempt repair_workload(const WorkloadRepair& repair, Api& api, const ClaimsReader& read_claims) {
   const Status same_boot = confirm_same_boot(repair, api);
-  Result<CpuSet> removed = same_boot ? attempt(repair, api, read_ledger) : pass_on(same_boot);
+  Result<CpuSet> removed = same_boot ? remove_ids(repair, api, read_claims) : propagate(same_boot);
   for (int tries = 1; !removed && is_conflict(removed.error()) && tries < kMostAttempts; ++tries) {
-    removed = attempt(repair, api, read_ledger);
+    removed = remove_ids(repair, api, read_claims);
   }
   if (!removed) {
-    return describe(repair, removed.error().code == 403 ? Outcome::kReadOnly : Outcome::kFailed,
-                    removed.error().message);
+    return {removed.error().code == 403 ? Outcome::kReadOnly : Outcome::kFailed,
+            removed.error().message};
   }
-  if (removed->empty()) {
-    return describe(repair, Outcome::kNotNeeded);
-  }
-  Correction done = describe(repair, Outcome::kApplied);
-  done.cpus = *removed;
-  return done;
+  return removed->empty() ? Attempt{Outcome::kNotNeeded}
+                          : Attempt{.outcome = Outcome::kApplied, .cpus = *removed};
 }
 
 }  // namespace cpuwarden

@@ -6,15 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "agent/kube/api.h"
-#include "agent/model/correction.h"
-#include "agent/model/finding.h"
-#include "agent/model/kubelet.h"
-#include "agent/model/objects.h"
+#include "agent/correct/corrector.h"
 
 namespace cpuwarden {
-
-struct Snapshot;
 
 struct WorkloadRepair {
   ObjectRef workload;
@@ -24,16 +18,9 @@ struct WorkloadRepair {
   std::string boot_id;
 };
 
-// Whether its list may be edited from here at all.
-bool is_repairable(const PowerWorkload& workload, const Snapshot& snapshot);
-// For the leaks that have outlasted the grace, and are not ignored.
-std::vector<WorkloadRepair> plan_repairs(const Snapshot& snapshot,
-                                         const std::vector<Finding>& open);
-Correction describe(const WorkloadRepair& repair, Outcome outcome, std::string cause = {});
+using ClaimsReader = std::function<Result<CpuClaims>()>;
 
-using LedgerReader = std::function<Result<CpuLedger>()>;
-
-// Decides again on uncached reads, and patches only the version that it read.
-Correction repair_workload(const WorkloadRepair& repair, Api& api, const LedgerReader& read_ledger);
+// Decides again on uncached reads, and patches only the version of the object that it read.
+Attempt repair_workload(const WorkloadRepair& repair, Api& api, const ClaimsReader& read_claims);
 
 }  // namespace cpuwarden

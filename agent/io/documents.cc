@@ -1,18 +1,22 @@
 #include "agent/io/documents.h"
 
 #include <iconv.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
 #include <algorithm>
 
+#include "agent/base/text.h"
+#include "agent/io/rapidjson_writer.h"
 #include "agent/io/yaml.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
-// These formats open with an ASCII character, so a zero byte gives unmarked UTF-16 away.
+// These formats start with an ASCII character, so a zero byte shows UTF-16 even without a
+// byte-order mark.
 const char* utf16_variant(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0)) {
     return "UTF-16LE";
@@ -42,72 +46,64 @@ Result<std::string> from_utf16(std::string bytes, const char* variant) {
   return text;
 }
 
-// Blanks out the comments that editors allow in JSON.
-std::string without_json_comments(std::string_view text) {
-  std::string json(text);
-  bool in_string = false;
-  for (std::size_t i = 0; i < json.size(); ++i) {
-    const std::string_view rest = text.substr(i);
-    if (in_string) {
-      in_string = rest.front() != '"';
-      i += rest.front() == '\\' ? 1 : 0;
-    } else if (rest.starts_with("//") || rest.starts_with("/*")) {
-      const std::string_view end = rest.starts_with("//") ? "\n" : "*/";
-      const std::size_t size = std::min(rest.find(end, 2), rest.size() - end.size()) + end.size();
-      json.replace(i, size, size, ' ');
-      i += size - 1;
-    } else {
-      in_string = rest.front() == '"';
+// Copies JSON without its comments, and stops the parser at the limit on nesting.
+class NestingLimiter : public RapidWriter {
+ public:
+  using RapidWriter::RapidWriter;
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes these names
+  bool StartObject() { return has_room() && RapidWriter::StartObject(); }
+  bool StartArray() { return has_room() && RapidWriter::StartArray(); }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  [[nodiscard]] bool has_room() const {
+    return level_stack_.GetSize() < kMostNesting * sizeof(Level);
+  }
+};
+
+// Several JSON values in a row, as `kubectl get -o json >>file` leaves them. Empty if the text is
+// not JSON.
+Result<std::vector<std::string>> split_json_sequence(std::string_view text) {
+  rapidjson::MemoryStream input(text.data(), text.size());
+  rapidjson::Reader reader;
+  std::vector<std::string> values;
+  while (values.size() <= kMostDocuments) {
+    StringOutput output;
+    NestingLimiter copier(output);
+    switch (reader.Parse < rapidjson::kParseStopWhenDoneFlag |
+            rapidjson::kParseCommentsFlag > (input, copier).Code()) {
+      case rapidjson::kParseErrorNone:
+        values.push_back(std::move(output.text));
+        break;
+      case rapidjson::kParseErrorDocumentEmpty:
+        return values;
+      case rapidjson::kParseErrorTermination:
+        return fail("it is {}; check that it is the right file", too_deep());
+      default:
+        return {};
     }
   }
-  return json;
+  return fail("it has {}; split it", too_many_documents());
 }
 
-// Several JSON objects in a row, as `kubectl get -o json >>file` leaves them. Empty if the text is
-// something else.
-Result<std::vector<std::string_view>> split_json_sequence(std::string_view text) {
-  std::vector<std::string_view> objects;
-  std::size_t start = 0;
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (in_string) {
-      in_string = text[i] != '"';
-      i += text[i] == '\\' ? 1 : 0;
-    } else if (text[i] == '"') {
-      in_string = true;
-    } else if (text[i] == '{' && ++depth > kMostNesting) {
-      return fail("it is {}; check that it is the right file", too_deep());
-    } else if (text[i] == '}' && --depth == 0) {
-      objects.push_back(text.substr(start, i + 1 - start));
-      start = i + 1;
-      if (objects.size() > kMostDocuments) {
-        return fail("it has {}; split it", too_many_documents());
-      }
-    }
-  }
-  objects.resize(trim(text.substr(start)).empty() ? objects.size() : 0);
-  return objects;
-}
-
-template <typename Text>
-Result<std::vector<Document>> parse_each(const std::vector<Text>& texts) {
+Result<std::vector<Document>> parse_each(const std::vector<std::string>& texts) {
   std::vector<Document> documents;
-  for (const Text& text : texts) {
+  for (const std::string& text : texts) {
     auto document = Document::parse(text);
     if (!document) {
-      return pass_on(document);
+      return propagate(document);
     }
     documents.push_back(std::move(*document));
   }
   return documents;
 }
 
-// Empty if it is not JSON after all; an error only past a limit.
+// Empty if the text is not JSON. It fails only past a limit.
 Result<std::vector<Document>> parse_json_sequence(std::string_view text) {
   const auto objects = split_json_sequence(text);
   if (!objects) {
-    return pass_on(objects);
+    return propagate(objects);
   }
   return parse_each(*objects).value_or(std::vector<Document>{});
 }
@@ -119,7 +115,7 @@ Result<std::vector<Document>> parse_documents(std::string_view bytes) {
   if (const char* variant = utf16_variant(bytes)) {
     converted = from_utf16(std::string(bytes), variant);
     if (!converted) {
-      return pass_on(converted);
+      return propagate(converted);
     }
     bytes = *converted;
   }
@@ -130,21 +126,18 @@ Result<std::vector<Document>> parse_documents(std::string_view bytes) {
   }
   if (trim(bytes).starts_with('{') || trim(bytes).starts_with('/')) {
     auto documents = parse_json_sequence(bytes);
-    if (documents && documents->empty()) {
-      documents = parse_json_sequence(without_json_comments(bytes));
-    }
     if (!documents || !documents->empty()) {
       return documents;
     }
   }
   const auto as_json = yaml_to_json(bytes);
-  return as_json ? parse_each(*as_json) : pass_on(as_json);
+  return as_json ? parse_each(*as_json) : propagate(as_json);
 }
 
 Result<std::vector<Document>> read_documents(const std::string& path, std::size_t limit) {
   const auto bytes = read_file(path, limit);
   if (!bytes) {
-    return pass_on(bytes);
+    return propagate(bytes);
   }
   auto documents = parse_documents(*bytes);
   return documents ? std::move(documents) : fail("{}: {}", path, documents.error().message);

@@ -14,7 +14,7 @@
 #include <memory>
 #include <system_error>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden {
 namespace {
@@ -42,7 +42,7 @@ Status sync_folder_of(const std::string& path) {
   return {};
 }
 
-// NFS has no such rename, and FAT has no links.
+// It falls back to a hard link, because NFS does not support RENAME_NOREPLACE.
 int rename_unless_taken(const char* from, const char* to) {
   if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) {
     return 0;
@@ -129,7 +129,7 @@ Result<std::string> read_all(const UniqueFd& fd, std::string_view path, std::siz
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   const auto fd = open_file(path, O_RDONLY);
-  return fd ? read_all(*fd, path, limit) : pass_on(fd);
+  return fd ? read_all(*fd, path, limit) : propagate(fd);
 }
 
 Result<std::string> read_value(const std::string& path) {
@@ -140,7 +140,7 @@ Result<std::string> read_value(const std::string& path) {
 Result<std::uint64_t> read_number(const std::string& path) {
   const auto text = read_value(path);
   if (!text) {
-    return pass_on(text);
+    return propagate(text);
   }
   const auto number = parse_number<std::uint64_t>(*text);
   return number ? Result<std::uint64_t>(*number)
@@ -150,7 +150,7 @@ Result<std::uint64_t> read_number(const std::string& path) {
 Result<CpuSet> read_cpu_list(const std::string& path) {
   const auto text = read_value(path);
   if (!text) {
-    return pass_on(text);
+    return propagate(text);
   }
   auto cpus = CpuSet::parse(*text);
   return cpus ? cpus : fail("{}: {}", path, cpus.error().message);
@@ -159,7 +159,7 @@ Result<CpuSet> read_cpu_list(const std::string& path) {
 Result<bool> has_content(const std::string& path) {
   const auto fd = open_file(path, O_RDONLY);
   if (!fd) {
-    return pass_on(fd);
+    return propagate(fd);
   }
   std::array<char, 16> start{};
   const ssize_t size = read(fd->get(), start.data(), start.size());
@@ -238,7 +238,7 @@ Result<std::vector<FolderEntry>> list_folder(const std::string& path, Listing li
   const Status walked =
       walk_folder(path, [&](const FolderEntry& entry) { entries.push_back(entry); }, listing);
   if (!walked) {
-    return pass_on(walked);
+    return propagate(walked);
   }
   std::ranges::sort(entries, {}, &FolderEntry::name);
   return entries;

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "agent/model/cpu_set.h"
-#include "agent/model/result.h"
-#include "agent/model/time.h"
+#include "agent/base/cpu_set.h"
+#include "agent/base/result.h"
+#include "agent/base/time.h"
 
 namespace cpuwarden {
 
@@ -69,18 +69,18 @@ Result<FileInfo> file_info(const std::string& path);
 bool is_still_at(const UniqueFd& fd, const std::string& path);
 inline bool exists(const std::string& path) { return file_info(path).has_value(); }
 
-// Asks without trying. On a read-only mount it fails with EROFS, whoever asks.
+// Checks for write access without writing. On a read-only mount it fails with EROFS, even for root.
 Status may_write(const std::string& path);
 
 struct FolderEntry {
   std::string name;
   std::uint64_t inode = 0;
-  bool is_folder = false;  // a link to one is not
+  bool is_folder = false;  // false for a link to a folder
 };
 
 enum class Listing : std::uint8_t { kEverything, kFolders };
 
-// In no order, and with no memory of what it has passed.
+// Visits the entries in no particular order, and holds only one of them at a time.
 Status walk_folder(const std::string& path, const std::function<void(const FolderEntry&)>& visit,
                    Listing listing = Listing::kEverything);
 // Sorted by name.
@@ -92,9 +92,10 @@ Status make_folders(const std::string& path);
 Status write_all(const UniqueFd& fd, std::string_view path, std::string_view text);
 // Readers and crashes see the old content or the new, never a part.
 Status replace_file(const std::string& path, std::string_view text);
-// Whole or not at all, for its owner only, and never in place of another file.
+// Creates the file whole or not at all, readable only by its owner. It never replaces a file.
 Status create_file(const std::string& path, std::string_view text);
-// Removes what a crash left of those two, unless it is so new that its writer may still be at work.
+// Removes the temporary files that a crash left of replace_file() and create_file(), unless they
+// are new.
 void remove_drafts(const std::string& folder, WallTime now);
 
 }  // namespace cpuwarden

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden {
 

@@ -10,14 +10,14 @@
 #include <utility>
 #include <vector>
 
-#include "agent/model/result.h"
+#include "agent/base/result.h"
 
 namespace cpuwarden {
 
 inline constexpr int kMostNesting = 100;
 inline constexpr std::size_t kMostDocuments = 500'000;  // in one file
 
-// How errors put those limits.
+// The wording of those two limits in error messages.
 std::string too_deep();
 std::string too_many_documents();
 

@@ -1,28 +1,57 @@
 #include "agent/io/json_writer.h"
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
+#include "agent/io/rapidjson_writer.h"
 
 namespace cpuwarden {
 
 std::string json_string(std::string_view text) {
-  std::string escaped;
-  escaped.reserve(text.size());
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') {
-      escaped += '\\';
-    }
-    escaped += byte;
-  }
-  return '"' + printable(escaped) + '"';  // which spells control characters as JSON does
+  StringOutput output;
+  RapidWriter(output).String(text.empty() ? "" : text.data(), text.size());
+  return printable(output.text);  // its escapes are also JSON's
+}
+
+struct JsonArray::Writer {
+  StringOutput output;
+  RapidWriter json{output};
+};
+
+JsonArray::JsonArray() : writer_(std::make_unique<Writer>()) { writer_->json.StartArray(); }
+JsonArray::JsonArray(JsonArray&& other) noexcept = default;
+JsonArray::~JsonArray() = default;
+
+void JsonArray::add(std::string_view json) {
+  writer_->json.RawValue(json.data(), json.size(), rapidjson::kObjectType);
+}
+
+std::string JsonArray::str() && {
+  writer_->json.EndArray();
+  return std::move(writer_->output.text);
 }
 
 std::string json_array(const std::vector<std::string>& items) {
-  return "[" + join(items, ",") + "]";
+  JsonArray array;
+  for (const std::string& item : items) {
+    array.add(item);
+  }
+  return std::move(array).str();
 }
 
-JsonObject& JsonObject::raw(std::string_view key, std::string_view json) {
-  members_.append(members_.empty() ? "" : ",").append(json_string(key)).append(":").append(json);
+JsonObject& JsonObject::raw(std::string_view key, std::string json) {
+  members_.emplace_back(json_string(key), std::move(json));
   return *this;
+}
+
+std::string JsonObject::str() const {
+  StringOutput output;
+  RapidWriter writer(output);
+  writer.StartObject();
+  for (const auto& [key, value] : members_) {
+    writer.RawValue(key.data(), key.size(), rapidjson::kStringType);
+    writer.RawValue(value.data(), value.size(), rapidjson::kObjectType);
+  }
+  writer.EndObject();
+  return std::move(output.text);
 }
 
 }  // namespace cpuwarden

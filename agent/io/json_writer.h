@@ -1,15 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace cpuwarden {
 
 // Valid JSON whatever the bytes, and safe to print on a terminal.
 std::string json_string(std::string_view text);
-// The items are JSON already.
+
+// Keeps its items as text, since a cluster's report runs to megabytes.
+class JsonArray {
+ public:
+  JsonArray();
+  JsonArray(JsonArray&& other) noexcept;
+  ~JsonArray();
+
+  // The item is JSON already.
+  void add(std::string_view json);
+  [[nodiscard]] std::string str() &&;
+
+ private:
+  struct Writer;
+  std::unique_ptr<Writer> writer_;
+};
+
 std::string json_array(const std::vector<std::string>& items);
 
 class JsonObject {
@@ -27,24 +45,22 @@ class JsonObject {
   JsonObject& object(std::string_view key, const JsonObject& value) {
     return raw(key, value.str());
   }
-  JsonObject& raw(std::string_view key, std::string_view json);
-  // Written in place, as a cluster's report runs to megabytes.
+  // The value is JSON already.
+  JsonObject& raw(std::string_view key, std::string json);
   template <typename Item>
   JsonObject& objects(std::string_view key, const std::vector<Item>& items,
                       JsonObject (*to_json)(const Item&)) {
-    raw(key, "[");
+    JsonArray array;
     for (const Item& item : items) {
-      members_.append(&item == items.data() ? "" : ",").append(to_json(item).str());
+      array.add(to_json(item).str());
     }
-    members_ += ']';
-    return *this;
+    return raw(key, std::move(array).str());
   }
 
-  [[nodiscard]] std::string str() const& { return "{" + members_ + "}"; }
-  [[nodiscard]] std::string str() && { return "{" + std::move(members_) + "}"; }
+  [[nodiscard]] std::string str() const;
 
  private:
-  std::string members_;
+  std::vector<std::pair<std::string, std::string>> members_;  // both are JSON
 };
 
 }  // namespace cpuwarden

@@ -34,7 +34,7 @@ void TarWriter::add_folder(const std::string& path) { add(path, AE_IFDIR | 0755U
 
 Result<std::string> TarWriter::finish() {
   note(archive_write_close(archive_) == ARCHIVE_OK);
-  return status_ ? Result<std::string>(std::move(bytes_)) : pass_on(status_);
+  return status_ ? Result<std::string>(std::move(bytes_)) : propagate(status_);
 }
 
 void TarWriter::add(const std::string& path, unsigned mode, std::string_view content,

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "agent/model/time.h"
+#include "agent/base/time.h"
 
 struct archive;
 
@@ -20,7 +20,7 @@ class TarWriter {
 
   void add_file(const std::string& path, std::string_view content,
                 std::optional<WallTime> modified = {});
-  // Needed only for one that may stay empty.
+  // Only a folder that may stay empty needs this.
   void add_folder(const std::string& path);
   Result<std::string> finish();
 

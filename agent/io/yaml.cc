@@ -1,197 +1,181 @@
-// Converts from the parser's events, because yaml-cpp's node tree takes some hundred times the
-// size of its input.
 #include "agent/io/yaml.h"
 
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
+#include <yaml.h>
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "agent/io/json.h"
 #include "agent/io/json_writer.h"
-#include "agent/io/yaml_feed.h"
-#include "agent/model/lookup.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kMostAliasBytes = 32 * kMebibyte;
+constexpr std::string_view kMergeKey = "<<";
 
-// Kubernetes reads YAML 1.1. Floats stay text, which keeps quantities exact.
+std::string as_text(const yaml_char_t* text) {
+  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+// Floats stay text, which keeps quantities exact.
 std::string plain_scalar(const std::string& text) {
-  static const std::set<std::string_view> kTrue = {"true", "True", "TRUE"};
-  static const std::set<std::string_view> kFalse = {"false", "False", "FALSE"};
-  if (kTrue.contains(text) || kFalse.contains(text)) {
-    return kTrue.contains(text) ? "true" : "false";
+  static const std::map<std::string_view, std::string> kWords = {
+      {"true", "true"},   {"True", "true"},   {"TRUE", "true"}, {"false", "false"},
+      {"False", "false"}, {"FALSE", "false"}, {"null", "null"}, {"Null", "null"},
+      {"NULL", "null"},   {"~", "null"},      {"", "null"}};
+  if (const std::string* json = find_in(kWords, text)) {
+    return *json;
   }
   const auto number = parse_number<std::int64_t>(text);
   return number && std::to_string(*number) == text ? text : json_string(text);
 }
 
-class Converter : public YAML::EventHandler {
+// Builds JSON from the parser's events, so that no tree of the whole file is held in memory.
+class Converter {
  public:
-  explicit Converter(YamlFeed& feed) : feed_(feed) {}
+  Status take(const yaml_event_t& event) {
+    const auto& data = event.data;
+    switch (event.type) {
+      case YAML_DOCUMENT_START_EVENT:
+        anchors_.clear();
+        return ++document_count_ > kMostDocuments ? fail("{}", too_many_documents()) : Status{};
+      case YAML_SCALAR_EVENT: {
+        const std::string value(reinterpret_cast<const char*>(data.scalar.value),
+                                data.scalar.length);
+        return add(as_text(data.scalar.anchor),
+                   data.scalar.plain_implicit != 0 ? plain_scalar(value) : json_string(value),
+                   value);
+      }
+      case YAML_ALIAS_EVENT:
+        return add_alias(as_text(data.alias.anchor));
+      case YAML_SEQUENCE_START_EVENT:
+        return open({.anchor = as_text(data.sequence_start.anchor), .items = JsonArray()});
+      case YAML_MAPPING_START_EVENT:
+        return open({.anchor = as_text(data.mapping_start.anchor)});
+      case YAML_SEQUENCE_END_EVENT:
+      case YAML_MAPPING_END_EVENT:
+        return close();
+      default:
+        return {};
+    }
+  }
 
   std::vector<std::string> take_documents() { return std::move(documents_); }
 
-  void OnDocumentStart(const YAML::Mark& mark) override {
-    // yaml-cpp 0.7 reports empty documents for ever at a token that it can't place.
-    if (mark.pos == document_start_) {
-      throw YAML::ParserException(mark, "unexpected character");
-    }
-    if (++document_count_ > kMostDocuments) {
-      throw YAML::ParserException(mark, too_many_documents());
-    }
-    document_start_ = mark.pos;
-    anchors_.clear();
-  }
-  void OnDocumentEnd() override {}
-
-  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override { add(mark, anchor, "null"); }
-
-  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-    const std::string* json = find_in(anchors_, anchor);
-    if (json == nullptr) {
-      throw YAML::ParserException(mark, "an alias refers to a value that contains it");
-    }
-    charge(mark, *json);
-    add(mark, YAML::NullAnchor, *json);
-  }
-
-  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                const std::string& value) override {
-    add(mark, anchor, tag == "?" ? plain_scalar(value) : json_string(value));
-  }
-
-  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    open({.mark = mark, .anchor = anchor});
-  }
-  void OnSequenceEnd() override { close(); }
-
-  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    open({.mark = mark, .anchor = anchor, .is_map = true});
-  }
-  void OnMapEnd() override { close(); }
-
  private:
   struct Collection {
-    YAML::Mark mark;
-    YAML::anchor_t anchor = YAML::NullAnchor;
-    bool is_map = false;
-    std::string items;  // with commas between
-    std::set<std::string> keys;
-    std::optional<std::string> key;  // waiting for its value
+    std::string anchor;
+    std::optional<JsonArray> items;  // unset for a map
+    JsonObject members;
+    std::set<std::string, std::less<>> keys;
+    std::optional<std::string> key;  // it waits for its value
     std::vector<std::string> merges;
-
-    void append(std::string_view item) { items.append(items.empty() ? "" : ",").append(item); }
   };
 
-  void charge(const YAML::Mark& mark, const std::string& json) {
+  struct Anchored {
+    std::string json;
+    std::string as_key;
+  };
+
+  Status count_alias_bytes(const std::string& json) {
     alias_bytes_ += json.size();
-    if (alias_bytes_ > kMostAliasBytes) {
-      throw YAML::ParserException(mark, fmt::format("aliases expand past the limit of {} MiB",
-                                                    kMostAliasBytes / kMebibyte));
-    }
+    return alias_bytes_ > kMostAliasBytes
+               ? fail("aliases expand past the limit of {} MiB", kMostAliasBytes / kMebibyte)
+               : Status{};
   }
 
-  void open(Collection collection) {
-    if (std::ssize(stack_) >= kMostNesting - 1) {
-      throw YAML::ParserException(collection.mark, too_deep());
+  Status add_alias(const std::string& anchor) {
+    const Anchored* value = find_in(anchors_, anchor);
+    if (value == nullptr) {
+      return fail("the anchor {} is not defined before this alias, or contains it",
+                  excerpt(anchor));
     }
+    const Status counted = count_alias_bytes(value->json);
+    return counted ? add("", value->json, value->as_key) : counted;
+  }
+
+  Status open(Collection collection) {
     stack_.push_back(std::move(collection));
+    return std::ssize(stack_) >= kMostNesting ? fail("{}", too_deep()) : Status{};
   }
 
-  void close() {
+  Status close() {
     Collection done = std::move(stack_.back());
     stack_.pop_back();
     for (const std::string& json : done.merges) {
-      merge(json, done);
+      const auto merged = Document::parse(json);
+      if (!merged) {
+        return propagate(merged);
+      }
+      merge(merged->root(), done);
     }
-    add(done.mark, done.anchor,
-        done.is_map ? "{" + std::move(done.items) + "}" : "[" + std::move(done.items) + "]");
+    return add(done.anchor, done.items ? std::move(*done.items).str() : done.members.str(), "?");
   }
 
-  static void merge(const std::string& json, Collection& map) {
-    const auto merged = Document::parse(json);
-    if (!merged) {
-      throw YAML::ParserException(map.mark, merged.error().message);
-    }
-    const Json root = merged->root();
-    for (const Json source : root.is_array() ? root.items() : std::vector{root}) {
-      for (const auto& [key, value] : source.members()) {
-        if (map.keys.insert(json_string(key)).second) {
-          map.append(json_string(key) + ":" + value.dump());
+  static void merge(Json maps, Collection& into) {
+    for (const Json map : maps.is_array() ? maps.items() : std::vector{maps}) {
+      for (const auto& [key, value] : map.members()) {
+        if (into.keys.emplace(key).second) {
+          into.members.raw(key, value.dump());
         }
       }
     }
   }
 
-  void add(const YAML::Mark& mark, YAML::anchor_t anchor, std::string json) {
-    if (!feed_.note_progress()) {
-      throw YAML::ParserException(mark, "");
-    }
-    if (anchor != YAML::NullAnchor) {
-      charge(mark, json);
-      anchors_[anchor] = json;
+  Status add(const std::string& anchor, std::string json, const std::string& as_key) {
+    if (!anchor.empty()) {
+      anchors_[anchor] = {json, as_key};
+      if (Status counted = count_alias_bytes(json); !counted) {
+        return counted;
+      }
     }
     if (stack_.empty()) {
       if (json != "null") {
         documents_.push_back(std::move(json));
       }
-    } else if (stack_.back().is_map) {
-      add_to_map(mark, stack_.back(), std::move(json));
-    } else {
-      stack_.back().append(json);
+      return {};
     }
-  }
-
-  static void add_to_map(const YAML::Mark& mark, Collection& map, std::string json) {
-    if (!map.key) {
-      map.key = json.starts_with('"') ? std::move(json) : json_string(json);
-      if (!map.keys.insert(*map.key).second && *map.key != R"("<<")") {
-        throw YAML::ParserException(
-            mark, fmt::format("the key {} appears twice; documents need --- between them",
-                              map.key->substr(0, 60)));
+    Collection& parent = stack_.back();
+    if (parent.items) {
+      parent.items->add(json);
+    } else if (const auto key = std::exchange(parent.key, std::nullopt); !key) {
+      parent.key = as_key;
+      if (!parent.keys.insert(as_key).second && as_key != kMergeKey) {
+        return fail("the key {} appears twice; documents need --- between them",
+                    json_string(as_key).substr(0, 60));
       }
-      return;
-    }
-    if (*map.key == R"("<<")") {
-      map.merges.push_back(std::move(json));
+    } else if (*key == kMergeKey) {
+      parent.merges.push_back(std::move(json));
     } else {
-      map.append(*map.key + ":" + json);
+      parent.members.raw(*key, std::move(json));
     }
-    map.key.reset();
+    return {};
   }
 
-  YamlFeed& feed_;
   std::vector<Collection> stack_;
-  std::map<YAML::anchor_t, std::string> anchors_;
+  std::map<std::string, Anchored> anchors_;
   std::size_t alias_bytes_ = 0;
   std::size_t document_count_ = 0;
-  int document_start_ = -1;
   std::vector<std::string> documents_;
 };
 
-// Old Macs end lines with CR alone, and yaml-cpp keeps the CR of CRLF in block scalars.
-std::string with_unix_line_ends(std::string_view text) {
-  std::string lines;
-  lines.reserve(text.size() + 1);
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] != '\r') {
-      lines += text[i];
-    } else if (!text.substr(i + 1).starts_with('\n')) {
-      lines += '\n';
+// Editors leave tabs on empty lines and before comments, where YAML forbids them.
+std::string without_tabs_on_blank_lines(std::string text) {
+  for (std::size_t start = 0; start < text.size();
+       start = std::min(text.find('\n', start), text.size()) + 1) {
+    const std::size_t end = std::min(text.find_first_not_of(" \t", start), text.size());
+    if (end == text.size() || std::string_view("#\r\n").contains(text[end])) {
+      std::replace(&text[start], &text[end], '\t', ' ');
     }
   }
-  return lines;
+  return text;
 }
 
 // For faults that can't be seen in an editor. The parser may notice one a line late.
@@ -214,23 +198,34 @@ std::string_view remedy_near(std::string_view text, int line) {
 }  // namespace
 
 Result<std::vector<std::string>> yaml_to_json(std::string_view text) {
-  YamlFeed feed(with_unix_line_ends(text));
-  std::istream stream(&feed);
-  Converter converter(feed);
-  try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(converter)) {
+  const std::string valid = without_tabs_on_blank_lines(valid_utf8(text));
+  yaml_parser_t parser;
+  yaml_parser_initialize(&parser);
+  const std::unique_ptr<yaml_parser_t, void (*)(yaml_parser_t*)> owner(&parser, yaml_parser_delete);
+  yaml_parser_set_input_string(&parser, reinterpret_cast<const unsigned char*>(valid.data()),
+                               valid.size());
+  const auto error_at = [&](std::size_t line, std::string_view problem) {
+    return fail("line {}: {}; {}", line + 1, problem, remedy_near(valid, static_cast<int>(line)));
+  };
+  Converter converter;
+  for (yaml_event_t event; yaml_parser_parse(&parser, &event) != 0;) {
+    const std::unique_ptr<yaml_event_t, void (*)(yaml_event_t*)> event_owner(&event,
+                                                                             yaml_event_delete);
+    if (event.type == YAML_STREAM_END_EVENT) {
+      return converter.take_documents();
     }
-  } catch (const YAML::Exception& error) {
-    if (!feed.refusal()) {
-      return fail("line {}: {}; {}", error.mark.line + 1, valid_utf8(error.msg),
-                  remedy_near(feed.text(), error.mark.line));
+    if (const Status taken = converter.take(event); !taken) {
+      return error_at(event.start_mark.line, taken.error().message);
     }
   }
-  if (const auto refusal = feed.refusal()) {
-    return std::unexpected(*refusal);
-  }
-  return converter.take_documents();
+  // For a character that YAML forbids, libyaml gives only an offset. At the end of a text without
+  // a final newline, it counts one line too many.
+  const bool has_line = parser.error != YAML_READER_ERROR;
+  const std::string_view read =
+      std::string_view(valid).substr(0, has_line ? valid.size() : parser.problem_offset);
+  const std::size_t last_line = std::ranges::count(read, '\n');
+  const std::size_t line = has_line ? std::min(parser.problem_mark.line, last_line) : last_line;
+  return error_at(line, parser.problem != nullptr ? parser.problem : "out of memory");
 }
 
 }  // namespace cpuwarden

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/model/result.h"
+#include "agent/base/result.h"
 
 namespace cpuwarden {
 

@@ -14,7 +14,7 @@ class Api {
   virtual Result<Document> call(const Request& request) = 0;
 };
 
-// The API server as the loop may use it: no call waits.
+// Access to the API server for the reactor. No call waits for an answer.
 class ApiQueue {
  public:
   using Task = std::function<void(Api&)>;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <random>
 
-#include "agent/model/time.h"
+#include "agent/base/time.h"
 
 namespace cpuwarden {
 

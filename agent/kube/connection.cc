@@ -1,32 +1,25 @@
 #include "agent/kube/connection.h"
 
+#include <openssl/evp.h>
+
+#include <algorithm>
 #include <cstdlib>
 
+#include "agent/base/text.h"
 #include "agent/io/documents.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {
 
 Result<std::string> decode_base64(std::string_view text) {
-  constexpr std::string_view kAlphabet =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  unsigned buffer = 0;
-  unsigned bits = 0;
-  for (const char letter : join(words(text.substr(0, text.find('='))), "")) {
-    const std::size_t value = kAlphabet.find(letter);
-    if (value == std::string_view::npos) {
-      return fail("is not base64");
-    }
-    buffer = (buffer << 6U) | value;
-    bits += 6;
-    if (bits >= 8) {
-      bits -= 8;
-      bytes += static_cast<char>(buffer >> bits);
-    }
-  }
-  return bytes;
+  const std::string letters = join(words(text), "");
+  std::string bytes(letters.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                                   reinterpret_cast<const unsigned char*>(letters.data()),
+                                   static_cast<int>(letters.size()));
+  const auto padding = std::ranges::count(letters, '=');  // which OpenSSL decodes as zeros
+  return size < padding ? fail("is not base64")
+                        : Result<std::string>(bytes.substr(0, size - padding));
 }
 
 class Kubeconfig {
@@ -42,11 +35,11 @@ class Kubeconfig {
     const auto context = named("context", name);
     const auto cluster = context ? named("cluster", (*context)["cluster"].text()) : context;
     if (!cluster) {
-      return pass_on(cluster);
+      return propagate(cluster);
     }
     const std::string user_name = (*context)["user"].text();
     const auto user = user_name.empty() ? Json{} : named("user", user_name);
-    return user ? combine(*cluster, *user) : pass_on(user);
+    return user ? combine(*cluster, *user) : propagate(user);
   }
 
  private:
@@ -90,7 +83,7 @@ class Kubeconfig {
           read_secret(user, "client-certificate", connection.certificate),
           read_secret(user, "client-key", connection.key)}) {
       if (!status) {
-        return pass_on(status);
+        return propagate(status);
       }
     }
     if (connection.certificate.empty() != connection.key.empty()) {
@@ -116,7 +109,7 @@ class Kubeconfig {
 Result<Connection> read_kubeconfig(const std::string& path) {
   const auto documents = read_documents(path);
   if (!documents) {
-    return pass_on(documents);
+    return propagate(documents);
   }
   if (documents->empty() || !documents->front()["clusters"]) {
     return fail("{} is not a kubeconfig: it has no clusters", path);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "agent/model/result.h"
+#include "agent/base/result.h"
 
 namespace cpuwarden {
 
@@ -29,7 +29,7 @@ struct Connection {
 inline constexpr const char* kServiceAccountFolder =
     "/var/run/secrets/kubernetes.io/serviceaccount";
 
-// Its current context.
+// Reads the kubeconfig's current context.
 Result<Connection> read_kubeconfig(const std::string& path);
 // Empty outside a pod, and in one that has no account mounted.
 std::optional<Connection> in_cluster_connection(const std::string& folder = kServiceAccountFolder);

@@ -42,7 +42,7 @@ Status Discovery::take_answer() {
   const auto answer = Document::parse(transfer_->body());
   auto groups = decode_groups(answer ? answer->root() : Json{});
   if (!groups) {
-    return pass_on(groups);
+    return propagate(groups);
   }
   groups_ = std::move(*groups);
   return {};

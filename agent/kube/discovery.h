@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "agent/base/source_status.h"
 #include "agent/io/json.h"
 #include "agent/kube/backoff.h"
 #include "agent/kube/transport.h"
-#include "agent/model/source.h"
 
 namespace cpuwarden {
 

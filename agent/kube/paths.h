@@ -3,19 +3,15 @@
 #include <string>
 #include <string_view>
 
-#include "agent/model/objects.h"
+#include "agent/base/kubernetes.h"
 
 namespace cpuwarden {
-
-inline const ObjectType kPodType{.version = "v1", .kind = "Pod", .resource = "pods"};
-inline const ObjectType kNodeType{.version = "v1", .kind = "Node", .resource = "nodes"};
 
 // The objects of one type in all namespaces, or those of them that a field selects.
 struct Collection {
   ObjectType type;
   std::string field_selector;
 
-  static Collection pods_on(const std::string& node) { return {kPodType, "spec.nodeName=" + node}; }
   static Collection named(ObjectType type, const std::string& name) {
     return {std::move(type), "metadata.name=" + name};
   }

@@ -1,10 +1,6 @@
 #include "agent/kube/queries.h"
 
-#include <algorithm>
-
 #include "agent/io/json_writer.h"
-#include "agent/kube/decode_power.h"
-#include "agent/kube/discovery.h"
 
 namespace cpuwarden {
 
@@ -13,7 +9,7 @@ Status list_all(Api& api, const Collection& collection, const std::function<Stat
   do {
     const auto page = api.call({.path = collection.page_path(continuation)});
     if (!page) {
-      return pass_on(page);
+      return propagate(page);
     }
     for (const Json item : (*page)["items"].items()) {
       if (Status status = visit(item); !status) {
@@ -23,19 +19,6 @@ Status list_all(Api& api, const Collection& collection, const std::function<Stat
     continuation = (*page)["metadata"]["continue"].text();
   } while (!continuation.empty());
   return {};
-}
-
-Result<std::vector<Collection>> installed_power_collections(Api& api, const std::string& node) {
-  const auto answer = api.call({.path = "/apis"});
-  const auto groups = answer ? decode_groups(answer->root()) : pass_on(answer);
-  if (!groups) {
-    return pass_on(groups);
-  }
-  std::vector<Collection> collections;
-  for (const auto& [group, version] : *groups) {
-    std::ranges::move(power_collections(group, version, node), std::back_inserter(collections));
-  }
-  return collections;
 }
 
 std::string Right::str() const {
@@ -60,7 +43,7 @@ Result<bool> has_right(Api& api, const Right& right) {
                                 .content_type = "application/json",
                                 .body = review.str()});
   if (!answer) {
-    return pass_on(answer);
+    return propagate(answer);
   }
   return (*answer)["status"]["allowed"].boolean().value_or(false);
 }

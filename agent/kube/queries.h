@@ -13,10 +13,7 @@ namespace cpuwarden {
 // Uncached, page by page, until `visit` fails.
 Status list_all(Api& api, const Collection& collection, const std::function<Status(Json)>& visit);
 
-// What a node's agent watches of the power managers that are installed.
-Result<std::vector<Collection>> installed_power_collections(Api& api, const std::string& node);
-
-// In all namespaces.
+// A permission in all namespaces.
 struct Right {
   std::string verb;
   ObjectType type;

@@ -1,6 +1,6 @@
 #include "agent/kube/reflector.h"
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden {
 namespace {
@@ -93,7 +93,7 @@ void Reflector::continue_list(Instant now) {
     sink_.add_listed(collection_.type, item);
   }
   continuation_ = metadata["continue"].text();
-  if (continuation_.empty()) {  // and only then: a page may have no items
+  if (continuation_.empty()) {  // only a missing token ends a list, since a page may have no items
     version_ = metadata["resourceVersion"].text();
     end_list(now);
   }

@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
+#include "agent/base/source_status.h"
 #include "agent/io/json.h"
 #include "agent/kube/backoff.h"
 #include "agent/kube/paths.h"
 #include "agent/kube/transport.h"
 #include "agent/kube/watch_stream.h"
-#include "agent/model/source.h"
 
 namespace cpuwarden {
 
@@ -31,8 +31,8 @@ class Reflector {
  public:
   static constexpr Duration kListLimit = 1min;   // for each page
   static constexpr Duration kAnswerLimit = 10s;  // for a watch to begin
-  // A server owes no bookmarks, and sends none while nothing of the type changes. So a silent watch
-  // is not an error: it is begun again, and at length replaced by a list.
+  // A server need not send bookmarks, so a silent watch is not an error. It is opened again, and
+  // after a longer time replaced by a list.
   static constexpr Duration kWatchAgainAfter = 2min;
   static constexpr Duration kListAgainAfter = 30min;
   static constexpr Duration kListSelectionAgainAfter = 4min;  // a field selector keeps it small

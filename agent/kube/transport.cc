@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "agent/base/text.h"
+#include "agent/base/version.h"
 #include "agent/io/file.h"
 #include "agent/io/json.h"
-#include "agent/model/text.h"
-#include "agent/model/version.h"
 
 namespace cpuwarden {
 namespace {
@@ -96,7 +96,7 @@ Transport::Transport(Connection connection)
 Transport::~Transport() { curl_multi_cleanup(multi_); }
 
 // Sets the URL, and the token where it is safe to send.
-Status Transport::aim(Transfer& transfer, const std::string& path) const {
+Status Transport::set_url_and_token(Transfer& transfer, const std::string& path) const {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> url(curl_url(), curl_url_cleanup);
   if (curl_url_set(url.get(), CURLUPART_URL, (connection_.server + path).c_str(), 0) != CURLUE_OK) {
     return fail("the server {} is not a URL", excerpt(connection_.server));
@@ -117,7 +117,7 @@ Status Transport::aim(Transfer& transfer, const std::string& path) const {
     // libcurl would wait for ever on a pipe.
     if (const auto opened = pem->file.empty() ? UniqueFd() : open_file(pem->file, O_RDONLY);
         !opened) {
-      return pass_on(opened);
+      return propagate(opened);
     }
   }
   const Secret& secret = connection_.token;
@@ -134,7 +134,7 @@ Status Transport::aim(Transfer& transfer, const std::string& path) const {
   return {};
 }
 
-void Transport::secure(const Transfer& transfer) const {
+void Transport::set_tls_options(const Transfer& transfer) const {
   CURL* easy = transfer.easy_;
   curl_easy_setopt(easy, CURLOPT_SSLVERSION, CURL_SSLVERSION_TLSv1_2);
   if (connection_.skip_verification) {
@@ -154,12 +154,12 @@ std::unique_ptr<Transfer> Transport::start(const Request& request) {
   std::unique_ptr<Transfer> transfer(new Transfer);
   CURL* easy = transfer->easy_ = curl_easy_init();
   transfer->multi_ = multi_;
-  if (const Status aimed = aim(*transfer, request.path); !aimed) {
-    transfer->broken_because_ = aimed.error().message;
+  if (const Status addressed = set_url_and_token(*transfer, request.path); !addressed) {
+    transfer->broken_because_ = addressed.error().message;
     transfer->done_ = true;
     return transfer;
   }
-  secure(*transfer);
+  set_tls_options(*transfer);
   transfer->headers_ = curl_slist_append(transfer->headers_, "Accept: application/json");
   if (!request.body.empty()) {
     transfer->headers_ =

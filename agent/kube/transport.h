@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "agent/base/time.h"
 #include "agent/kube/connection.h"
-#include "agent/model/time.h"
 
 struct curl_slist;
 
@@ -68,8 +68,8 @@ class Transport {
   void wake();
 
  private:
-  Status aim(Transfer& transfer, const std::string& path) const;
-  void secure(const Transfer& transfer) const;
+  Status set_url_and_token(Transfer& transfer, const std::string& path) const;
+  void set_tls_options(const Transfer& transfer) const;
 
   Connection connection_;
   void* multi_;

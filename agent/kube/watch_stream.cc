@@ -1,7 +1,7 @@
 #include "agent/kube/watch_stream.h"
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden {
 namespace {

@@ -2,7 +2,7 @@ include(GNUInstallDirs)
 
 function(generated file printer)
   add_executable(${printer} EXCLUDE_FROM_ALL ${printer}.cc)
-  target_link_libraries(${printer} PRIVATE app)
+  target_link_libraries(${printer} PRIVATE cli)
   add_custom_command(OUTPUT ${file} DEPENDS ${printer} COMMAND ${printer} > ${file})
 endfunction()
 

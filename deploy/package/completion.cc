@@ -1,7 +1,7 @@
 // Prints the completion script for bash, from the tables that the command line is parsed by.
-#include "agent/app/commands.h"
-#include "agent/app/flags.h"
-#include "agent/model/text.h"
+#include "agent/base/text.h"
+#include "agent/cli/flags.h"
+#include "agent/io/output.h"
 
 namespace cpuwarden {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 // A flag with a closed set of values lists them when it refuses one.
 std::string choices_of(const Flag& flag) {
   constexpr std::string_view kLead = " is not one of ";
-  Draft draft;
+  ParsedFlags draft;
   const Status refused = flag.apply("?", draft);
   const std::size_t lead = refused ? std::string::npos : refused.error().message.find(kLead);
   if (lead == std::string::npos) {

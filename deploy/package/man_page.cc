@@ -1,8 +1,8 @@
 // Prints cpuwarden(1), from the tables that the command line is parsed by.
-#include "agent/app/commands.h"
-#include "agent/app/flags.h"
-#include "agent/model/text.h"
-#include "agent/model/version.h"
+#include "agent/base/text.h"
+#include "agent/base/version.h"
+#include "agent/cli/flags.h"
+#include "agent/io/output.h"
 
 namespace cpuwarden {
 namespace {

@@ -5,8 +5,8 @@
 #include <csignal>
 #include <thread>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/must.h"
 

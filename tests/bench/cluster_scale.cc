@@ -1,6 +1,7 @@
 // The cluster audit's time and memory at two sizes. See docs/performance.md.
-#include "agent/checks/cluster_checks.h"
-#include "agent/model/finding_tracker.h"
+#include "agent/cluster/checks/checks.h"
+#include "agent/findings/finding_tracker.h"
+#include "agent/node/derive/derive.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/large_cluster.h"
 #include "tests/bench/scraped.h"

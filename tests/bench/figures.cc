@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "agent/model/time.h"
+#include "agent/base/time.h"
 
 namespace cpuwarden::test {
 

@@ -1,8 +1,8 @@
 // The agent's CPU time and memory beside node_exporter's. See docs/performance.md.
 #include <thread>
 
-#include "agent/app/audit_schedule.h"
-#include "agent/model/text.h"
+#include "agent/base/text.h"
+#include "agent/daemon/audit_schedule.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/scraped.h"
 

@@ -1,8 +1,8 @@
 // How the agent's cost grows with pods and with CPUs. See docs/performance.md.
 #include <thread>
 
-#include "agent/app/options.h"
-#include "agent/model/text.h"
+#include "agent/base/text.h"
+#include "agent/cli/options.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/scraped.h"
 #include "tests/support/must.h"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <thread>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "disturbance.skel.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/scraped.h"

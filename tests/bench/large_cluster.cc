@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "agent/kube/cluster_store.h"
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
 #include "agent/kube/paths.h"
-#include "agent/model/lookup.h"
-#include "agent/model/text.h"
+#include "agent/sources/cluster/cluster_store.h"
 #include "tests/support/must.h"
 
 namespace cpuwarden::test {

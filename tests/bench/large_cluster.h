@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "agent/model/cluster_snapshot.h"
+#include "agent/cluster/state/cluster_snapshot.h"
 #include "tests/support/loopback.h"
 
 namespace cpuwarden::test {

@@ -4,8 +4,8 @@
 #include <map>
 #include <thread>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/live_node.h"
 #include "tests/support/must.h"
 

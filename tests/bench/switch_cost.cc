@@ -5,8 +5,8 @@
 #include <array>
 #include <thread>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/scraped.h"

@@ -1,7 +1,7 @@
 #include <future>
 
 #include "agent/correct/workload_repair.h"
-#include "agent/kube/api_thread.h"
+#include "agent/sources/objects/api_thread.h"
 #include "tests/e2e/cluster.h"
 #include "tests/support/node_files.h"
 
@@ -42,15 +42,15 @@ users: [{{name: u, user: {{{}}}}}]
               signing);
   }
 
-  static Correction repair(const ObjectRef& workload, const std::string& boot_id,
-                           const LedgerReader& read_ledger) {
+  static Attempt repair(const ObjectRef& workload, const std::string& boot_id,
+                        const ClaimsReader& read_claims) {
     ApiThread thread(admin(), "worker");
-    std::promise<Correction> result;
+    std::promise<Attempt> result;
     thread.submit(
         [&](Api& api) {
           result.set_value(repair_workload(
               {.workload = workload, .cpus = cpus("2-3"), .node = "worker", .boot_id = boot_id},
-              api, read_ledger));
+              api, read_claims));
         },
         true);
     return result.get_future().get();
@@ -144,18 +144,18 @@ TEST_F(ApiServer, ARepairLosesNoConcurrentEdit) {
   };
 
   EXPECT_TRUE(
-      mentions(repair(workload, "another-boot", [] { return CpuLedger{}; }).cause, "bootID"));
+      mentions(repair(workload, "another-boot", [] { return CpuClaims{}; }).cause, "bootID"));
   EXPECT_EQ(listed(), "[5,2,3]");
 
   // The checkpoint is read between the GET and the PATCH, which is just where the manager edits.
   int reads = 0;
-  const Correction done = repair(workload, boot_id(), [&] {
+  const Attempt done = repair(workload, boot_id(), [&] {
     if (++reads == 1) {
       kubectl(Arguments{"patch"} + name +
               Arguments{"--type=json", "-p",
                         R"([{"op":"add","path":"/spec/workloadNodes/cpuIds/-","value":7}])"});
     }
-    return CpuLedger{};
+    return CpuClaims{};
   });
   EXPECT_EQ(done.outcome, Outcome::kApplied) << done.cause;
   EXPECT_EQ(reads, 2);
@@ -174,7 +174,7 @@ TEST_F(ApiServer, ARepairReachesAListInTheStatusSubresource) {
                     R"({"status":{"workloadNodes":{"name":"worker","cpuIds":[2,3]}}})"});
   const ObjectRef workload{
       {"power.openshift.io", "v1", "PowerWorkload", "powerworkloads"}, "default", "w"};
-  EXPECT_EQ(repair(workload, boot_id(), [] { return CpuLedger{}; }).cpus, cpus("2-3"));
+  EXPECT_EQ(repair(workload, boot_id(), [] { return CpuClaims{}; }).cpus, cpus("2-3"));
   EXPECT_EQ(kubectl(Arguments{"get"} + name + Arguments{"-o", "jsonpath={..cpuIds}"}), "[]");
   kubectl(Arguments{"delete"} + name);
 }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/kubelet/cpu_checkpoint.h"
-#include "agent/model/text.h"
+#include "agent/base/text.h"
+#include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "tests/support/chart.h"
 
 namespace cpuwarden::test {
@@ -97,7 +97,7 @@ void await_ready(const std::string& pod) {
 void delete_pod(const std::string& pod) {
   const std::string uid = pod_field(pod, ".metadata.uid");
   kubectl({"delete", "pod", pod, "--timeout=4m"});
-  if (!eventually([&] { return !checkpoint().pods.contains(uid); }, kPatience)) {
+  if (!eventually([&] { return !checkpoint().pods.contains(uid); }, kMaxWait)) {
     throw std::runtime_error("the kubelet keeps the CPUs of " + pod);
   }
 }
@@ -151,7 +151,7 @@ void bring_online(int cpu) {
 
 void await_sight_of_pods(const AgentClient& agent) {
   if (!eventually([&] { return agent.metric("source_state", {"pods", R"("ok")"}) == 1; },
-                  kPatience)) {
+                  kMaxWait)) {
     throw std::runtime_error("the agent did not start:\n" + agent.log());
   }
 }
@@ -185,7 +185,7 @@ Arguments NodeAgent::logged(const Arguments& parts) const {
 }
 
 bool NodeAgent::closes(std::string_view kind) const {
-  return eventually([&] { return findings_of(report(), kind).empty(); }, kPatience);
+  return eventually([&] { return findings_of(report(), kind).empty(); }, kMaxWait);
 }
 
 }  // namespace cpuwarden::test

@@ -3,14 +3,14 @@
 
 #include <string>
 
-#include "agent/model/cpu_set.h"
+#include "agent/base/cpu_set.h"
 #include "tests/support/agent.h"
 #include "tests/support/expect.h"
 
 namespace cpuwarden::test {
 
 // The guest is emulated, so everything there is slow.
-inline constexpr Duration kPatience = 4min;
+inline constexpr Duration kMaxWait = 4min;
 // The default grace, and a sweep to see it pass.
 inline constexpr Duration kPastTheGrace = 50s;
 

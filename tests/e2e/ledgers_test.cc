@@ -21,7 +21,7 @@ bool kubelet_starts() {
         // The plugin manager starts only after both managers have accepted their state.
         return has_refused() || said.contains("Starting Kubelet Plugin Manager");
       },
-      kPatience))
+      kMaxWait))
       << said;
   return !has_refused();
 }
@@ -129,7 +129,7 @@ TEST_F(Node, AChangedQuotaAThrottledPinnedContainerAndALeftOverAddressAreFound) 
         set_quota("web", "5000");
         return agent.metric("finding_info", {"cpu_quota_drift", "web"}).has_value();
       },
-      kPatience));
+      kMaxWait));
   const Json quota = agent.await_finding("cpu_quota_drift", R"("pod":"web")");
   EXPECT_EQ(quota["expected"].text(), "125m");
   EXPECT_EQ(quota["actual"].text(), "50m");

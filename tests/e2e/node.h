@@ -15,7 +15,7 @@ class Node : public InLab {
       kubectl({"delete", "pods", "--all", "--timeout=4m"});
       EXPECT_TRUE(eventually(
           [] { return !guest("cat /var/lib/kubelet/cpu_manager_state").contains("entries"); },
-          kPatience));
+          kMaxWait));
       set_epp(cpus("0-7"), "balance_performance");
     }
   }
@@ -27,7 +27,7 @@ class Node : public InLab {
   }
 
   static bool becomes(const std::string& epp, const CpuSet& wanted) {
-    return eventually([&] { return cpus_at(epp) == wanted; }, kPatience);
+    return eventually([&] { return cpus_at(epp) == wanted; }, kMaxWait);
   }
 
   static bool has_event(const std::string& reason) {

@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "tests/e2e/node.h"
 #include "tests/support/counter_watch.h"
 
@@ -42,9 +42,10 @@ TEST_F(Node, AHealthyMixUnderChurnGivesNoFindingAndNoWrongWrite) {
   EXPECT_EQ(cpus_at("performance"), steady);
   EXPECT_EQ(cpus_at("balance_performance"), cpus("0-7") - steady);
   for (const int cpu : steady | CpuSet{0}) {
-    EXPECT_EQ(guest(fmt::format(
-                  R"(grep -c '"write".*"cpu":{},' /var/lib/cpuwarden/journal.jsonl || true)", cpu)),
-              cpu == 0 ? "0" : "1");
+    EXPECT_EQ(
+        guest(fmt::format(
+            R"(grep -c '"write".*"target":"{}",' /var/lib/cpuwarden/journal.jsonl || true)", cpu)),
+        cpu == 0 ? "0" : "1");
   }
   for (const Document report = agent.report();
        const auto& [kind, reason] : report["skipped_because"].members()) {
@@ -194,7 +195,7 @@ TEST_F(Node, CoresLeftInAPowerWorkloadAreRemovedAndTheirEppReturns) {
   };
 
   kubectl({"delete", "pod", "victim", "--timeout=4m"});
-  ASSERT_TRUE(eventually([&] { return listed("fast-worker") == ids(kept); }, kPatience));
+  ASSERT_TRUE(eventually([&] { return listed("fast-worker") == ids(kept); }, kMaxWait));
   EXPECT_EQ(cpus_at("performance"), kept | leaked);  // the manager gets its chance first
   EXPECT_EQ(
       agent

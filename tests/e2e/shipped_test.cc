@@ -1,5 +1,5 @@
 // The chart with its image, and the .deb with its unit, on the real node.
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "tests/e2e/node.h"
 #include "tests/e2e/release.h"
 #include "tests/support/chart.h"
@@ -46,6 +46,13 @@ class Shipped : public Node {
 
   static std::string status(const std::string& process, const std::string& field) {
     return guest(fmt::format("awk '/^{}:/ {{ print $2 }}' {}/status", field, process));
+  }
+
+  // Since the boot. The kernel measures idle time exactly, where it only samples the other columns.
+  static double busy_seconds(int cpu) {
+    return std::stod(guest(fmt::format(
+        R"(awk 'NR == 1 {{ up = $1 }} $1 == "cpu{}" {{ printf "%.2f", up - ($5 + $6) / 100 }}' /proc/uptime /proc/stat)",
+        cpu)));
   }
 
   static void expect_confined(const std::string& process, const std::string& capabilities) {
@@ -139,13 +146,23 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
               guest("readlink /proc/1/ns/cgroup"));
   }
   const std::string cgroup = "$(dirname " + cpuset + ")";
-  guest("kill -USR1 $(sort -n " + cgroup + "/cgroup.procs | head -n 1)");
   const auto seconds = [&](const std::string& by) {
     return release.metric("cpu_seconds_total", {on_its_cpu, "by=\"" + by + "\""}).value_or(0);
   };
+  const double busy_before = busy_seconds(*pinned.begin());
+  // A scrape may be answered with an older sample, so wait for one from after this reading.
+  const double idle_before = seconds("idle");
+  ASSERT_TRUE(eventually([&] { return seconds("idle") > idle_before; }));
+  const double booked_before = seconds("host") + seconds("owner");
+  guest("kill -USR1 $(sort -n " + cgroup + "/cgroup.procs | head -n 1)");
   EXPECT_TRUE(eventually([&] { return seconds("owner") > 6; })) << release.get("/metrics").body;
   EXPECT_LT(seconds("pod"), 1);
-  EXPECT_LT(seconds("host"), seconds("owner"));  // nothing keeps the host off that CPU
+  // The kubelet confines only containers, so the node's own services do run on the pinned CPU.
+  // Their time is bounded only by what the kernel says that the CPU spent outside its idle task.
+  const double booked = seconds("host") + seconds("owner") - booked_before;
+  EXPECT_LE(booked, 1.02 * (busy_seconds(*pinned.begin()) - busy_before));
+  std::cout << "DEBUG " << booked << " " << busy_seconds(*pinned.begin()) - busy_before << " host "
+            << seconds("host") << release.get("/api/v1/activity").body << std::endl;
   EXPECT_GT(release.metric("container_cpu_seconds_total", {R"(pod="dpdk")", R"(container="app")"}),
             6);
   EXPECT_FALSE(cpus(status(release.process(), "Cpus_allowed_list")).intersects(pinned));
@@ -209,8 +226,7 @@ TEST_F(Shipped, TheDebsHardenedServiceCorrectsOnlyOnceItIsAllowedTo) {
   };
 
   const CpuSet pinned = start_poller();
-  EXPECT_TRUE(
-      eventually([&] { return metric("corrections_total", {"read_only"}) == 1; }, kPatience))
+  EXPECT_TRUE(eventually([&] { return metric("corrections_total", {"read_only"}) == 1; }, kMaxWait))
       << guest("journalctl -u cpuwarden");
   EXPECT_EQ(metric("source_state", {R"(state="error")"}), 0);
   EXPECT_EQ(metric("bpf_program_attached", {"sched_switch"}), 1);

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "agent/io/clock.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden::test {
 namespace {

@@ -1,7 +1,7 @@
 // Clients that are many, stalled or oversized. What they cost a correction is a benchmark's to say.
 #include <csignal>
 
-#include "exporters/client_roster.h"
+#include "exporters/http/client_tracker.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"
 #include "tests/support/footprint.h"
@@ -68,14 +68,14 @@ TEST_F(Http, IdleAndHalfSentRequestsKeepNoProbeOut) {
     open_client(i % 2 == 0 ? "" : "GET /metrics HTTP/1.1\r\nX: " + std::string(12'000, 'x'));
   }
   expect_business_as_usual();
-  EXPECT_LE(descriptors_of(agent->pid()), descriptors + ClientRoster::kMostClients + 8);
+  EXPECT_LE(descriptors_of(agent->pid()), descriptors + ClientTracker::kMostClients + 8);
 }
 
 TEST_F(Http, ClientsThatStopReadingAreCutOffOldestFirst) {
   for (int i = 0; i < 200; ++i) {  // each with an answer of its own
     receive_text(open_client(kScrape), "\r\n\r\n");
     if (i % 5 == 0) {
-      std::this_thread::sleep_for(ClientRoster::kShareFor);
+      std::this_thread::sleep_for(ClientTracker::kShareFor);
     }
   }
   expect_business_as_usual();

@@ -91,10 +91,11 @@ TEST_F(Limits, Nesting) {
 }
 
 TEST_F(Limits, BracketsThatNeverClose) {
+  expect_everywhere(repeated("[", 15'000'000), "nested deeper than the limit");
+  expect_everywhere("[" + repeated("*a ", 5'000'000), "is not defined before this alias");
   for (const std::string& text :
-       {repeated("[", 15'000'000), "[" + repeated("a,", 7'000'000),
-        "[" + repeated("*a ", 5'000'000), R"({"items":[)" + repeated("{},", 5'000'000)}) {
-    expect_everywhere(text, "does not end within the limit");
+       {"[" + repeated("a,", 3'000'000), R"({"items":[)" + repeated("{},", 2'000'000)}) {
+    expect_everywhere(text, "did not find expected node content");
   }
 }
 

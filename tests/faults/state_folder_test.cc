@@ -142,7 +142,7 @@ TEST_F(StateFolder, ARunningAgentWritesAgainWhatWasCutOrRemoved) {
     correct("first", {1});
     mishap();
     agent->react(1s);
-    EXPECT_TRUE(mentions(read_text(journal), R"("cpu":1,"old":"balance_power")"));
+    EXPECT_TRUE(mentions(read_text(journal), R"("target":"1","old":"balance_power")"));
     EXPECT_TRUE(Journal::verify(node.path("state"), "boot-1"));
     correct("second", {2});
     EXPECT_EQ(node.cpus_at("performance"), (CpuSet{1, 2}));

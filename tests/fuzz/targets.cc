@@ -3,16 +3,16 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "agent/base/text.h"
 #include "agent/correct/journal.h"
 #include "agent/io/documents.h"
 #include "agent/io/environment.h"
-#include "agent/kernel/cgroup_place.h"
 #include "agent/kube/watch_stream.h"
-#include "agent/kubelet/config.h"
-#include "agent/kubelet/config_decoder.h"
-#include "agent/kubelet/cpu_checkpoint.h"
-#include "agent/kubelet/memory_checkpoint.h"
-#include "agent/model/text.h"
+#include "agent/sources/cgroups/cgroup_place.h"
+#include "agent/sources/kubelet/cpu_checkpoint.h"
+#include "agent/sources/kubelet/memory_checkpoint.h"
+#include "agent/sources/kubelet_config/config.h"
+#include "agent/sources/kubelet_config/config_decoder.h"
 #include "tests/support/must.h"
 #include "tests/support/scene.h"
 #include "tests/support/scratch.h"
@@ -112,15 +112,15 @@ void fuzz_watch(std::string_view stream) {
 void fuzz_journal(std::string_view text) {
   static const Scratch kFolder;
   kFolder.write("journal.jsonl", text);
-  std::map<int, Claim> claims;
+  std::map<JournalKey, JournalEntry> entries;
   if (auto journal = Journal::open(kFolder.root(), "boot-1")) {
-    must(journal->announce({{.cpu = 2, .from = "power", .to = "performance"}}, {}));
-    claims = journal->claims();
+    must(journal->announce("epp", {{.target = "2", .from = "power", .to = "performance"}}, {}));
+    entries = journal->entries();
   } else {
     require(read_text(kFolder.path("journal.jsonl")) == text);
     return;
   }
-  require(must(Journal::open(kFolder.root(), "boot-1")).claims() == claims);
+  require(must(Journal::open(kFolder.root(), "boot-1")).entries() == entries);
 }
 
 void fuzz_documents(std::string_view bytes) {

@@ -4,10 +4,11 @@
 
 #include <thread>
 
-#include "agent/kernel/observer.h"
-#include "agent/kernel/pod_cgroups.h"
-#include "agent/kernel/procfs.h"
-#include "agent/model/lookup.h"
+#include "agent/base/lookup.h"
+#include "agent/node/derive/derive.h"
+#include "agent/sources/cgroups/pod_cgroups.h"
+#include "agent/sources/host/procfs.h"
+#include "agent/tracing/tracer.h"
 #include "tests/support/expect.h"
 #include "tests/support/live_node.h"
 #include "tests/support/scene.h"
@@ -36,7 +37,7 @@ class Accounting : public testing::TestWithParam<std::string> {
   void TearDown() override { sched_setaffinity(0, sizeof(affinity_), &affinity_); }
 
   void start(std::uint32_t slots = 2048) {
-    observer = must(Observer::start(*tree, slots));
+    tracer = must(Tracer::start(*tree, slots));
     not_charged_ = time_not_charged();
     catch_up();
   }
@@ -45,25 +46,25 @@ class Accounting : public testing::TestWithParam<std::string> {
     scene.names.pods[uid_of(pod)] = {.ns = "default", .name = pod};
     scene.names.containers[id_of(pod, instance)] = "app";
     std::string folder = node->add_container(pod, instance);
-    if (observer) {
+    if (tracer) {
       catch_up();
     }
     return folder;
   }
 
   void catch_up() {
-    for (const CgroupKey folder : observer->take_hints(now()).folders) {
+    for (const CgroupKey folder : tracer->take_events(now()).folders) {
       tree->relist(folder);
     }
     scene.now.monotonic = now();
     scene.cgroups = must(read_pod_cgroups(*tree));
     derive(scene);
-    observer->follow(*tree, scene);
+    tracer->follow(*tree, scene);
   }
 
   Usage usage() {
-    observer->sample(scene, now());
-    return observer->observation(scene.topology.online).usage;
+    tracer->sample(scene, now());
+    return tracer->observation(scene.topology.online).usage;
   }
 
   RunTime time_of(const std::string& pod) {
@@ -85,7 +86,7 @@ class Accounting : public testing::TestWithParam<std::string> {
 
   std::unique_ptr<LiveNode> node;
   std::unique_ptr<CgroupTree> tree;
-  std::unique_ptr<Observer> observer;
+  std::unique_ptr<Tracer> tracer;
   Scene scene;
 
  private:
@@ -182,7 +183,7 @@ TEST_P(Accounting, TheOwnerIsToldFromOtherPodsAndIsNoIntruder) {
   expect_within_2_percent(cpu_time(UsedBy::kOwner), owner.run_time());
   EXPECT_GT(usage().cpus.at(kPinnedCpu).preemptions.at(UsedBy::kPod), 0U);
   Duration intruded{};
-  for (const Intrusion& intrusion : observer->intrusions()) {
+  for (const Intrusion& intrusion : tracer->intrusions()) {
     EXPECT_NE(intrusion.account.pod_uid, uid_of("dpdk"));
     if (intrusion.account.pod_uid == uid_of("web")) {
       EXPECT_EQ(intrusion.process, "hog");
@@ -200,7 +201,7 @@ TEST_P(Accounting, AnIntruderThatNeverLeavesIsSeen) {
   await_run_time(hog, 300ms);
   usage();
   Duration stayed{};
-  for (const Intrusion& intrusion : observer->intrusions()) {
+  for (const Intrusion& intrusion : tracer->intrusions()) {
     if (intrusion.process == "squatter" && intrusion.account.unit == node->unit()) {
       stayed += intrusion.total;
     }
@@ -222,12 +223,12 @@ TEST_P(Accounting, AnIntruderIsKeptThoughNobodyAsksForCounters) {
     }
   });
   for (const Instant end = now() + Duration(2LL << CW_PERIOD_SHIFT) + 500ms; now() < end;) {
-    std::this_thread::sleep_until(std::min(end, now() + Observer::kFollowInterval));
+    std::this_thread::sleep_until(std::min(end, now() + Tracer::kFollowInterval));
     catch_up();
   }
   usage();
   Duration stayed{};
-  for (const Intrusion& intrusion : observer->intrusions()) {
+  for (const Intrusion& intrusion : tracer->intrusions()) {
     stayed += intrusion.process == "visitor" ? intrusion.total : 0s;
   }
   EXPECT_GE(stayed, 190ms);
@@ -241,7 +242,7 @@ TEST_P(Accounting, OverflowIsCountedAndGoesToUnknown) {
   const Worker worker(add_container("late"), kPinnedCpu, "late", spin);
   await_run_time(worker, 500ms);
   worker.pause();
-  EXPECT_GT(observer->observation({}).cgroups_overflowed, 0U);
+  EXPECT_GT(tracer->observation({}).cgroups_overflowed, 0U);
   EXPECT_GE(to_seconds(cpu_time(UsedBy::kUnknown)), 0.98 * to_seconds(worker.run_time()));
 }
 
@@ -251,12 +252,12 @@ TEST_P(Accounting, AReusedSlotStartsFromZero) {
     const Worker worker(add_container("old"), kPinnedCpu, "old", spin);
     await_run_time(worker, 200ms);
   }
-  const std::size_t used = observer->observation({}).slots_used;
+  const std::size_t used = tracer->observation({}).slots_used;
   node->remove_cgroup(node->pod_folder("old"));
   catch_up();
   usage();
-  observer->sample(scene, now() + 13s);  // past the wait before a slot is handed on
-  EXPECT_EQ(observer->observation({}).slots_used, used - 2);
+  tracer->sample(scene, now() + 13s);  // past the wait before a slot is handed on
+  EXPECT_EQ(tracer->observation({}).slots_used, used - 2);
 
   const Worker worker(add_container("new"), kPinnedCpu, "new", spin);
   await_run_time(worker, 500ms);

@@ -1,7 +1,7 @@
 // The shipped Alertmanager example, on a real Alertmanager. It may need root for its mounts.
 #include <algorithm>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/monitoring.h"
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/cluster_text.h"

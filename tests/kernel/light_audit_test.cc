@@ -1,3 +1,4 @@
+#include "agent/io/clock.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"
 #include "tests/support/live_node.h"
@@ -10,8 +11,9 @@ TEST(LightAudit, BecomesFullWhenAnEventIsWaiting) {
   NEEDS(kernel_test_obstacle().empty(), kernel_test_obstacle());
   const LiveNode node;
   const Options options = parse_command_line(Arguments{"run"} + node.flags()).value();
-  Auditor auditor(options);
-  must(auditor.start_bpf());
+  auto input = std::make_unique<HostInput>(options);
+  must(input->start_bpf());
+  InlineAuditor auditor(options, std::move(input));
   ASSERT_TRUE(eventually([&] {
     auditor.audit(read_clocks(), Depth::kLight);
     return auditor.snapshot().depth == Depth::kLight;

@@ -3,8 +3,8 @@
 
 #include <csignal>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/agent.h"
 #include "tests/support/expect.h"
 #include "tests/support/live_node.h"

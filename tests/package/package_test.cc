@@ -1,8 +1,8 @@
 // What `make packages` and `make install` give, used away from the checkout.
-#include "agent/app/flags.h"
+#include "agent/base/text.h"
+#include "agent/cli/flags.h"
 #include "agent/io/file.h"
 #include "agent/io/json.h"
-#include "agent/model/text.h"
 #include "tests/support/expect.h"
 #include "tests/support/live_node.h"
 #include "tests/support/release.h"

@@ -17,18 +17,18 @@ struct Nobody : Listener {
 class Play {
  public:
   Play(std::uint64_t seed, Flaw flaw, const NodeFiles& files, Tally& tally)
-      : world_(files, seed), referee_(world_, tally), flaw_(flaw) {
-    Dice& dice = world_.dice;
-    world_.is_leaky = dice.one_in(2);
-    world_.hides_settings = dice.one_in(10);
-    world_.renames_profile = world_.cluster == Cluster::kPowerManager && dice.one_in(5);
+      : world_(files, seed), invariants_(world_, tally), flaw_(flaw) {
+    SeededRandom& random = world_.random;
+    world_.is_leaky = random.one_in(2);
+    world_.hides_settings = random.one_in(10);
+    world_.renames_profile = world_.cluster == Cluster::kPowerManager && random.one_in(5);
     world_.is_healthy = !world_.is_leaky && !world_.renames_profile;
-    stop_agent(dice.mostly_up_to(1ms, 1min));
-    for (int pods = 2 + dice.below(4); pods > 0; --pods) {
-      world_.after(dice.up_to(kEventfulTime * 2 / 3), [this] { world_.add_pod(); });
+    stop_agent(random.mostly_up_to(1ms, 1min));
+    for (int pods = 2 + random.below(4); pods > 0; --pods) {
+      world_.after(random.up_to(kEventfulTime * 2 / 3), [this] { world_.add_pod(); });
     }
-    for (int faults = dice.below(4); faults > 0; --faults) {
-      world_.after(dice.up_to(kEventfulTime), [this] { strike(); });
+    for (int faults = random.below(4); faults > 0; --faults) {
+      world_.after(random.up_to(kEventfulTime), [this] { strike(); });
     }
   }
 
@@ -39,19 +39,19 @@ class Play {
       world_.now = std::max(world_.now + Duration(1), std::min(world_.next(), agents_turn));
       if (!agent_ || world_.now <= world_.kubelet_up_at ||
           (agent_->api() != nullptr && agent_->api()->is_faulty())) {
-        referee_.agent_is_hindered();
+        invariants_.agent_is_hindered();
       }
-      referee_.check_deadlines();
+      invariants_.check_deadlines();
       if (world_.next() <= agents_turn) {
         world_.step();
       } else {
         agent_->step();
       }
     }
-    referee_.check_files();
-    referee_.count(world_.hides_settings ? "histories with unknown settings" : "known settings");
-    referee_.count(world_.renames_profile ? "histories with a renamed profile" : "same profile");
-    referee_.count(world_.is_healthy ? "healthy histories" : "other histories");
+    invariants_.check_files();
+    invariants_.count(world_.hides_settings ? "histories with unknown settings" : "known settings");
+    invariants_.count(world_.renames_profile ? "histories with a renamed profile" : "same profile");
+    invariants_.count(world_.is_healthy ? "healthy histories" : "other histories");
   }
 
   [[nodiscard]] std::string story() const {
@@ -64,19 +64,19 @@ class Play {
 
  private:
   void strike() {
-    Dice& dice = world_.dice;
-    const int fault = dice.below(8);
+    SeededRandom& random = world_.random;
+    const int fault = random.below(8);
     if (fault == 0) {
       world_.tear_checkpoint();
     } else if (fault == 1 && world_.is_leaky) {
       world_.reset_checkpoint();
     } else if (fault == 2) {
-      stop_agent(dice.up_to(90s));
+      stop_agent(random.up_to(90s));
       world_.reboot();
     } else if (fault <= 4) {
-      stop_agent(dice.mostly_up_to(5s, 2min));
+      stop_agent(random.mostly_up_to(5s, 2min));
     } else if (agent_ && agent_->api() != nullptr) {
-      agent_->api()->suffer(static_cast<SimulatedApi::Fault>(fault - 5), dice.up_to(3min));
+      agent_->api()->suffer(static_cast<SimulatedApi::Fault>(fault - 5), random.up_to(3min));
     }
   }
 
@@ -87,13 +87,13 @@ class Play {
     agent_.reset();
     world_.after(pause, [this] {
       if (!agent_) {
-        world_.listener = &agent_.emplace(world_, referee_, flaw_);
+        world_.listener = &agent_.emplace(world_, invariants_, flaw_);
       }
     });
   }
 
   World world_;
-  Referee referee_;
+  Invariants invariants_;
   Flaw flaw_;
   Nobody nobody_;
   std::optional<SimulatedAgent> agent_;

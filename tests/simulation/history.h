@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tests/simulation/flaw.h"
-#include "tests/simulation/referee.h"
+#include "tests/simulation/invariants.h"
 
 namespace cpuwarden::test {
 

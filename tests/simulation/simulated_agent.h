@@ -2,18 +2,17 @@
 
 #include <set>
 
-#include "agent/app/audit_schedule.h"
-#include "agent/app/judge.h"
+#include "agent/daemon/reactor.h"
 #include "tests/simulation/simulated_api.h"
 
 namespace cpuwarden::test {
 
-// One process of the agent. Its judge, schedule, checkpoint reader, journal, saved findings and
-// writes are the real ones. Cgroups and objects come straight from the world, at the moments when
-// the real loop would read them.
-class SimulatedAgent : public Listener {
+// One process of the agent. The reactor, the audit worker, the ledger readers and all writes are
+// the real ones. Only cgroups and API objects come straight from the world, and an audit takes
+// simulated time, during which events go on.
+class SimulatedAgent : public Listener, private NodeInput {
  public:
-  SimulatedAgent(World& world, Referee& referee, Flaw flaw);
+  SimulatedAgent(World& world, Invariants& invariants, Flaw flaw);
 
   void cgroup_changed(const std::string& pod_uid) override;
   void checkpoint_changed() override;
@@ -21,29 +20,34 @@ class SimulatedAgent : public Listener {
   void workload_changed() override;
 
   // Null on a node with no API access.
-  SimulatedApi* api() { return api_ ? &*api_ : nullptr; }
+  SimulatedApi* api() override { return api_ ? &*api_ : nullptr; }
   [[nodiscard]] Instant next() const;
   void step();
 
  private:
+  InputChanges read_all(Snapshot& snapshot) override;
+  InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
+  void read_ledgers(Snapshot& snapshot) override;
+  void follow_owners(const Snapshot& /*snapshot*/) override {}
+  void read_intrusions(Snapshot& /*snapshot*/) override {}
+
   void wake();
-  void audit();
-  void react();
-  void read_cgroups();
-  void read_cgroup(const SimulatedPod& pod);
-  void read_checkpoint();
-  void tell_corrections();
+  void submit(AuditJob job);
+  void finish_audit();
+  void read_cgroups(Snapshot& snapshot);
+  void read_cgroup(const SimulatedPod& pod, Snapshot& snapshot);
 
   World& world_;
-  Referee& referee_;
+  Invariants& invariants_;
   Flaw flaw_;
-  Options options_;
+  AgentOptions options_;
   std::optional<SimulatedApi> api_;
-  Judge judge_;
-  AuditSchedule schedule_;
-  Snapshot snapshot_;
-  Audit last_;
+  SourceReader read_checkpoint_;
+  AuditWorker worker_;
+  Reactor reactor_;
 
+  AuditJob job_;
+  Instant job_done_at_ = Instant::max();
   Instant wake_at_ = Instant::max();
   std::set<std::string> hints_;
   bool lost_events_ = false;

@@ -15,8 +15,8 @@ Instant first_due(const Queue& queue) {
 
 }  // namespace
 
-SimulatedApi::SimulatedApi(World& world, Referee& referee, Flaw flaw)
-    : world_(world), referee_(referee), flaw_(flaw) {
+SimulatedApi::SimulatedApi(World& world, Invariants& invariants, Flaw flaw)
+    : world_(world), invariants_(invariants), flaw_(flaw) {
   if (world.cluster == Cluster::kPowerManager) {
     cache_ = Scene().manage("").objects;
   }
@@ -45,11 +45,11 @@ void SimulatedApi::list_afresh() {
 }
 
 void SimulatedApi::pods_changed() {
-  pod_events_.emplace_back(world_.now + world_.dice.mostly_up_to(50ms, 4s), pods_now());
+  pod_events_.emplace_back(world_.now + world_.random.mostly_up_to(50ms, 4s), pods_now());
 }
 
 void SimulatedApi::workload_changed() {
-  workload_events_.emplace_back(world_.now + world_.dice.mostly_up_to(50ms, 4s), world_.workload);
+  workload_events_.emplace_back(world_.now + world_.random.mostly_up_to(50ms, 4s), world_.workload);
 }
 
 void SimulatedApi::suffer(Fault fault, Duration time) {
@@ -71,7 +71,7 @@ void SimulatedApi::suffer(Fault fault, Duration time) {
 
 void SimulatedApi::confirm(Instant since) {
   if (listed_at_ < since && list_due_ == Instant::max() && flaw_ != Flaw::kTrustsASilentWatch) {
-    list_due_ = world_.now + world_.dice.up_to(500ms);
+    list_due_ = world_.now + world_.random.up_to(500ms);
   }
 }
 
@@ -127,7 +127,7 @@ bool SimulatedApi::read(Snapshot& snapshot) {
 }
 
 bool SimulatedApi::submit(Task task, bool /*urgent*/) {
-  tasks_.emplace_back(world_.now + world_.dice.mostly_up_to(50ms, 5s), std::move(task));
+  tasks_.emplace_back(world_.now + world_.random.mostly_up_to(50ms, 5s), std::move(task));
   return true;
 }
 
@@ -149,7 +149,7 @@ Result<Document> SimulatedApi::call(const Request& request) {
   }
   const CpuSet owned = world_.held() | world_.pinned();
   // A pod that the manager has yet to list loses nothing: its ids are added when it runs.
-  if (world_.dice.one_in(8) && world_.pods.size() < 12) {
+  if (world_.random.one_in(8) && world_.pods.size() < 12) {
     world_.rush_in_pod(request.method == "PATCH");
   }
   if (request.method == "PATCH") {
@@ -179,11 +179,11 @@ Result<Document> SimulatedApi::patch(const std::string& body, const CpuSet& owne
       for (const Json id : operation["value"].items()) {
         ids.add(static_cast<int>(id.integer().value()));
       }
-      referee_.patched(world_.workload - ids, owned);
+      invariants_.patched(world_.workload - ids, owned);
       world_.patch_workload(ids);
     } else if (flaw_ != Flaw::kPatchesAnyVersion &&
                operation["value"].text() != std::to_string(world_.workload_version)) {
-      referee_.count("patches in conflict");
+      invariants_.count("patches in conflict");
       return std::unexpected(Error{"the test failed", 422});
     }
   }

@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "agent/kube/api.h"
-#include "agent/model/snapshot.h"
+#include "agent/node/state/snapshot.h"
 #include "tests/simulation/flaw.h"
-#include "tests/simulation/referee.h"
+#include "tests/simulation/invariants.h"
 
 namespace cpuwarden::test {
 
@@ -18,7 +18,7 @@ class SimulatedApi : public ApiQueue, private Api {
     kDeadWatch,  // answers all but the watches that were open
   };
 
-  SimulatedApi(World& world, Referee& referee, Flaw flaw);
+  SimulatedApi(World& world, Invariants& invariants, Flaw flaw);
 
   void pods_changed();
   void workload_changed();
@@ -44,7 +44,7 @@ class SimulatedApi : public ApiQueue, private Api {
   void list_afresh();
 
   World& world_;
-  Referee& referee_;
+  Invariants& invariants_;
   Flaw flaw_;
   Objects cache_;
   bool is_new_ = true;

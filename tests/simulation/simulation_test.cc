@@ -1,8 +1,8 @@
 #include <future>
 
+#include "agent/base/text.h"
 #include "agent/io/environment.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/simulation/history.h"
 #include "tests/support/expect.h"
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "agent/base/lookup.h"
 #include "agent/io/json_writer.h"
-#include "agent/model/lookup.h"
 #include "tests/support/scene.h"
 
 namespace cpuwarden::test {
@@ -18,7 +18,7 @@ constexpr Duration kReconcile = 10s;
 }  // namespace
 
 World::World(const NodeFiles& node, std::uint64_t seed)
-    : files(node), dice(seed), cluster(static_cast<Cluster>(seed % 3)), shared_cpuset(kEveryCpu) {
+    : files(node), random(seed), cluster(static_cast<Cluster>(seed % 3)), shared_cpuset(kEveryCpu) {
   files.remove("state");
   set_epp(kEveryCpu, "balance_power");
   save_checkpoint();
@@ -50,8 +50,8 @@ void World::log(std::string line) { trace.emplace_back(now, std::move(line)); }
 
 SimulatedPod& World::add_pod() {
   SimulatedPod& pod = pods.emplace_back();
-  pod.size = 1 + dice.below(3);
-  pod.wants_performance = cluster != Cluster::kPowerManager || !dice.one_in(4);
+  pod.size = 1 + random.below(3);
+  pod.wants_performance = cluster != Cluster::kPowerManager || !random.one_in(4);
   pod.spec = Scene().bind(fmt::format("pod-{}", pods.size()), pod.size,
                           pod.wants_performance ? profile() : "");
   pod.spec.phase = PodPhase::kPending;
@@ -64,41 +64,41 @@ SimulatedPod& World::add_pod() {
 }
 
 void World::write_life(SimulatedPod& pod) {
-  pod.script = {{dice.up_to(1s), "is admitted", &World::admit},
-                {dice.mostly_up_to(2s, 60s), "gets a cgroup", &World::make_cgroup},
-                {dice.mostly_up_to(2s, 90s), "gets a container", &World::make_container},
-                {dice.up_to(200ms), "runs", &World::run},
-                {dice.up_to(2s), "is reported running", &World::report_running},
-                {dice.up_to(2s), "is listed", &World::list}};
-  if (dice.one_in(5)) {
+  pod.script = {{random.up_to(1s), "is admitted", &World::admit},
+                {random.mostly_up_to(2s, 60s), "gets a cgroup", &World::make_cgroup},
+                {random.mostly_up_to(2s, 90s), "gets a container", &World::make_container},
+                {random.up_to(200ms), "runs", &World::run},
+                {random.up_to(2s), "is reported running", &World::report_running},
+                {random.up_to(2s), "is listed", &World::list}};
+  if (random.one_in(5)) {
     pod.script.insert(pod.script.end(),
-                      {{dice.up_to(20s), "crashes", &World::stop},
-                       {dice.up_to(80s), "gets a container", &World::make_container},
-                       {dice.up_to(200ms), "runs", &World::run}});
+                      {{random.up_to(20s), "crashes", &World::stop},
+                       {random.up_to(80s), "gets a container", &World::make_container},
+                       {random.up_to(200ms), "runs", &World::run}});
   }
 }
 
 // The kubelet, the manager and the API server each end a pod at their own pace.
 void World::write_end(SimulatedPod& pod) {
   using Step = SimulatedPod::Step;
-  const auto soon = [this] { return dice.mostly_up_to(300ms, 4s); };
+  const auto soon = [this] { return random.mostly_up_to(300ms, 4s); };
   const Step stops{soon(), "stops", &World::stop};
   const Step leaves{soon(), "leaves the API", &World::leave_api};
   const Step loses_cgroup{soon(), "loses its cgroup", &World::remove_cgroup};
-  const bool is_forced = dice.one_in(4);
+  const bool is_forced = random.one_in(4);
   std::vector<Step> in_any_order = {is_forced ? stops : leaves};
   if (!is_forced) {
     in_any_order.push_back(loses_cgroup);
   }
-  if (!is_leaky || !dice.one_in(3)) {
+  if (!is_leaky || !random.one_in(3)) {
     in_any_order.push_back({soon(), "has its CPUs freed", &World::free_cpus});
   }
-  if (!is_leaky || dice.one_in(2)) {
+  if (!is_leaky || random.one_in(2)) {
     in_any_order.push_back({soon(), "is unlisted", &World::unlist});
   }
-  dice.shuffle(in_any_order);
+  random.shuffle(in_any_order);
 
-  pod.script.push_back({dice.mostly_up_to(90s, 2s), "is deleted", &World::begin_deletion});
+  pod.script.push_back({random.mostly_up_to(90s, 2s), "is deleted", &World::begin_deletion});
   pod.script.push_back(is_forced ? leaves : stops);
   pod.script.insert(pod.script.end(), in_any_order.begin(), in_any_order.end());
   if (is_forced) {
@@ -236,13 +236,13 @@ void World::save_checkpoint() {
                          .object("entries", entries)
                          .number("checksum", 0)
                          .str();
-  text.resize(now < torn_until ? dice.below(std::ssize(text)) : text.size());
+  text.resize(now < torn_until ? random.below(std::ssize(text)) : text.size());
   const std::string path = files.path("var/lib/kubelet/cpu_manager_state");
   write_text(path, text);
   const timespec time{now.time_since_epoch() / 1s, (now.time_since_epoch() % 1s).count()};
   utimensat(AT_FDCWD, path.c_str(), std::array{time, time}.data(), 0);
 
-  after(dice.up_to(kReconcile), [this] { shared_cpuset = unassigned(); });
+  after(random.up_to(kReconcile), [this] { shared_cpuset = unassigned(); });
   if (listener != nullptr) {
     listener->checkpoint_changed();
   }
@@ -250,7 +250,7 @@ void World::save_checkpoint() {
 
 void World::tear_checkpoint() {
   log("the checkpoint is torn");
-  torn_until = std::max(torn_until, now + dice.up_to(3s));
+  torn_until = std::max(torn_until, now + random.up_to(3s));
   save_checkpoint();
   after(torn_until - now, [this] { save_checkpoint(); });
 }
@@ -262,7 +262,7 @@ void World::reset_checkpoint() {
   ledger.clear();
   std::erase_if(leaks, [](const Leak& leak) { return leak.ledger == kKubeletCpuLedger; });
   save_checkpoint();
-  after(dice.up_to(2min), [this] {
+  after(random.up_to(2min), [this] {
     for (SimulatedPod& pod : pods) {
       pod.confined = value_in(ledger, pod.spec.uid);
     }
@@ -274,7 +274,7 @@ void World::reboot() {
   log("the node reboots");
   ++boot;
   booted_at = now;
-  kubelet_up_at = now + 20s + dice.up_to(40s);
+  kubelet_up_at = now + 20s + random.up_to(40s);
   set_epp(kEveryCpu, "balance_performance");
   for (SimulatedPod& pod : pods) {
     const auto redo = [&](bool& had, SimulatedPod::Step step) {
@@ -282,10 +282,10 @@ void World::reboot() {
         pod.script.push_front(step);
       }
     };
-    redo(pod.has_tasks, {dice.up_to(200ms), "runs", &World::run});
-    redo(pod.has_container, {dice.up_to(5s), "gets a container", &World::make_container});
+    redo(pod.has_tasks, {random.up_to(200ms), "runs", &World::run});
+    redo(pod.has_container, {random.up_to(5s), "gets a container", &World::make_container});
     redo(pod.has_cgroup, {0s, "gets a cgroup", &World::make_cgroup});
-    pod.next_step = kubelet_up_at + dice.up_to(pod.is_ending ? 2s : 150s);
+    pod.next_step = kubelet_up_at + random.up_to(pod.is_ending ? 2s : 150s);
   }
   after(kubelet_up_at - now, [this] {
     listener->cgroup_changed("");

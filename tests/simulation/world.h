@@ -8,8 +8,8 @@
 #include <map>
 #include <string>
 
-#include "agent/model/pod.h"
-#include "tests/simulation/dice.h"
+#include "agent/node/state/pod.h"
+#include "tests/simulation/seeded_random.h"
 #include "tests/support/node_files.h"
 
 namespace cpuwarden::test {
@@ -86,7 +86,7 @@ struct World {
   [[nodiscard]] CpuSet pinned() const;
 
   const NodeFiles& files;
-  Dice dice;
+  SeededRandom random;
   Instant now{48h};
   Cluster cluster;
   Listener* listener = nullptr;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 #include "tests/support/loopback.h"
 #include "tests/support/must.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "agent/app/auditor.h"
-#include "agent/app/command_line.h"
-#include "agent/app/commands.h"
+#include "agent/cli/command_line.h"
+#include "agent/daemon/inline_auditor.h"
+#include "agent/io/clock.h"
 #include "tests/support/node_files.h"
 
 namespace cpuwarden::test {
@@ -28,14 +28,14 @@ class ClockedAuditor {
     }
     return last_;
   }
-  void react(Duration later = 1ms) { auditor_.react(advance(later), true); }
+  void react(Duration later = 1ms) { auditor_.reactor().handle_events(advance(later), true); }
   std::vector<Correction> corrections() { return auditor_.take_corrections(); }
   [[nodiscard]] const Audit& last() const { return last_; }
   [[nodiscard]] std::vector<std::string> kinds() const {
     std::vector<std::string> kinds;
     kinds.reserve(last_.findings.size());
     for (const Finding& finding : last_.findings) {
-      kinds.push_back(finding.kind);
+      kinds.emplace_back(name_of(finding.kind));
     }
     return kinds;
   }
@@ -44,7 +44,7 @@ class ClockedAuditor {
   Now advance(Duration time) { return now_ = {now_.monotonic + time, now_.wall + time}; }
 
   Options options_;
-  Auditor auditor_;
+  InlineAuditor auditor_;
   Now now_ = read_clocks();
   Audit last_;
 };

@@ -1,8 +1,9 @@
 // Cluster objects as one-line YAML documents, and an audit of them.
 #pragma once
 
-#include "agent/checks/cluster_checks.h"
-#include "agent/kube/cluster_store.h"
+#include "agent/cluster/checks/checks.h"
+#include "agent/node/derive/derive.h"
+#include "agent/sources/cluster/cluster_store.h"
 #include "tests/support/scratch.h"
 
 namespace cpuwarden::test {
@@ -63,7 +64,7 @@ struct SavedCluster : ClusterSnapshot {
   [[nodiscard]] std::vector<Finding> check(const std::string& kind) const {
     std::vector<Finding> findings;
     for (const CheckResult& result : run_checks(*this)) {
-      if (result.kind == kind) {
+      if (name_of(result.kind) == kind) {
         findings.insert(findings.end(), result.findings.begin(), result.findings.end());
       }
     }

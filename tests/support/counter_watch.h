@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/model/text.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden::test {
 

@@ -23,6 +23,7 @@ inline testing::AssertionResult mentions(std::string_view text, std::string_view
 inline bool in_ci() { return secure_getenv("CI") != nullptr; }
 
 }  // namespace test
+
 }  // namespace cpuwarden
 
 // A test that can't run says so and skips. In CI that is a failure.

@@ -2,9 +2,9 @@
 
 #include <sys/types.h>
 
+#include "agent/base/text.h"
 #include "agent/io/environment.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/must.h"
 #include "tests/support/scratch.h"
 

@@ -7,8 +7,8 @@
 
 #include <csignal>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/must.h"
 
 namespace cpuwarden::test {

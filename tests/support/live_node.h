@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/kernel/cgroup_layout.h"
+#include "agent/sources/cgroups/cgroup_layout.h"
 #include "tests/support/node_files.h"
 
 namespace cpuwarden::test {

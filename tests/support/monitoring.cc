@@ -9,9 +9,9 @@
 #include <mutex>
 #include <set>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "agent/io/json_writer.h"
-#include "agent/model/text.h"
 #include "tests/support/agent.h"
 #include "tests/support/must.h"
 

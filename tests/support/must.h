@@ -4,8 +4,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "agent/model/cpu_set.h"
-#include "agent/model/result.h"
+#include "agent/base/cpu_set.h"
+#include "agent/base/result.h"
 
 namespace cpuwarden::test {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "agent/io/json_writer.h"
-#include "agent/model/text.h"
 #include "tests/support/must.h"
 
 namespace cpuwarden::test {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "agent/model/cpu_set.h"
+#include "agent/base/cpu_set.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
 

@@ -10,9 +10,9 @@
 #include <csignal>
 #include <thread>
 
+#include "agent/base/text.h"
 #include "agent/io/environment.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 
 namespace cpuwarden::test {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/model/time.h"
+#include "agent/base/time.h"
 #include "tests/support/scratch.h"
 
 namespace cpuwarden::test {

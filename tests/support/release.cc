@@ -1,7 +1,7 @@
 #include "tests/support/release.h"
 
+#include "agent/base/version.h"
 #include "agent/io/file.h"
-#include "agent/model/version.h"
 #include "tests/support/must.h"
 #include "tests/support/process.h"
 

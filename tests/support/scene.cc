@@ -1,9 +1,10 @@
 #include "tests/support/scene.h"
 
-#include "agent/checks/check_list.h"
-#include "agent/kubelet/config_decoder.h"
-#include "agent/kubelet/settings.h"
-#include "agent/model/report.h"
+#include "agent/node/checks/check_list.h"
+#include "agent/node/derive/derive.h"
+#include "agent/report/report.h"
+#include "agent/sources/kubelet_config/config_decoder.h"
+#include "agent/sources/kubelet_config/settings.h"
 #include "tests/support/must.h"
 #include "tests/support/node_files.h"
 
@@ -188,7 +189,7 @@ std::vector<Finding> Scene::check(const std::string& kind) {
   }
   std::vector<Finding> findings;
   for (const CheckResult& result : run_checks(*this)) {
-    if (result.kind == kind) {
+    if (name_of(result.kind) == kind) {
       findings.insert(findings.end(), result.findings.begin(), result.findings.end());
     }
   }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "agent/model/finding.h"
-#include "agent/model/snapshot.h"
+#include "agent/findings/finding.h"
+#include "agent/node/state/snapshot.h"
 
 namespace cpuwarden::test {
 

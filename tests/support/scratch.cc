@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/model/text.h"
 #include "tests/support/must.h"
 #include "tests/support/process.h"
 

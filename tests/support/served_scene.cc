@@ -1,7 +1,8 @@
 #include "tests/support/served_scene.h"
 
-#include "agent/checks/check_list.h"
-#include "agent/kube/decode_agent.h"
+#include "agent/client/decode_agent.h"
+#include "agent/node/checks/check_list.h"
+#include "agent/node/derive/counter_trends.h"
 #include "tests/support/must.h"
 
 namespace cpuwarden::test {
@@ -9,7 +10,7 @@ namespace cpuwarden::test {
 ServedScene& ServedScene::audit(Duration later) {
   const auto part = [&](double share) { return std::chrono::round<Duration>(share * later); };
   pass(later);
-  remember_counters(*this);
+  record_counters(*this);
   for (const int cpu : topology.online) {
     auto& time = usage.cpus[cpu].time;
     time.at(std::to_underlying(UsedBy::kIdle)) += later;
@@ -27,14 +28,14 @@ ServedScene& ServedScene::audit(Duration later) {
   for (const CheckResult& result : results) {
     findings.insert(findings.end(), result.findings.begin(), result.findings.end());
   }
-  board.post({std::make_shared<Audit>(summarize(*this, results, findings)),
-              std::make_shared<Observation>(sources.ok(Source::kBpf) ? usage : Usage{})},
-             now.monotonic);
+  store.publish({std::make_shared<Audit>(summarize(*this, results, findings)),
+                 std::make_shared<Observation>(sources.ok(Source::kBpf) ? usage : Usage{})},
+                now.monotonic);
   return *this;
 }
 
 Document ServedScene::get(const std::string& path) const {
-  return must(Document::parse(board.answer(path, now.monotonic).body));
+  return must(Document::parse(store.answer(path, now.monotonic).body));
 }
 
 MachineView ServedScene::machine(const std::string& route) const {

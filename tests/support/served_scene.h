@@ -3,9 +3,9 @@
 #include <map>
 #include <string>
 
+#include "agent/client/diagnosis/view.h"
 #include "agent/io/json.h"
-#include "agent/model/view.h"
-#include "exporters/routes.h"
+#include "exporters/http/routes.h"
 #include "tests/support/scene.h"
 
 namespace cpuwarden::test {
@@ -26,7 +26,7 @@ struct ServedScene : Scene {
   std::map<int, std::map<UsedBy, double>> loads;  // the rest is idle
   std::map<std::string, Demand> demands;          // of each pod's container `app`, in CPUs
   Usage usage;
-  ReportBoard board{now.monotonic};
+  ReportStore store{now.monotonic};
 };
 
 }  // namespace cpuwarden::test

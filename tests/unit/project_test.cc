@@ -1,7 +1,8 @@
 // The project's own rules and manual.
-#include "agent/app/flags.h"
-#include "agent/checks/check_list.h"
-#include "agent/model/text.h"
+#include "agent/base/text.h"
+#include "agent/cli/flags.h"
+#include "agent/findings/kind.h"
+#include "exporters/prometheus.h"
 #include "tests/support/expect.h"
 #include "tests/support/process.h"
 
@@ -10,22 +11,34 @@ namespace {
 
 std::string source(const std::string& path) { return read_text(CPUWARDEN_SOURCE "/" + path); }
 
-TEST(Layers, AnIncludeAgainstTheGrainFailsLint) {
+TEST(Layers, AnIncludeAgainstTheArrowsFailsLint) {
   const Scratch tree;
   tree.make_folder("bpf");
   tree.make_folder("exporters");
   const Arguments lint = {CPUWARDEN_SOURCE "/scripts/layers", tree.root()};
-  tree.write("agent/checks/a.cc", "#include \"agent/model/text.h\"\n");
+  tree.write("agent/node/checks/a.cc", "#include \"agent/base/text.h\"\n");
+  tree.write("agent/sources/new/a.cc", "#include \"agent/io/file.h\"\n#include <unistd.h>\n");
   EXPECT_EQ(run(lint).status, 0);
-  for (const char* include : {"#include \"agent/io/file.h\"\n", "#include <unistd.h>\n"}) {
-    tree.write("agent/checks/a.cc", include);
+  for (const char* include : {"#include \"agent/io/file.h\"\n",
+                              "#include \"agent/report/report.h\"\n", "#include <unistd.h>\n"}) {
+    tree.write("agent/node/checks/a.cc", include);
     EXPECT_EQ(run(lint).status, 1) << include;
   }
 }
 
+TEST(Layers, TwoTypesOfOneNameFailLint) {
+  const Scratch tree;
+  tree.make_folder("bpf");
+  tree.write("exporters/a.h", "struct Service {};\n");
+  tree.write("agent/io/a.h", "struct Service;\n");
+  EXPECT_EQ(run({CPUWARDEN_SOURCE "/scripts/layers", tree.root()}).status, 0);
+  tree.write("agent/io/a.h", "class Service {};\n");
+  EXPECT_EQ(run({CPUWARDEN_SOURCE "/scripts/layers", tree.root()}).status, 1);
+}
+
 TEST(Manual, CoversEveryFindingSourceAndFlag) {
-  for (const std::string& kind : check_kinds()) {
-    EXPECT_TRUE(source("docs/findings.md").contains("### " + kind + "\n")) << kind;
+  for (const std::string_view kind : kKindNames) {
+    EXPECT_TRUE(source("docs/findings.md").contains(fmt::format("### {}\n", kind))) << kind;
   }
   for (const std::string_view name : kSourceNames) {
     EXPECT_TRUE(source("docs/findings.md").contains(fmt::format("| `{}` |", name))) << name;
@@ -36,21 +49,11 @@ TEST(Manual, CoversEveryFindingSourceAndFlag) {
 }
 
 TEST(Manual, CoversEveryMetric) {
-  const std::string code =
-      join(words(source("exporters/prometheus.cc") + source("exporters/capacity_metrics.cc") +
-                 source("exporters/quota_report.cc")),
-           "");
-  int metrics = 0;
-  for (const std::string declaration : {".gauge(\"", ".counter(\""}) {
-    for (auto at = code.find(declaration); at != std::string::npos;
-         at = code.find(declaration, at)) {
-      at += declaration.size();
-      const std::string name = code.substr(at, code.find('"', at) - at);
-      EXPECT_TRUE(source("docs/metrics.md").contains("`" + name + "`")) << name;
-      ++metrics;
-    }
+  const std::set<std::string> names = metric_names();
+  EXPECT_TRUE(names.contains("cpu_seconds_total") && names.contains("quota_used"));
+  for (const std::string& name : names) {
+    EXPECT_TRUE(source("docs/metrics.md").contains("`" + name + "`")) << name;
   }
-  EXPECT_GT(metrics, 20);
 }
 
 }  // namespace

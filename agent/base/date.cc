@@ -1,0 +1,50 @@
+#include "agent/base/date.h"
+
+#include <algorithm>
+#include <ctime>
+#include <string>
+
+#include "agent/base/text.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr int kFirstYear = 1970;
+constexpr int kLastYear = 2200;  // nanoseconds overflow not long after
+
+// What is left after the part that fits `format`.
+std::optional<std::string> after(const std::string& text, const char* format, std::tm& parts) {
+  const char* rest = strptime(text.c_str(), format, &parts);
+  return rest != nullptr ? std::optional<std::string>(rest) : std::nullopt;
+}
+
+// " 12:30Z" or "T12:30:00.5+01:00".
+bool read_time_of_day(const std::string& text, std::tm& parts) {
+  auto rest = after(text.substr(text.starts_with('T') ? 1 : 0), " %H:%M", parts);
+  if (rest && rest->starts_with(':')) {
+    rest = after(*rest, ":%S", parts);
+  }
+  if (rest && rest->starts_with('.')) {
+    rest->erase(0, rest->find_first_not_of("0123456789", 1));
+  }
+  return rest && (trim(*rest) == "UTC" || after(*rest, " %z", parts) == "");
+}
+
+}  // namespace
+
+Result<WallTime> parse_date_or_time(std::string_view text) {
+  namespace chrono = std::chrono;
+  std::tm parts{};
+  const auto rest = after(std::string(text), "%Y-%m-%d", parts);
+  const chrono::year_month_day day(chrono::year(std::min(parts.tm_year + 1900, kLastYear)),
+                                   chrono::month(parts.tm_mon + 1), chrono::day(parts.tm_mday));
+  if (!rest || !day.ok() || day.year() < chrono::year(kFirstYear) ||
+      (!rest->empty() && !read_time_of_day(*rest, parts))) {
+    return fail("{} is not a date like 2030-01-31, or a time with a zone like 2030-01-31T18:00:00Z",
+                excerpt(text));
+  }
+  return chrono::sys_days(day) + chrono::hours(parts.tm_hour) + chrono::minutes(parts.tm_min) +
+         chrono::seconds(parts.tm_sec - parts.tm_gmtoff);
+}
+
+}  // namespace cpuwarden

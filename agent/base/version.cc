@@ -1,0 +1,7 @@
+#include "agent/base/version.h"
+
+namespace cpuwarden {
+
+std::string_view version() { return CPUWARDEN_VERSION; }
+
+}  // namespace cpuwarden

@@ -1,0 +1,358 @@
+#include "agent/cli/flags.h"
+
+#include <algorithm>
+
+#include "agent/base/choice.h"
+#include "agent/correct/corrector_table.h"
+#include "agent/io/environment.h"
+#include "agent/io/file.h"
+#include "agent/sources/capture_manifest.h"
+#include "agent/sources/kubelet_config/config.h"
+
+namespace cpuwarden {
+namespace {
+
+using enum Command;
+using Text = std::string_view;
+using Choices = std::initializer_list<Text>;
+
+template <typename Value, typename Target>
+Status store(const Result<Value>& parsed, Target& target) {
+  if (!parsed) {
+    return propagate(parsed);
+  }
+  target = static_cast<Target>(*parsed);
+  return {};
+}
+
+template <typename Range = Choices>
+Result<Text> chosen(Text value, const Range& choices) {
+  const auto position = choice(value, choices);
+  return position ? Result<Text>(value) : propagate(position);
+}
+
+template <typename Range = Choices, typename Take>
+Status each_choice(Text list, const Range& choices, Take take) {
+  for (const Text item : split(list, ',')) {
+    const auto position = choice(trim(item), choices);
+    if (!position) {
+      return propagate(position);
+    }
+    take(trim(item), *position);
+  }
+  return {};
+}
+
+Result<Text> epp_name(Text value) {
+  if (value == "default" || parse_number<int>(value)) {
+    return fail("{} reads back as something else, so it can't be checked; use one of {}",
+                excerpt(value), join(kEppNames, ", "));
+  }
+  return chosen(value, kEppNames);
+}
+
+Result<Text> not_empty(Text value) {
+  return value.empty() ? fail("it needs a value") : Result<Text>(value);
+}
+
+// A mistyped path must not pass for a node that has nothing to report.
+Result<Text> folder(Text path) {
+  const auto info = file_info(std::string(path));
+  if (!info) {
+    return propagate(info);
+  }
+  if (!info->is_folder) {
+    return fail("{} is not a folder; unpack an archive first", excerpt(path));
+  }
+  return path.substr(0, std::max<std::size_t>(1, path.find_last_not_of('/') + 1));
+}
+
+template <typename Number>
+Result<Number> number_within(Text text, Number least, Number most) {
+  const auto number = parse_number<Number>(text);
+  if (!number || !(*number >= least && *number <= most)) {
+    return fail("{} is not a number from {} to {}", excerpt(text), least, most);
+  }
+  return *number;
+}
+
+Status add_namespaces(Text list, std::set<std::string>& namespaces) {
+  for (const Text item : split(list, ',')) {
+    const Text name = trim(item);
+    if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != Text::npos) {
+      return fail("{} is not the name of a namespace; list each one, with commas", excerpt(name));
+    }
+    if (!name.empty()) {
+      namespaces.emplace(name);
+    }
+  }
+  return {};
+}
+
+Status refuse_contradictions(const Options& options) {
+  const EppPolicy& epp = options.settings.epp;
+  if (epp.shared.empty() && (!epp.exclusive.empty() || !epp.annotation_namespaces.empty())) {
+    return fail("{} needs --epp.shared, or a CPU would keep its value after its pod has gone",
+                epp.exclusive.empty() ? "--epp.annotation-namespaces" : "--epp.exclusive");
+  }
+  const std::span<const Source> scope =
+      options.command == kCluster ? kClusterSources : kNodeSources;
+  for (const Source source : options.required) {
+    if (std::ranges::find(scope, source) == scope.end()) {
+      return fail("--require: {} is a source of {} only", name_of(source),
+                  options.command == kCluster ? "check" : "cluster");
+    }
+  }
+  if (options.connection && !options.object_files.empty()) {
+    return fail("--objects stands in for the API; drop it or --kubeconfig");
+  }
+  for (const Corrector& corrector : corrector_table()) {
+    if (!options.corrects(corrector.name) || !corrector.api_repair) {
+      continue;
+    }
+    if (options.settings.grace == Duration::zero()) {
+      return fail("--correct {} needs a --grace above 0, or it would race the manager",
+                  corrector.name);
+    }
+    if (!options.object_files.empty()) {
+      return fail("--correct {} needs the live API; use --kubeconfig, not --objects",
+                  corrector.name);
+    }
+  }
+  return {};
+}
+
+// The variables let a command that is exec'd in the agent's pod see what the agent sees.
+void locate_kubelet(const std::string& given_folder, Options& options) {
+  if (std::string flags = environment("CPUWARDEN_KUBELET_FLAGS");
+      !flags.empty() && !options.kubelet.flags) {
+    options.kubelet.flags = std::move(flags);
+  }
+  HostPaths& paths = options.paths;
+  const std::string given =
+      given_folder.empty() ? environment("CPUWARDEN_KUBELET_DIR") : given_folder;
+  if (!given.empty()) {
+    paths.kubelet = given;
+    if (exists(given + "/device-plugins")) {
+      paths.device_plugins = given + "/device-plugins";
+    }
+  } else if (options.captured_settings.empty()) {
+    const std::string root_dir = find_root_dir(paths, options.kubelet);
+    paths.kubelet = root_dir.empty() ? paths.kubelet : paths.rootfs + root_dir;
+    options.followed_root_dir = root_dir;
+  }
+}
+
+const std::set<Command> kEvery = {kRun,     kCheck, kPreflight, kDoctor, kCapture,
+                                  kCluster, kTop,   kExplain,   kRevert};
+const std::set<Command> kOnANode = {kRun, kCheck, kPreflight, kDoctor, kCapture, kRevert};
+const std::set<Command> kFinds = {kRun, kCheck, kDoctor, kCluster};
+const std::set<Command> kReadsConfig = {kRun, kCheck, kPreflight, kDoctor, kCapture};
+const std::set<Command> kReadsAll = {kRun, kCheck, kDoctor, kCapture};
+const std::set<Command> kReadsObjects = {kRun, kCheck, kDoctor, kCapture, kCluster};
+const std::set<Command> kAudits = {kRun, kCheck, kDoctor};
+const std::set<Command> kAgents = {kRun, kDoctor};  // doctor judges the set-up that run would have
+
+}  // namespace
+
+const std::vector<CommandInfo>& all_commands() {
+  static const std::vector<CommandInfo> kCommands = {
+      {kRun, "run", "Watch this node, and serve findings and metrics", R"(Examples:
+  sudo cpuwarden run
+  sudo cpuwarden run --epp.exclusive performance --epp.shared balance_power --correct epp)"},
+      {kCheck, "check", "Audit this node, or a copy of one, once", R"(Exit status:
+  1  a finding at or above --fail-on
+  2  else: a source is in error, a required one is absent, or the call is wrong
+  0  else
+
+Examples:
+  sudo cpuwarden check
+  cpuwarden check --path.rootfs ./node-copy --grace 0 --output json)"},
+      {kPreflight, "preflight", "Say whether the kubelet would start again", R"(Exit status:
+  0  safe: it would accept its CPU and memory checkpoints
+  1  unsafe
+  2  unknown, or the call is wrong
+
+Examples:
+  sudo cpuwarden preflight && sudo systemctl restart kubelet)"},
+      {kDoctor, "doctor", "Say what the agent lacks here, and the remedy",
+       R"(Give it the flags that you give to run. It writes nothing.
+
+Exit status:
+  0  the agent can run, though it may see less
+  1  it can't do all that the flags ask
+  2  the call is wrong
+
+Examples:
+  sudo cpuwarden doctor
+  sudo cpuwarden doctor --bpf required --epp.shared balance_power --correct epp)"},
+      {kCapture, "capture", "Save what check reads, for a bug report",
+       R"(It holds no env, secret or log, and never replaces a file.
+
+Examples:
+  sudo cpuwarden capture --anonymize node.tar.gz
+  kubectl exec AGENT_POD -- cpuwarden capture - > node.tar.gz
+  mkdir node && tar -C node -xf node.tar.gz && cpuwarden check --path.rootfs node)"},
+      {kCluster, "cluster", "Audit the cluster's quotas and autoscalers, read-only", R"(Examples:
+  cpuwarden cluster --once --kubeconfig ~/.kube/config
+  cpuwarden cluster --once --objects saved.yaml --output json
+  cpuwarden cluster    in a pod: serves the same routes as run)"},
+      {kTop, "top", "Show who owns and who uses each CPU, live, from a running agent",
+       R"(Press q to leave. Into a pipe, it prints one frame.
+
+Examples:
+  cpuwarden top
+  cpuwarden top --once --agent http://localhost:10190)"},
+      {kExplain, "explain", "Say why a pod may jitter, from a running agent", R"(Examples:
+  cpuwarden explain telco/upf-0
+  cpuwarden explain telco/upf-0 --output json)"},
+      {kRevert, "revert", "Put back the EPP values that the agent changed",
+       R"(Stop the agent first. A CPU that something else has changed since is left alone.
+
+Examples:
+  sudo cpuwarden revert --dry-run
+  sudo cpuwarden revert)"},
+  };
+  return kCommands;
+}
+
+const std::vector<Flag>& all_flags() {
+  static const std::string kCorrectHelp =
+      fmt::format("What may be written: {} (none)", join(corrector_names(), ", "));
+  // clang-format off
+  static const std::vector<Flag> kFlags = {
+    {"FILE", "FILE", "Arguments", {kCapture}, "The tar.gz to create, or - for standard output",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.capture_file); }},
+
+    {"--path.rootfs", "FOLDER", "Paths", kOnANode, "Prefix of host paths ($CPUWARDEN_ROOTFS, else /)",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.rootfs); }},
+    {"--path.sysfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/sys",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.sysfs); }},
+    {"--path.procfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/proc",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.procfs); }},
+    {"--path.cgroupfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/sys/fs/cgroup",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cgroupfs); }},
+    {"--path.kubelet", "FOLDER", "Paths", kOnANode, "In place of the kubelet's --root-dir under ROOTFS",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.overrides.kubelet); }},
+    {"--path.cni-cache", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/cni/results",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_cache); }},
+    {"--path.cni-networks", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/cni/networks",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_networks); }},
+    {"--path.state", "FOLDER", "Paths", kOnANode, "Journal and lock (/var/lib/cpuwarden)",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.state_folder); }},
+
+    {"--kubelet.config", "PATH", "Kubernetes", kReadsConfig, "Config file or drop-in folder; repeatable",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.kubelet.paths.emplace_back()); }},
+    {"--kubelet.flags", "FLAGS", "Kubernetes", kReadsConfig, "The kubelet's flags, where no unit shows them",
+     [](Text v, ParsedFlags& d) { return store(Result<std::string>(v), d.options.kubelet.flags); }},
+    {"--reserved-cpus", "CPUS", "Kubernetes", kReadsConfig, "In place of the kubelet's reserved CPUs",
+     [](Text v, ParsedFlags& d) { return store(CpuSet::parse(v), d.options.kubelet.reserved_cpus); }},
+    {"--kubeconfig", "FILE", "Kubernetes", kReadsObjects, "(the in-cluster account, else no API)",
+     [](Text v, ParsedFlags& d) { return store(read_kubeconfig(std::string(v)), d.options.connection); }},
+    {"--objects", "FILE", "Kubernetes", kReadsObjects, "Saved objects in place of the API; repeatable",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.object_files.emplace_back()); }},
+    {"--events", "SWITCH", "Kubernetes", kAgents, "Post Kubernetes Events: on or off (on)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.post_events); }},
+    {"--node-name", "NAME", "Kubernetes", kReadsAll, "($NODE_NAME, else the host name)",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.node_name); }},
+
+    {"--grace", "DURATION", "Checks", kFinds, "How long a fault must last; 0 never waits (30s)",
+     [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.grace); }},
+    {"--checks.disable", "KINDS", "Checks", kFinds, "Kinds of finding not to look for",
+     [](Text v, ParsedFlags& d) {
+       return each_choice(v, kKindNames, [&](Text, int i) { d.options.disabled_checks.insert(kKinds.at(i).kind); });
+     }},
+    {"--ignore-file", "FILE", "Checks", kFinds, "Rules for findings to show but not act on",
+     [](Text v, ParsedFlags& d) { return store(IgnoreFile::open(std::string(v)), d.options.ignore_file); }},
+    {"--intrusion.share", "FRACTION", "Checks", kAgents, "Most of a pinned CPU's minute for others (0.01)",
+     [](Text v, ParsedFlags& d) { return store(number_within(v, 0.0, 1.0), d.options.settings.intrusion_share); }},
+    {"--intrusion.stay", "DURATION", "Checks", kAgents, "One stay that is too long (5ms)",
+     [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.intrusion_stay); }},
+
+    {"--epp.exclusive", "EPP", "Corrections", kAudits, "Wanted on pinned CPUs; needs --epp.shared",
+     [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.exclusive); }},
+    {"--epp.shared", "EPP", "Corrections", kAudits, "Wanted on shared, leaked and stranded CPUs",
+     [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.shared); }},
+    {"--epp.reserved", "EPP", "Corrections", kAudits, "Wanted on reserved CPUs",
+     [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.reserved); }},
+    {"--epp.annotation-namespaces", "NAMES", "Corrections", kAudits, "Where pods may set cpuwarden.dev/epp (none)",
+     [](Text v, ParsedFlags& d) { return add_namespaces(v, d.options.settings.epp.annotation_namespaces); }},
+    {"--epp.sweep-exclusive", "DURATION", "Corrections", kAudits,
+     "How often to read a pinned CPU's EPP, which\ninterrupts it (5m if EPP is declared, else off)",
+     [](Text v, ParsedFlags& d) { return store(parse_duration(v == "off" ? "0" : v), d.options.sweep_exclusive); }},
+    {"--correct", "LIST", "Corrections", kAudits, kCorrectHelp,
+     [](Text v, ParsedFlags& d) {
+       return each_choice(v, corrector_names(), [&](Text name, int) { d.options.correctors.emplace(name); });
+     }},
+    {"--dry-run", "", "Corrections", {kRun, kCheck, kDoctor, kRevert}, "Say what would be written, and write nothing",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.dry_run); }},
+
+    {"--bpf", "MODE", "Agent", kAudits, "auto, required or off; only run uses BPF (auto)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"auto", "required", "off"}), d.options.bpf); }},
+    {"--bpf.writers", "SWITCH", "Agent", kAgents, "Name who writes cpusets and EPP: on or off (on)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.bpf_writers); }},
+    {"--bpf.slots", "NUMBER", "Agent", kAgents, "Room for pods, containers and units (2048)",
+     [](Text v, ParsedFlags& d) { return store(number_within(v, 16U, 65536U), d.options.bpf_slots); }},
+    {"--web.listen-address", "ADDR", "Agent", {kRun, kDoctor, kCluster}, "Where to serve HTTP (:10190)",
+     [](Text v, ParsedFlags& d) { return store(ListenAddress::parse(v), d.options.listen); }},
+
+    {"POD", "NAMESPACE/POD", "Arguments", {kExplain}, "The pod, as NAMESPACE/NAME",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
+    {"--agent", "URL", "Agent", {kTop, kExplain}, "The running agent (http://127.0.0.1:10190)",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.agent_url); }},
+
+    {"--once", "", "Output", {kCluster, kTop}, "Print once and exit",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.once); }},
+    {"--output", "FORMAT", "Output", {kCheck, kPreflight, kDoctor, kCluster, kExplain, kRevert}, "text or json (text)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"text", "json"}), d.options.json); }},
+    {"--anonymize", "", "Output", {kCapture}, "Replace names with pod-1, namespace-2 and so on",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.anonymize); }},
+    {"--fail-on", "SEVERITY", "Output", {kCheck, kCluster}, "info, warning or critical (warning)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, kSeverityNames), d.options.fail_on); }},
+    {"--require", "SOURCES", "Output", {kCheck, kCluster}, "Exit 2 if one of these is absent",
+     [](Text v, ParsedFlags& d) {
+       return each_choice(v, kSourceNames, [&](Text, int i) { d.options.required.insert(kAllSources.at(i)); });
+     }},
+    {"--log.level", "LEVEL", "Output", kEvery, "debug, info, warn or error (info)",
+     [](Text v, ParsedFlags& d) { return store(chosen(v, {"debug", "info", "warn", "error"}), d.options.log_level); }},
+    {"--log.format", "FORMAT", "Output", kEvery, "logfmt or json (logfmt)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"logfmt", "json"}), d.options.log_json); }},
+  };
+  // clang-format on
+  return kFlags;
+}
+
+Result<Options> finish(ParsedFlags parsed) {
+  Options& options = parsed.options;
+  options.is_resident = options.command == kRun;
+  options.reads_objects = options.command != kCapture;
+  if (const std::string rootfs = environment("CPUWARDEN_ROOTFS");
+      !rootfs.empty() && parsed.overrides.rootfs.empty() && kOnANode.contains(options.command)) {
+    if (const Status taken = store(folder(rootfs), parsed.overrides.rootfs); !taken) {
+      return fail("CPUWARDEN_ROOTFS: {}", taken.error().message);
+    }
+  }
+  options.paths = HostPaths::under(parsed.overrides.rootfs);
+  for (const auto path : {&HostPaths::sysfs, &HostPaths::procfs, &HostPaths::cgroupfs,
+                          &HostPaths::cni_cache, &HostPaths::cni_networks}) {
+    if (!(parsed.overrides.*path).empty()) {
+      options.paths.*path = parsed.overrides.*path;
+    }
+  }
+  if (const Status applied = apply_manifest(options); !applied) {
+    return propagate(applied);
+  }
+  if (kReadsConfig.contains(options.command)) {
+    locate_kubelet(parsed.overrides.kubelet, options);
+  }
+  if (options.node_name.empty()) {
+    options.node_name = environment("NODE_NAME");
+  }
+
+  if (const Status sound = refuse_contradictions(options); !sound) {
+    return propagate(sound);
+  }
+  return std::move(options);
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,51 @@
+// The commands and flags as tables, apart from the library that parses them.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/cli/options.h"
+
+namespace cpuwarden {
+
+inline constexpr std::string_view kAbout =
+    "Checks a Kubernetes node's CPU ledgers against the kernel, and corrects leaked EPP.";
+inline constexpr std::string_view kExamples = R"(Examples:
+  sudo cpuwarden check      audit this node once
+  sudo cpuwarden preflight  would the kubelet start again?
+  sudo cpuwarden doctor     does the agent have what it needs here?
+  sudo cpuwarden run        watch it, and serve metrics on :10190
+  cpuwarden run --help      the flags of one command)";
+
+struct CommandInfo {
+  Command command;
+  std::string_view name;
+  std::string_view summary;
+  std::string_view footer;
+};
+
+// Options as typed, before the defaults that depend on other flags.
+struct ParsedFlags {
+  Options options;
+  HostPaths overrides;
+};
+
+struct Flag {
+  std::string_view name;
+  std::string_view value_name;  // empty for a switch
+  std::string_view group;
+  std::set<Command> commands;
+  std::string_view help;
+  Status (*apply)(std::string_view value, ParsedFlags& parsed);
+
+  [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
+};
+
+const std::vector<CommandInfo>& all_commands();
+const std::vector<Flag>& all_flags();
+// Fills in defaults, and refuses flags that contradict each other.
+Result<Options> finish(ParsedFlags parsed);
+
+}  // namespace cpuwarden

@@ -1,0 +1,58 @@
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "agent/cli/command_line.h"
+#include "agent/cli/commands.h"
+#include "agent/io/log.h"
+#include "agent/io/output.h"
+
+namespace {
+
+[[noreturn]] void run_out_of_memory() {
+  std::ignore =
+      std::fputs("cpuwarden: out of memory; raise its limit, or give it less input\n", stderr);
+  std::_Exit(cpuwarden::kExitUnknown);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using cpuwarden::Command;
+  // A closed log pipe must not end the agent between the journal and a write.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::set_new_handler(run_out_of_memory);
+
+  const auto options = cpuwarden::parse_command_line({argv + 1, argv + argc});
+  if (!options) {
+    const auto& [code, text] = options.error();
+    if (code == cpuwarden::kExitOk) {
+      cpuwarden::log::configure("info", false);
+      return cpuwarden::print(text) ? code : cpuwarden::kExitUnknown;
+    }
+    std::ignore = std::fputs(text.c_str(), stderr);
+    return code;
+  }
+  cpuwarden::log::configure(options->log_level, options->log_json);
+  switch (options->command) {
+    case Command::kRun:
+      return cpuwarden::run_command(*options);
+    case Command::kCheck:
+      return cpuwarden::check_command(*options);
+    case Command::kPreflight:
+      return cpuwarden::preflight_command(*options);
+    case Command::kDoctor:
+      return cpuwarden::doctor_command(*options);
+    case Command::kCapture:
+      return cpuwarden::capture_command(*options);
+    case Command::kCluster:
+      return cpuwarden::cluster_command(*options);
+    case Command::kTop:
+      return cpuwarden::top_command(*options);
+    case Command::kExplain:
+      return cpuwarden::explain_command(*options);
+    case Command::kRevert:
+      return cpuwarden::revert_command(*options);
+  }
+  return cpuwarden::kExitUnknown;
+}

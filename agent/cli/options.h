@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+
+#include "agent/daemon/agent_options.h"
+
+namespace cpuwarden {
+
+enum class Command : std::uint8_t {
+  kRun,
+  kCheck,
+  kPreflight,
+  kDoctor,
+  kCapture,
+  kCluster,
+  kTop,
+  kExplain,
+  kRevert
+};
+
+inline constexpr int kExitOk = 0;
+inline constexpr int kExitFailed = 1;   // findings, or the command could not do its job
+inline constexpr int kExitUnknown = 2;  // a wrong call, or a source that could not be read
+
+// The agent's options, and those of the other commands.
+struct Options : AgentOptions {
+  Command command = Command::kCheck;
+
+  std::string capture_file;
+  bool anonymize = false;
+  std::string agent_url = "http://127.0.0.1:10190";
+  std::string pod;  // NAMESPACE/POD, as typed
+
+  Severity fail_on = Severity::kWarning;
+  std::set<Source> required;
+  bool json = false;
+  bool once = false;
+
+  std::string log_level = "info";
+  bool log_json = false;
+};
+
+}  // namespace cpuwarden

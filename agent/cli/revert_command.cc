@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/cli/commands.h"
+#include "agent/correct/revert.h"
+#include "agent/io/log.h"
+#include "agent/io/output.h"
+#include "agent/sources/host/procfs.h"
+#include "exporters/json_report.h"
+
+namespace cpuwarden {
+namespace {
+
+Result<Reverted> revert(const Options& options) {
+  if (const auto folder = file_info(options.state_folder); !folder) {
+    return fail("{}; without its journal the original values are not known, so check --path.state",
+                folder.error().message);
+  }
+  auto journal = Journal::open_to_revert(options.state_folder, read_host(options.paths).boot_id);
+  if (!journal) {
+    return propagate(journal);
+  }
+  return revert_all(*journal, options.paths, options.dry_run);
+}
+
+std::string as_text(const Reverted& reverted, const Options& options) {
+  std::string text;
+  for (const Correction& correction : reverted.corrections) {
+    text += printable(correction.describe()) + '\n';
+  }
+  if (!reverted.changed_by_others.empty()) {
+    text += fmt::format("left {} alone: something else has set EPP since\n",
+                        reverted.changed_by_others.phrase());
+  }
+  if (text.empty() && !reverted.is_incomplete) {
+    text = fmt::format("nothing to revert: {} records no change in this boot that still stands\n",
+                       printable(options.state_folder));
+  }
+  return text;
+}
+
+std::string as_json(const Reverted& reverted) {
+  return JsonObject()
+             .number("schema", 1)
+             .raw("corrections", corrections_json(reverted.corrections))
+             .text("changed_by_others", reverted.changed_by_others.str())
+             .str() +
+         '\n';
+}
+
+}  // namespace
+
+int revert_command(const Options& options) {
+  const auto reverted = revert(options);
+  if (!reverted) {
+    log::error("nothing was reverted", {{"cause", reverted.error().message}});
+    return kExitUnknown;
+  }
+  const bool printed = print(options.json ? as_json(*reverted) : as_text(*reverted, options));
+  if (reverted->is_incomplete) {
+    log::error(
+        "records of this boot's writes were lost, so some EPP values may still be the agent's; "
+        "reboot, or set them by hand and empty the state folder",
+        {{"folder", options.state_folder}});
+  }
+  if (!printed || reverted->is_incomplete) {
+    return kExitUnknown;
+  }
+  return std::ranges::any_of(reverted->corrections, &Correction::failed) ? kExitFailed : kExitOk;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,50 @@
+#include "agent/cli/commands.h"
+#include "agent/daemon/node_service.h"
+#include "agent/io/log.h"
+
+namespace cpuwarden {
+namespace {
+
+// False if the agent may not go on.
+bool start_bpf(const TracingOptions& options, HostInput& input) {
+  if (options.bpf == BpfMode::kOff) {
+    return true;
+  }
+  const Status started = input.start_bpf();
+  if (!started && options.bpf == BpfMode::kRequired) {
+    log::error("cannot start: --bpf is required", {{"cause", started.error().message}});
+    return false;
+  }
+  if (!started) {
+    log::warn("running without BPF: polling cgroups, with no CPU time and no intruders",
+              {{"cause", started.error().message}});
+  } else if (const Status writers = options.bpf_writers ? input.start_writer_watch() : Status{};
+             !writers) {
+    log::info("findings will not name their writer", {{"cause", writers.error().message}});
+  }
+  return true;
+}
+
+}  // namespace
+
+int run_command(const Options& options) {
+  Daemon daemon;
+  HostInput input(options);
+  if (const Status listening = daemon.listen(options.listen, /*has_counters=*/true); !listening) {
+    log::error("cannot start", {{"cause", listening.error().message}});
+    return kExitFailed;
+  }
+  if (!start_bpf(options, input)) {
+    return kExitFailed;
+  }
+  const bool writes_epp = options.corrects(kEppAction);
+  if (writes_epp && !options.settings.epp.declared() && input.api() == nullptr &&
+      options.object_files.empty()) {
+    log::warn("--correct epp writes nothing until EPP is declared; see --epp.shared");
+  }
+  NodeService(options, input, daemon).run();
+  log::info(writes_epp ? "stopped; EPP stays as it is until `cpuwarden revert`" : "stopped");
+  return kExitOk;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,141 @@
+#include "agent/client/agent_api.h"
+
+#include "agent/base/text.h"
+#include "agent/client/decode_agent.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr int kSchema = 1;
+constexpr Duration kGlance = 25ms;
+constexpr std::string_view kRemedy =
+    "Point --agent at the --web.listen-address of `cpuwarden run` on the node, or at a "
+    "`kubectl port-forward` to its pod.";
+
+Error refusal(const std::string& url, const std::string& path, int status, std::string_view body) {
+  if (status == 503 && body.contains("first audit")) {
+    return {fmt::format("the agent at {} is still starting. Try again in a moment.", url), status};
+  }
+  if (status == 401 || status == 403) {
+    return {fmt::format("{} wants credentials (HTTP {}). Go past the proxy, to the agent's own "
+                        "port.",
+                        url, status),
+            status};
+  }
+  return {fmt::format("{} is not a cpuwarden agent: it answers {} with HTTP {}. {}", url, path,
+                      status, kRemedy),
+          status};
+}
+
+}  // namespace
+
+Result<std::string> parse_agent_url(std::string_view text) {
+  std::string_view rest = text;
+  const bool secure = strip_prefix(rest, "https://");
+  if (!secure) {
+    strip_prefix(rest, "http://");
+  }
+  const bool has_other_scheme = rest.contains("://");
+  while (strip_suffix(rest, "/")) {
+  }
+  if (has_other_scheme || rest.empty() || rest.starts_with(':') || rest.starts_with('/') ||
+      rest.find_first_of(" ?#") != std::string_view::npos) {
+    return fail("--agent: {} is not an agent's URL; write one like http://127.0.0.1:10190",
+                excerpt(text));
+  }
+  return fmt::format("{}://{}", secure ? "https" : "http", rest);
+}
+
+Result<MachineView> AgentApi::machine() {
+  const auto answers = get_with_machine("/api/v1/activity");
+  if (!answers && answers.error().code == kNotFound) {
+    return fail("the agent at {} is older than this command. Upgrade it.", url_);
+  }
+  if (!answers) {
+    return propagate(answers);
+  }
+  return decode_machine_view(answers->findings.root(), answers->cpus.root(),
+                             answers->activity.root());
+}
+
+Result<std::vector<PodName>> AgentApi::pod_names() {
+  const auto answer = get("/api/v1/pods", "pods");
+  if (!answer) {
+    return propagate(answer);
+  }
+  return decode_pod_names(answer->root());
+}
+
+Result<PodOnMachine> AgentApi::pod(const PodName& name) {
+  const auto answers = get_with_machine(
+      fmt::format("/api/v1/pods/{}",
+                  url_encode(name.ns) + (name.ns.empty() ? "" : "/") + url_encode(name.name)));
+  if (!answers && answers.error().code == kNotFound) {
+    return fail("pod {} has just left the node", name.str());
+  }
+  if (!answers) {
+    return propagate(answers);
+  }
+  const Json activity = answers->activity.root();
+  return PodOnMachine{decode_machine_view(answers->findings.root(), answers->cpus.root(), activity),
+                      decode_pod_view(activity), activity["pod"].dump()};
+}
+
+// An audit may end between two requests. Audits are at least a second apart, so a second try sees
+// only one.
+Result<AgentApi::Answers> AgentApi::get_with_machine(const std::string& path) {
+  for (bool is_last_try = false;; is_last_try = true) {
+    const auto findings = get_findings();
+    const auto cpus = findings ? get("/api/v1/cpus", "cpus") : findings;
+    if (!cpus) {
+      // The caller must not take this error's code for that of `path`.
+      return fail("{}", cpus.error().message);
+    }
+    const auto activity = get(path, "intruders");
+    if (!activity) {
+      return propagate(activity);
+    }
+    if (is_last_try || (*activity)["time"].text() == (*findings)["time"].text()) {
+      return Answers{*findings, *cpus, *activity};
+    }
+  }
+}
+
+Result<Document> AgentApi::get_findings() {
+  auto findings = get("/api/v1/findings", "findings");
+  if (findings && (*findings)["quotas"]) {
+    return fail("{} is `cpuwarden cluster`, which sees no CPUs. {}", url_, kRemedy);
+  }
+  return findings;
+}
+
+// `list` names an array that an agent's answer has, and another server's would lack.
+Result<Document> AgentApi::get(const std::string& path, std::string_view list) {
+  const auto transfer = transport_.start({.path = path});
+  const Instant end = std::chrono::steady_clock::now() + kMaxWait;
+  for (transport_.pump(0s); !transfer->done(); transport_.pump(kGlance)) {
+    if (!go_on_() || std::chrono::steady_clock::now() > end) {
+      return fail(
+          "{} gave no answer in {}. Check that the agent runs, and that no network policy "
+          "is in the way.",
+          url_, format_duration(kMaxWait));
+    }
+  }
+  if (transfer->status() >= 300) {
+    return std::unexpected(refusal(url_, path, transfer->status(), transfer->body()));
+  }
+  if (const auto failure = transfer->failure()) {
+    return fail("{}. {}", failure->message, kRemedy);
+  }
+  auto answer = Document::parse(transfer->body());
+  const auto schema = answer ? (*answer)["schema"].integer() : std::nullopt;
+  if (schema > kSchema) {
+    return fail("the agent at {} is newer than this command. Use the agent's own binary.", url_);
+  }
+  if (schema != kSchema || !(*answer)[list].is_array()) {
+    return fail("{} is not a cpuwarden agent: its {} is something else. {}", url_, path, kRemedy);
+  }
+  return answer;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,49 @@
+// The parts of a diagnosis. Each is called only with the sources that diagnosis.cc lists for it.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "agent/client/diagnosis/diagnosis.h"
+
+namespace cpuwarden {
+
+struct PodEvidence {
+  const MachineView& machine;
+  const PodView& pod;
+  std::vector<const CpuView*> cpus;   // the pod's exclusive CPUs
+  std::vector<FindingView> findings;  // about the pod or those CPUs
+
+  // Null unless one is open and not ignored.
+  [[nodiscard]] const FindingView* finding(Kind kind) const;
+  // There are findings of this kind, and all are ignored.
+  [[nodiscard]] bool ignores(Kind kind) const;
+};
+
+// A wrong cpuset is what makes the other losses, so it outranks them all.
+inline constexpr double kRootCauseLoss = 2;
+
+// A finding that names no pod is about each pod whose exclusive CPUs it lists.
+inline bool is_about(const FindingView& finding, const PodView& pod) {
+  return finding.pod_uid.empty() ? finding.cpus.intersects(pod.exclusive)
+                                 : finding.pod_uid == pod.uid;
+}
+
+inline Aspect unmeasured(std::string why) {
+  return {.summary = "Not measured: " + std::move(why) + "."};
+}
+
+// Where the pod runs.
+Aspect assess_cpus(const PodEvidence& evidence);
+Aspect assess_siblings(const PodEvidence& evidence);
+Aspect assess_memory(const PodEvidence& evidence);
+Aspect assess_epp(const PodEvidence& evidence);
+
+// A span of time that rates are divided by, so zero counts as unset.
+Aspect assess_throttling(const PodEvidence& evidence);
+Aspect assess_run_delay(const PodEvidence& evidence);
+Aspect assess_intruders(const PodEvidence& evidence);
+Aspect assess_interrupts(const PodEvidence& evidence);
+
+}  // namespace cpuwarden

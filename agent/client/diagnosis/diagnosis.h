@@ -1,0 +1,51 @@
+// Why a pod may jitter, as far as its node's agent can tell.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/client/diagnosis/view.h"
+
+namespace cpuwarden {
+
+enum class Verdict : std::uint8_t {
+  kOk,       // measured, and harmless
+  kNote,     // may add jitter, with no sign that it does now
+  kHarm,     // is costing the pod time now
+  kIgnored,  // would be one of those two, but for the ignore file
+  kUnknown,  // not measured
+};
+
+inline constexpr auto kVerdictNames =
+    std::to_array<std::string_view>({"ok", "note", "harm", "ignored", "unknown"});
+
+inline std::string_view name_of(Verdict verdict) {
+  return kVerdictNames.at(std::to_underlying(verdict));
+}
+
+// One possible source of jitter.
+struct Aspect {
+  std::string_view id;
+  std::string_view title;
+  Verdict verdict = Verdict::kUnknown;
+  std::string summary;  // a sentence that can stand alone as the cause
+  std::vector<std::string> details;
+  std::string advice;
+  double loss = 0;  // the share of its time that the pod lost, where that can be measured
+};
+
+struct Diagnosis {
+  Verdict verdict = Verdict::kUnknown;  // ok only if every aspect is, and no finding is open
+  std::vector<Aspect> aspects;
+  std::vector<FindingView> findings;  // about the pod or its CPUs
+  std::string_view cause;             // an aspect's id, if one does harm
+  std::string conclusion;
+  std::string advice;
+};
+
+Diagnosis diagnose(const MachineView& machine, const PodView& pod);
+
+}  // namespace cpuwarden

@@ -1,0 +1,102 @@
+#include "agent/client/terminal/explanation.h"
+
+#include <algorithm>
+
+#include "agent/io/json_writer.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr int kExplanationSchema = 1;
+constexpr std::size_t kMostDetails = 4;
+constexpr std::size_t kVerdictColumn = 14;
+constexpr std::size_t kTextColumn = 23;
+
+Lines aspect_lines(const Aspect& aspect, std::size_t width) {
+  constexpr auto kByVerdict =
+      std::to_array({Style::kGood, Style::kWarning, Style::kAlarm, Style::kDim, Style::kMagenta});
+  Line lead(aspect.title, Style::kBold);
+  lead.pad_to(kVerdictColumn)
+      .add(aspect.verdict == Verdict::kHarm ? "HARM" : name_of(aspect.verdict),
+           kByVerdict.at(std::to_underlying(aspect.verdict)))
+      .pad_to(kTextColumn);
+  Lines lines = wrap(lead, aspect.summary, width);
+
+  std::vector<std::string> details = aspect.details;
+  if (details.size() > kMostDetails) {
+    details.resize(kMostDetails);
+    details.back() =
+        fmt::format("and {} more, in --output json", aspect.details.size() - kMostDetails + 1);
+  }
+  for (const std::string& detail : details) {
+    append(wrap(Line().pad_to(kTextColumn).add("- "), detail, width), lines);
+  }
+  return lines;
+}
+
+template <typename Items, typename Encode>
+std::string array_of(const Items& items, Encode encode) {
+  std::vector<std::string> encoded(items.size());
+  std::ranges::transform(items, encoded.begin(), encode);
+  return json_array(encoded);
+}
+
+}  // namespace
+
+Lines explanation_lines(const MachineView& machine, const PodView& pod, const Diagnosis& diagnosis,
+                        std::size_t width) {
+  Lines lines =
+      wrap({}, fmt::format("Pod {} on node {}", pod.name.str(), machine.node), width, Style::kBold);
+  lines.emplace_back();
+  for (const Aspect& aspect : diagnosis.aspects) {
+    append(aspect_lines(aspect, width), lines);
+  }
+  lines.emplace_back();
+  for (const FindingView& finding : diagnosis.findings) {
+    append(finding_lines(finding, width), lines);
+  }
+  if (!diagnosis.findings.empty()) {
+    lines.emplace_back();
+  }
+  append(wrap({}, diagnosis.conclusion, width, Style::kBold), lines);
+  if (!diagnosis.advice.empty()) {
+    append(wrap(Line("Next: "), diagnosis.advice, width), lines);
+  }
+  return lines;
+}
+
+std::string explanation_json(const MachineView& machine, const PodView& pod,
+                             const Diagnosis& diagnosis, std::string_view measurements) {
+  JsonObject aspects;
+  for (const Aspect& aspect : diagnosis.aspects) {
+    aspects.object(aspect.id, JsonObject()
+                                  .text("verdict", name_of(aspect.verdict))
+                                  .text("summary", aspect.summary)
+                                  .raw("details", array_of(aspect.details, json_string)));
+  }
+  const auto finding_json = [](const FindingView& finding) {
+    return JsonObject()
+        .text("kind", finding.kind_name)
+        .text("severity", name_of(finding.severity))
+        .flag("ignored", finding.ignored)
+        .text("message", finding.message)
+        .text("advice", finding.advice)
+        .str();
+  };
+  return ascii(JsonObject()
+                   .number("schema", kExplanationSchema)
+                   .text("node", machine.node)
+                   .text("namespace", pod.name.ns)
+                   .text("pod", pod.name.name)
+                   .text("verdict", name_of(diagnosis.verdict))
+                   .text_if_set("cause", diagnosis.cause)
+                   .text("conclusion", diagnosis.conclusion)
+                   .text_if_set("advice", diagnosis.advice)
+                   .object("aspects", aspects)
+                   .raw("findings", array_of(diagnosis.findings, finding_json))
+                   .raw("measurements", std::string(measurements))
+                   .str()) +
+         '\n';
+}
+
+}  // namespace cpuwarden

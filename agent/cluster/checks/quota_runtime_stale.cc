@@ -1,0 +1,28 @@
+#include "agent/cluster/checks/checks.h"
+
+namespace cpuwarden {
+
+std::vector<Finding> check_quota_runtime_stale(const ClusterSnapshot& cluster,
+                                               std::string_view /*ledger*/) {
+  std::vector<Finding> findings;
+  for (const QuotaLine& line : cluster.lines) {
+    const Quantity published = line.published_runtime.value_or(Quantity{});
+    const Quantity rightful = line.runtime.value_or(published);
+    if (published <= rightful + line.slack && rightful <= published + line.slack) {
+      continue;
+    }
+    // Too high, it shields pods from eviction; too low, it keeps pods waiting or gets them evicted.
+    const bool affects_pods =
+        published > rightful ? line.is_overused() : line.has_waiting_pods || line.used > published;
+    Finding& finding = findings.emplace_back(about(line, rightful, published));
+    finding.severity = affects_pods ? Severity::kWarning : Severity::kInfo;
+    finding.message = fmt::format("{} has a runtime of {} of {}, and the tree now gives it {}",
+                                  finding.object, finding.actual, line.resource, finding.expected);
+    finding.advice =
+        "Before 1.7, Koordinator refreshes a runtime only when it schedules a pod of that quota. "
+        "Upgrade it, or submit any pod to the quota.";
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

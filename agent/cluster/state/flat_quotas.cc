@@ -1,0 +1,145 @@
+#include "agent/cluster/state/flat_quotas.h"
+
+#include <algorithm>
+#include <set>
+
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
+#include "agent/cluster/state/quota_tree.h"
+
+namespace cpuwarden {
+namespace {
+
+bool in_scope(const ClusterPod& pod, const QuotaScope& scope) {
+  if (scope.name == "Terminating" || scope.name == "NotTerminating") {
+    // This scope is about activeDeadlineSeconds, not about deletion.
+    return pod.has_deadline == (scope.name == "Terminating");
+  }
+  if (scope.name == "BestEffort" || scope.name == "NotBestEffort") {
+    return pod.best_effort == (scope.name == "BestEffort");
+  }
+  if (scope.name == "PriorityClass") {
+    const bool listed = std::ranges::find(scope.values, pod.priority_class) != scope.values.end();
+    if (scope.op == "In" || scope.op == "NotIn") {
+      return listed == (scope.op == "In");
+    }
+    return pod.priority_class.empty() == (scope.op == "DoesNotExist");
+  }
+  return scope.name == "CrossNamespacePodAffinity" && pod.cross_namespace;
+}
+
+// What a key of a ResourceQuota sums. With no resource, it counts pods.
+struct Charge {
+  bool of_limits = false;
+  std::string_view resource;
+  bool includes_ended = false;
+};
+
+std::optional<Charge> charge_for(std::string_view key) {
+  if (key == "pods" || key == "count/pods") {
+    return Charge{.includes_ended = key == "count/pods"};
+  }
+  const bool of_limits = strip_prefix(key, "limits.");
+  const bool of_requests = !of_limits && strip_prefix(key, "requests.");
+  const bool is_basic = key == "cpu" || key == "memory" || key == "ephemeral-storage";
+  const bool is_extended =
+      key.contains('/') && !key.contains("kubernetes.io/") && !key.contains(".k8s.io/");
+  if (is_basic || (!of_limits && key.starts_with("hugepages-")) || (of_requests && is_extended)) {
+    return Charge{of_limits, key};
+  }
+  return std::nullopt;
+}
+
+PodAmount amount_of(const ClusterPod& pod, std::string_view resource) {
+  const auto found = std::ranges::find(pod.amounts, resource, &PodAmount::resource);
+  return found != pod.amounts.end() ? *found : PodAmount{};
+}
+
+OtherRequests requests_of(const ClusterPod& pod, std::string_view resource) {
+  const auto found = std::ranges::find(pod.other_requests, resource, &OtherRequests::resource);
+  if (found != pod.other_requests.end()) {
+    return *found;
+  }
+  const Quantity declared = amount_of(pod, resource).declared;
+  return {resource, declared, declared};
+}
+
+Quantity charge_of(const ClusterPod& pod, const Charge& charge) {
+  if (charge.resource.empty()) {
+    return Quantity::from_units(1);
+  }
+  return charge.of_limits ? amount_of(pod, charge.resource).limited
+                          : requests_of(pod, charge.resource).resized;
+}
+
+Quantity sum(const std::vector<const ClusterPod*>& pods, const Charge& charge, WallTime now) {
+  Quantity total;
+  for (const ClusterPod* pod : pods) {
+    if (charge.includes_ended || (pod->phase != PodPhase::kFinished && now <= pod->counted_until)) {
+      total += charge_of(*pod, charge);
+    }
+  }
+  return total;
+}
+
+std::optional<Quantity> if_set(const Resources& amounts, const std::string& resource) {
+  return amounts.contains(resource) ? std::optional(amounts.at(resource)) : std::nullopt;
+}
+
+}  // namespace
+
+void add_resource_quota_lines(const ClusterObjects& objects, WallTime now,
+                              std::vector<QuotaLine>& lines) {
+  for (const auto& [key, quota] : objects.resource_quotas) {
+    std::vector<const ClusterPod*> pods;
+    for_each_pod_in(objects, quota.ref.ns, [&](const ClusterPod& pod) {
+      if (std::ranges::all_of(quota.scopes,
+                              [&](const QuotaScope& scope) { return in_scope(pod, scope); })) {
+        pods.push_back(&pod);
+      }
+    });
+    // A key that is not in `used` has yet to be counted by the controller.
+    for (const auto& [resource, published] : quota.used) {
+      if (const auto charge = charge_for(resource)) {
+        lines.push_back({.ledger = kResourceQuotaLedger,
+                         .quota = quota.ref,
+                         .resource = resource,
+                         .max = if_set(quota.hard, resource),
+                         .published_used = published,
+                         .used = sum(pods, *charge, now)});
+      }
+    }
+  }
+}
+
+void add_plugin_quota_lines(const ClusterObjects& objects, std::vector<QuotaLine>& lines) {
+  const bool koordinator = is_koordinator_in_use(objects);
+  std::set<std::string_view> served;  // the controller keeps only a namespace's first
+  for (const auto& [key, quota] : objects.elastic_quotas) {
+    if ((koordinator && is_in_koordinators_group(quota)) || !served.insert(quota.ref.ns).second) {
+      continue;
+    }
+    Resources used;
+    for (const Resources* amounts : {&quota.min, &quota.max, &quota.used}) {
+      for (const auto& [resource, amount] : *amounts) {
+        used.try_emplace(resource);
+      }
+    }
+    for_each_pod_in(objects, quota.ref.ns, [&](const ClusterPod& pod) {
+      for (auto& [resource, total] : used) {
+        total += pod.phase == PodPhase::kRunning ? requests_of(pod, resource).simple : Quantity{};
+      }
+    });
+    for (const auto& [resource, total] : used) {
+      lines.push_back({.ledger = kElasticQuotaLedger,
+                       .quota = quota.ref,
+                       .resource = resource,
+                       .min = if_set(quota.min, resource),
+                       .max = if_set(quota.max, resource),
+                       .published_used = value_in(quota.used, resource),
+                       .used = total});
+    }
+  }
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,87 @@
+// What a corrector gives to the engine. The engine does everything that correctors have in common.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/findings/finding.h"
+#include "agent/kube/api.h"
+#include "agent/node/state/snapshot.h"
+#include "agent/report/correction.h"
+#include "agent/sources/common/source_options.h"
+
+namespace cpuwarden {
+
+// One planned write.
+struct Change {
+  std::string target;  // what is written to, in the corrector's own notation
+  CpuSet cpus;         // all that the write affects
+  std::string from;
+  std::string to;
+
+  bool operator==(const Change&) const = default;
+};
+
+// How one write ended.
+struct Attempt {
+  Outcome outcome = Outcome::kFailed;
+  std::string cause;           // of a failure, with its remedy
+  std::string read_back;       // empty if the write was refused, or nothing could be read
+  std::optional<CpuSet> cpus;  // set if it affected fewer CPUs than planned
+};
+
+// A target's value on the node, or else why it can't be read.
+struct TargetValue {
+  CpuSet cpus;
+  std::expected<std::string, Attempt> value;
+};
+
+// For a corrector that writes a file on the node. These writes are journalled and can be reverted.
+struct NodeWrite {
+  // The CPU that a journalled target stands for. Empty if the target is not valid.
+  CpuSet (*cpus_of)(const std::string& target);
+  TargetValue (*read)(const std::string& target, const HostPaths& paths);
+  Attempt (*apply)(const Change& change, const HostPaths& paths);
+  // Notes the attempt in the snapshot. False for a failure that has been reported before.
+  bool (*record)(const Change& change, const Attempt& attempt, Snapshot& snapshot);
+  // Notes in the snapshot that an earlier process left one of these values on these CPUs.
+  void (*restore)(const CpuSet& cpus, const std::set<std::string>& written, Snapshot& snapshot);
+};
+
+// For a corrector that repairs an API object, whose controller then changes the node.
+struct ApiRepair {
+  using Task = std::function<Attempt(Api&)>;
+
+  // The task runs on the API thread, and must read its evidence again before it writes.
+  Task (*make_task)(const Change& change, const Snapshot& snapshot, const SourceOptions& options);
+  // The changes that will be planned if their findings last.
+  std::vector<Change> (*candidates)(const Snapshot& snapshot);
+  std::string_view without_api;  // the error if there is no API server
+};
+
+struct Corrector {
+  std::string_view name;          // in --correct, metrics and the journal
+  std::string_view event_action;  // in Kubernetes Events
+  Kind kind;                      // the findings that it repairs
+  std::string_view ledger;
+  std::vector<Outcome> outcomes;  // each has a series in the metrics from the start
+  // The check behind those findings. Ignore rules are tried on its result before each write.
+  Findings (*check)(const Snapshot& snapshot);
+  // The writes that are due. It does no I/O. `lasting` are its open findings.
+  std::vector<Change> (*plan)(const Snapshot& snapshot, const Findings& lasting);
+  std::string (*describe)(const Change& change);
+  // Exactly one of these is set.
+  std::optional<NodeWrite> node_write;
+  std::optional<ApiRepair> api_repair;
+};
+
+using Attempts = std::vector<std::pair<Change, Attempt>>;
+
+// The attempts as they are reported. Those that differ only in their CPUs become one.
+std::vector<Correction> to_corrections(const Corrector& corrector, const Attempts& attempts);
+
+}  // namespace cpuwarden

@@ -1,0 +1,26 @@
+#include "agent/correct/corrector_table.h"
+
+#include <algorithm>
+
+#include "agent/correct/epp.h"
+#include "agent/correct/power_workloads.h"
+
+namespace cpuwarden {
+
+const std::vector<Corrector>& corrector_table() {
+  static const std::vector<Corrector> kCorrectors = {epp_corrector(), power_workload_corrector()};
+  return kCorrectors;
+}
+
+std::vector<std::string_view> corrector_names() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(corrector_table(), std::back_inserter(names), &Corrector::name);
+  return names;
+}
+
+const Corrector* corrector_named(std::string_view name) {
+  const auto found = std::ranges::find(corrector_table(), name, &Corrector::name);
+  return found != corrector_table().end() ? &*found : nullptr;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "agent/correct/corrector.h"
+
+namespace cpuwarden {
+
+const std::vector<Corrector>& corrector_table();
+std::vector<std::string_view> corrector_names();
+// Null if this release has no corrector of that name.
+const Corrector* corrector_named(std::string_view name);
+
+}  // namespace cpuwarden

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "agent/correct/correct_options.h"
+#include "agent/daemon/ignore_file.h"
+#include "agent/findings/settings.h"
+#include "agent/sources/common/source_options.h"
+#include "exporters/http/http_server.h"
+
+namespace cpuwarden {
+
+enum class BpfMode : std::uint8_t { kAuto, kRequired, kOff };
+
+// What an audit looks for.
+struct CheckOptions {
+  Settings settings;
+  std::set<Kind> disabled_checks;
+  IgnoreFile ignore_file;  // as it was at the start
+};
+
+struct TracingOptions {
+  BpfMode bpf = BpfMode::kAuto;
+  bool bpf_writers = true;
+  std::uint32_t bpf_slots = 2048;
+};
+
+// All that a running agent is given.
+struct AgentOptions : SourceOptions, CheckOptions, CorrectOptions, TracingOptions {
+  ListenAddress listen{.port = "10190"};
+  bool post_events = true;
+};
+
+}  // namespace cpuwarden

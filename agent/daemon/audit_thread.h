@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "agent/daemon/audit_worker.h"
+#include "agent/io/file.h"
+
+namespace cpuwarden {
+
+// Runs an AuditWorker on a thread of its own, one job at a time.
+class AuditThread {
+ public:
+  explicit AuditThread(AuditWorker worker);
+
+  // Call it only once the last job's result has been taken.
+  void submit(AuditJob job);
+  // Readable while a result is waiting.
+  [[nodiscard]] int fd() const { return finished_.get(); }
+  std::optional<AuditResult> take_result();
+
+ private:
+  void run(const std::stop_token& stop);
+
+  AuditWorker worker_;
+  UniqueFd finished_;
+  std::mutex mutex_;
+  std::condition_variable_any submitted_;
+  std::optional<AuditJob> job_;
+  std::optional<AuditResult> result_;
+  std::jthread thread_;
+};
+
+}  // namespace cpuwarden

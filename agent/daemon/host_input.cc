@@ -1,0 +1,143 @@
+#include "agent/daemon/host_input.h"
+
+#include "agent/io/clock.h"
+#include "agent/io/log.h"
+#include "agent/node/derive/derive.h"
+#include "agent/node/derive/ownership.h"
+#include "agent/sources/host/procfs.h"
+
+namespace cpuwarden {
+namespace {
+
+// A copy of a node does not change, so waiting tells nothing, unless a live API is beside it.
+bool is_replay(const SourceOptions& options) {
+  return !options.is_resident && !options.connection &&
+         !detect_cgroup_layout(options.paths.cgroupfs).value_or(CgroupLayout{}).live;
+}
+
+}  // namespace
+
+HostInput::HostInput(const AgentOptions& options)
+    : options_(options),
+      is_replay_(is_replay(options)),
+      bpf_status_(SourceStatus::absent(options.is_resident ? "turned off by --bpf off"
+                                                           : "only `run` loads BPF")),
+      reader_(options, is_replay_) {}
+
+Snapshot HostInput::first_snapshot() const {
+  Snapshot snapshot;
+  snapshot.settings = options_.settings;
+  snapshot.settings.replay = is_replay_;
+  snapshot.sources[Source::kBpf] = bpf_status_;
+  snapshot.host = read_host(options_.paths);
+  return snapshot;
+}
+
+Status HostInput::start_bpf() {
+  // Loading takes a while, so first learn which CPUs to stay off.
+  Snapshot snapshot = first_snapshot();
+  snapshot.now = read_clocks();
+  reader_.read_without_objects(snapshot);
+  derive(snapshot);
+  avoid_pinned_cpus(snapshot);
+
+  auto tracer = Tracer::start(reader_.cgroup_tree(), options_.bpf_slots);
+  bpf_status_ = tracer ? SourceStatus::ok() : SourceStatus::absent(tracer.error().message);
+  if (!tracer) {
+    return propagate(tracer);
+  }
+  tracer_ = std::move(*tracer);
+  return {};
+}
+
+InputChanges HostInput::read_all(Snapshot& snapshot) {
+  const CgroupEvents events = take_events(snapshot.now.monotonic);
+  const Rewritten rewritten = take_writes(snapshot);
+  if (!events.empty() || rewritten.cgroups) {
+    snapshot.depth = Depth::kFull;
+  }
+  reader_.read_everything(snapshot);
+  apply_captured_statuses(options_, snapshot.sources);
+  return {.needs_derive = true, .rewritten_cpus = rewritten.cpus};
+}
+
+InputChanges HostInput::read_changes(bool ledger_changed, Snapshot& snapshot) {
+  const Rewritten rewritten = take_writes(snapshot);
+  return {.needs_derive = reader_.read_changes(take_events(snapshot.now.monotonic),
+                                               ledger_changed || !rewritten.cpus.empty(), snapshot),
+          .needs_audit = rewritten.cgroups,
+          .rewritten_cpus = rewritten.cpus};
+}
+
+void HostInput::follow_owners(const Snapshot& snapshot) {
+  avoid_pinned_cpus(snapshot);
+  if (tracer_) {
+    tracer_->follow(reader_.cgroup_tree(), snapshot);
+  }
+}
+
+void HostInput::read_intrusions(Snapshot& snapshot) {
+  if (tracer_) {
+    tracer_->sample(snapshot, snapshot.now.monotonic);
+    tracer_->prune(snapshot);
+    snapshot.intrusions = tracer_->intrusions();
+    snapshot.unwatched = tracer_->unwatched(snapshot.cgroups);
+  }
+}
+
+Status HostInput::start_writer_watch() {
+  auto writers = WriterWatch::start(reader_.cgroup_tree().layout().v1);
+  if (!writers) {
+    return propagate(writers);
+  }
+  writers_ = std::move(*writers);
+  return {};
+}
+
+Observation HostInput::observe(const Snapshot& snapshot, Instant now) {
+  Observation observation = Tracer::without_bpf();
+  if (tracer_) {
+    tracer_->sample(snapshot, now);
+    observation = tracer_->observation(snapshot.topology.online);
+  }
+  for (const std::string_view program : WriterWatch::kPrograms) {
+    observation.programs.emplace(program, writers_ != nullptr);
+  }
+  observation.bpf_wanted = options_.bpf != BpfMode::kOff;
+  observation.events_lost += writers_ ? writers_->events_lost() : 0;
+  return observation;
+}
+
+std::vector<int> HostInput::event_fds() {
+  return {tracer_ ? tracer_->event_fd() : -1, writers_ ? writers_->event_fd() : -1,
+          api() != nullptr ? api()->update_fd() : -1};
+}
+
+// The kernel announces a cgroup just before it can be listed, so each folder is listed twice.
+CgroupEvents HostInput::take_events(Instant now) {
+  if (!tracer_) {
+    return {.everything = true};
+  }
+  CgroupEvents events = tracer_->take_events(now);
+  if (events.everything && tracer_->event_fd() >= 0) {
+    log::warn("cgroup events were lost; scanning everything again");
+  }
+  events.folders.merge(std::exchange(previous_event_folders_, events.folders));
+  return events;
+}
+
+Rewritten HostInput::take_writes(Snapshot& snapshot) {
+  return writers_ ? writers_->take_writes(reader_.cgroup_tree(), snapshot) : Rewritten{};
+}
+
+void HostInput::avoid_pinned_cpus(const Snapshot& snapshot) {
+  if (!reader_.cgroup_tree().layout().live || !snapshot.sources.ok(Source::kTopology)) {
+    return;
+  }
+  const bool has_moved = affinity_.avoid(quiet_cpus(snapshot), snapshot.topology.online);
+  if (std::exchange(has_unpinned_cpu_, has_moved) && !has_moved) {
+    log::warn("every CPU that the agent may use is pinned or isolated; give it a shared one");
+  }
+}
+
+}  // namespace cpuwarden

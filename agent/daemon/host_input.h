@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "agent/daemon/agent_options.h"
+#include "agent/daemon/node_input.h"
+#include "agent/io/affinity.h"
+#include "agent/sources/node_reader.h"
+#include "agent/tracing/tracer.h"
+#include "agent/tracing/writer_watch.h"
+
+namespace cpuwarden {
+
+// A real node, or a copy of one: its files, its API objects and, once started, BPF.
+class HostInput : public NodeInput {
+ public:
+  explicit HostInput(const AgentOptions& options);
+
+  // Without this, only files and objects are read.
+  Status start_bpf();
+  // Call it after start_bpf(). Without it, others' writes are found later, and have no name.
+  Status start_writer_watch();
+  // What to start the reactor with. It holds the settings, and whether BPF runs.
+  [[nodiscard]] Snapshot first_snapshot() const;
+
+  InputChanges read_all(Snapshot& snapshot) override;
+  InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
+  void read_ledgers(Snapshot& snapshot) override { reader_.read_ledgers(snapshot); }
+  void follow_owners(const Snapshot& snapshot) override;
+  void read_intrusions(Snapshot& snapshot) override;
+  ApiThread* api() override { return reader_.api(); }
+
+  // Reads the kernel's counters.
+  Observation observe(const Snapshot& snapshot, Instant now);
+  // One of these is readable when there are changes to read.
+  [[nodiscard]] std::vector<int> event_fds();
+  // True if read_changes() may soon find something with no event to announce it.
+  [[nodiscard]] bool expects_changes() const {
+    return !tracer_ || tracer_->event_fd() < 0 || !previous_event_folders_.empty();
+  }
+
+ private:
+  CgroupEvents take_events(Instant now);
+  Rewritten take_writes(Snapshot& snapshot);
+  void avoid_pinned_cpus(const Snapshot& snapshot);
+
+  const AgentOptions& options_;
+  bool is_replay_;
+  SourceStatus bpf_status_;
+  Affinity affinity_;
+  NodeReader reader_;
+  std::unique_ptr<Tracer> tracer_;
+  std::unique_ptr<WriterWatch> writers_;
+  std::set<CgroupKey> previous_event_folders_;
+  bool has_unpinned_cpu_ = true;
+};
+
+}  // namespace cpuwarden

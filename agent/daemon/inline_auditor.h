@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "agent/daemon/host_input.h"
+#include "agent/daemon/reactor.h"
+
+namespace cpuwarden {
+
+// The reactor and the audit worker on the caller's thread, for the commands that audit and exit.
+class InlineAuditor {
+ public:
+  InlineAuditor(const AgentOptions& options, std::unique_ptr<HostInput> input);
+  explicit InlineAuditor(const AgentOptions& options)
+      : InlineAuditor(options, std::make_unique<HostInput>(options)) {}
+
+  const Audit& audit(Now now, Depth depth = Depth::kFull);
+  // The corrections made since the last call.
+  std::vector<Correction> take_corrections() { return std::exchange(corrections_, {}); }
+
+  Reactor& reactor() { return reactor_; }
+  [[nodiscard]] const Snapshot& snapshot() const { return reactor_.snapshot(); }
+
+ private:
+  std::unique_ptr<HostInput> input_;
+  AuditWorker worker_;
+  Reactor reactor_;
+  std::optional<AuditJob> job_;
+  std::shared_ptr<const Audit> audit_;
+  std::vector<Correction> corrections_;
+};
+
+}  // namespace cpuwarden

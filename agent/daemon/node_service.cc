@@ -1,0 +1,75 @@
+#include "agent/daemon/node_service.h"
+
+#include "agent/io/clock.h"
+#include "agent/io/log.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr Duration kPollInterval = 1s;
+constexpr Duration kWatchJournalInterval = 2s;
+
+}  // namespace
+
+NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon)
+    : options_(options),
+      input_(input),
+      daemon_(daemon),
+      checkpoints_(options.paths.kubelet),
+      notifier_(options.post_events ? input.api() : nullptr),
+      audit_thread_(AuditWorker(make_detail_reader(options), options.disabled_checks)),
+      reactor_(options, input, input.first_snapshot(),
+               {.submit = std::bind_front(&AuditThread::submit, &audit_thread_),
+                .publish = std::bind_front(&NodeService::publish, this),
+                .report_correction = [this](const Correction& made) {
+                  notifier_.correction(made, reactor_.snapshot());
+                }}) {}
+
+void NodeService::run() {
+  remove_drafts(options_.state_folder, read_clocks().wall);
+  reactor_.persist_findings(read_clocks());
+  std::vector<int> fds = input_.event_fds();
+  fds.insert(fds.end(), {checkpoints_.fd(), audit_thread_.fd()});
+  daemon_.run(
+      {.event_fds = fds,
+       .step = std::bind_front(&NodeService::step, this),
+       .observe = [this](Instant now) { return input_.observe(reactor_.snapshot(), now); }});
+}
+
+Instant NodeService::step(bool has_events) {
+  // Events come before an audit's result, so that its corrections are planned on the latest state.
+  if (const Now now = read_clocks();
+      audit_started_ != Instant() && (has_events || now.monotonic >= next_tick_)) {
+    reactor_.handle_events(now, checkpoints_.take_change());
+    next_tick_ = now.monotonic + (input_.expects_changes() ? kPollInterval : tick_interval());
+  }
+  if (auto result = audit_thread_.take_result()) {
+    reactor_.finish_audit(std::move(*result), read_clocks());
+  }
+  if (read_clocks().monotonic >= reactor_.next_audit()) {
+    // A container's last CPU time must be booked before the audit forgets its name.
+    if (daemon_.last_audit() != nullptr) {
+      daemon_.publish_counters();
+    }
+    checkpoints_.renew();
+    const Now now = read_clocks();
+    audit_started_ = now.monotonic;
+    reactor_.start_audit(now);
+  }
+  return std::min(next_tick_, reactor_.next_audit());
+}
+
+void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
+  daemon_.publish(std::move(audit), changes);
+  notifier_.findings(changes, reactor_.snapshot());
+  notifier_.ignored_annotations(reactor_.snapshot());
+  heap_.trim_if_shrunk();
+  log::debug("audited", {{"took", format_duration(read_clocks().monotonic - audit_started_)}});
+}
+
+Duration NodeService::tick_interval() const {
+  return !options_.correctors.empty() && !options_.dry_run ? kWatchJournalInterval
+                                                           : Tracer::kFollowInterval;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "agent/daemon/audit_thread.h"
+#include "agent/daemon/daemon.h"
+#include "agent/daemon/heap_trimmer.h"
+#include "agent/daemon/host_input.h"
+#include "agent/daemon/notifier.h"
+#include "agent/daemon/reactor.h"
+#include "agent/sources/kubelet/checkpoint_watch.h"
+
+namespace cpuwarden {
+
+// Connects the reactor to a real node, to the audit thread and to the daemon.
+class NodeService {
+ public:
+  NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon);
+
+  // Returns when the daemon is told to stop.
+  void run();
+
+ private:
+  Instant step(bool has_events);
+  void publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes);
+  [[nodiscard]] Duration tick_interval() const;
+
+  const AgentOptions& options_;
+  HostInput& input_;
+  Daemon& daemon_;
+  CheckpointWatch checkpoints_;
+  Notifier notifier_;
+  HeapTrimmer heap_;
+  AuditThread audit_thread_;
+  Reactor reactor_;
+  Instant next_tick_;
+  Instant audit_started_;
+};
+
+}  // namespace cpuwarden

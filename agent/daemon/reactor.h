@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "agent/correct/engine.h"
+#include "agent/daemon/agent_options.h"
+#include "agent/daemon/audit_schedule.h"
+#include "agent/daemon/audit_worker.h"
+#include "agent/daemon/changes.h"
+#include "agent/daemon/node_input.h"
+#include "agent/findings/finding_tracker.h"
+#include "agent/sources/host/epp_reader.h"
+
+namespace cpuwarden {
+
+// Where the reactor's output goes.
+struct ReactorOutput {
+  // Hands a job to the audit worker. Its result must come back through finish_audit().
+  std::function<void(AuditJob)> submit;
+  std::function<void(std::shared_ptr<const Audit>, const FindingChanges&)> publish;
+  std::function<void(const Correction&)> report_correction;
+};
+
+// Owns the node's snapshot and the findings' clocks, and makes every write. It runs no audit, so
+// events are handled while one is under way. One thread makes all calls, and supplies the time.
+class Reactor {
+ public:
+  Reactor(const AgentOptions& options, NodeInput& input, Snapshot first, ReactorOutput output);
+
+  // Takes over the findings that were open earlier in this boot, and saves them from now on.
+  void persist_findings(Now now);
+
+  // Reads what has changed, and makes the corrections that need no grace.
+  void handle_events(Now now, bool ledger_changed);
+  // When the next audit is due. While one is under way, none is.
+  [[nodiscard]] Instant next_audit() const {
+    return is_auditing_ ? Instant::max() : schedule_.next();
+  }
+  // Reads the node, to the schedule's depth unless one is given, and submits a copy of the
+  // snapshot.
+  void start_audit(Now now, std::optional<Depth> depth = {});
+  // Makes the corrections that are due. If there were any, it has the node checked once more
+  // before it publishes the audit.
+  void finish_audit(AuditResult result, Now now);
+
+  [[nodiscard]] bool is_correcting() const {
+    return engine_.is_waiting(lasting_findings(), snapshot_);
+  }
+  [[nodiscard]] const FindingTracker& tracker() const { return tracker_; }
+  [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
+
+ private:
+  bool poll(Now now);
+  void read_epp(const CpuSet& cpus, Snapshot& snapshot);
+  void adopt_details(AuditResult& result);
+  [[nodiscard]] Findings lasting_findings() const;
+  bool correct(const Findings& lasting);
+  void report_corrections();
+  void confirm_objects(ApiQueue& api);
+  void publish(Audit audit);
+  void save(const Audit& audit, const FindingChanges& changes);
+
+  const AgentOptions& options_;
+  NodeInput& input_;
+  ReactorOutput output_;
+  Snapshot snapshot_;
+  EppReader epp_reader_;
+  IgnoreFile ignore_file_;
+  CorrectionEngine engine_;
+  Status engine_status_;
+  FindingTracker tracker_;
+  AuditSchedule schedule_;
+  bool is_auditing_ = false;
+  std::shared_ptr<const Audit> last_audit_ = std::make_shared<Audit>();
+  std::map<std::string, Instant> confirm_pod_at_;  // by UID
+  bool saves_findings_ = false;
+  bool could_save_ = true;
+};
+
+}  // namespace cpuwarden

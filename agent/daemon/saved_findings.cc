@@ -1,0 +1,108 @@
+#include "agent/daemon/saved_findings.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agent/io/file.h"
+#include "agent/io/json.h"
+#include "agent/io/json_writer.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr int kSavedFindingsVersion = 1;
+
+constexpr auto kOwnFields = std::to_array<FindingField>(
+    {{"subject", &Finding::subject}, {"message", &Finding::message}, {"advice", &Finding::advice}});
+
+std::string path_in(const std::string& folder) { return folder + "/findings.json"; }
+
+std::string encode(const Finding& finding) {
+  JsonObject json;
+  json.text("kind", name_of(finding.kind));
+  const auto write = [&](const FindingField& field) {
+    json.text_if_set(field.name, finding.*field.member);
+  };
+  std::ranges::for_each(kOwnFields, write);
+  std::ranges::for_each(kFindingFields, write);
+  json.text_if_set("ignore_reason", finding.ignored.value_or(Silence{}).reason);
+  return json.text("severity", name_of(finding.severity))
+      .text("cpus", finding.cpus.str())
+      .flag("per_cpu", finding.per_cpu)
+      .number("since_ns", Duration(finding.since.time_since_epoch()).count())
+      .str();
+}
+
+Result<Finding> decode(Json json) {
+  const auto* severity = std::ranges::find(kSeverityNames, json["severity"].text());
+  const auto cpus = CpuSet::parse(json["cpus"].text());
+  const std::int64_t since = json["since_ns"].integer().value_or(-1);
+  const auto kind = kind_named(json["kind"].text());
+  if (!kind || severity == kSeverityNames.end() || !cpus || since < 0) {
+    return fail("a finding in it is damaged");
+  }
+  Finding finding{.kind = *kind,
+                  .severity = static_cast<Severity>(severity - kSeverityNames.begin()),
+                  .cpus = *cpus,
+                  .per_cpu = json["per_cpu"].boolean().value_or(false),
+                  .since = WallTime(Duration(since))};
+  const auto read = [&](const FindingField& field) {
+    finding.*field.member = json[field.name].text();
+  };
+  std::ranges::for_each(kOwnFields, read);
+  std::ranges::for_each(kFindingFields, read);
+  if (const Json reason = json["ignore_reason"]) {  // so that a restart announces no change
+    finding.ignored = Silence{.reason = reason.text()};
+  }
+  return finding;
+}
+
+Result<std::vector<Finding>> decode_all(std::string_view text, const std::string& boot_id) {
+  const auto saved = Document::parse(text);
+  if (!saved) {
+    return propagate(saved);
+  }
+  if ((*saved)["version"].integer() != kSavedFindingsVersion) {
+    return fail("its format is not version {}", kSavedFindingsVersion);
+  }
+  std::vector<Finding> findings;
+  if ((*saved)["boot"].text() == boot_id) {
+    for (const Json item : (*saved)["findings"].items()) {
+      auto finding = decode(item);
+      if (!finding) {
+        return propagate(finding);
+      }
+      findings.push_back(std::move(*finding));
+    }
+  }
+  return findings;
+}
+
+}  // namespace
+
+Result<std::vector<Finding>> load_findings(const std::string& state_folder,
+                                           const std::string& boot_id) {
+  const std::string path = path_in(state_folder);
+  const auto text = read_file(path);
+  if (!text) {
+    return text.error().code == ENOENT ? Result<std::vector<Finding>>{} : propagate(text);
+  }
+  auto findings = decode_all(*text, boot_id);
+  return findings ? findings : fail("{}: {}", path, findings.error().message);
+}
+
+bool has_saved_findings(const std::string& state_folder) { return exists(path_in(state_folder)); }
+
+Status save_findings(const std::string& state_folder, const std::string& boot_id,
+                     const std::vector<Finding>& findings) {
+  std::vector<std::string> items(findings.size());
+  std::ranges::transform(findings, items.begin(), encode);
+  const JsonObject saved = JsonObject()
+                               .number("version", kSavedFindingsVersion)
+                               .text("boot", boot_id)
+                               .raw("findings", json_array(items));
+  const Status made = make_folders(state_folder);
+  return made ? replace_file(path_in(state_folder), saved.str() + '\n') : made;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,84 @@
+#include "agent/base/text.h"
+#include "agent/doctor/doctor.h"
+#include "agent/tracing/bpf_programs.h"
+
+namespace cpuwarden {
+namespace {
+
+using enum Prerequisite::State;
+
+Prerequisite kernel(const BpfEnvironment& environment, Prerequisite::State lacking) {
+  const std::string linux_release = "Linux " + environment.release;
+  if (environment.is_older_than(5, 14)) {
+    return {"kernel", lacking, linux_release + " is too old for the BPF programs",
+            "Use Linux 5.14 or later, or pass --bpf off."};
+  }
+  if (!environment.ring_buffer_is_safe()) {
+    return {"kernel", kLimited, linux_release + " with PREEMPT_RT; cgroups are polled each second",
+            "From Linux 6.12 its ring buffer is safe (CVE-2024-50138), and events are used."};
+  }
+  return {"kernel", kOk, linux_release};
+}
+
+Prerequisite btf(const BpfEnvironment& environment, Prerequisite::State lacking) {
+  return environment.has_btf
+             ? Prerequisite{"btf", kOk, "/sys/kernel/btf/vmlinux"}
+             : Prerequisite{"btf", lacking, "/sys/kernel/btf/vmlinux is missing",
+                            "Use a kernel built with CONFIG_DEBUG_INFO_BTF, or pass --bpf off."};
+}
+
+Prerequisite capabilities(const BpfEnvironment& environment, Prerequisite::State lacking) {
+  if (environment.missing_capabilities.empty()) {
+    return {"capabilities", kOk, "enough to load BPF"};
+  }
+  return {"capabilities", lacking,
+          "this process lacks " + join(environment.missing_capabilities, " and "),
+          "Run as root. In a pod, add BPF and PERFMON to securityContext.capabilities."};
+}
+
+Prerequisite pid_namespace(const BpfEnvironment& environment) {
+  if (environment.in_host_pid_namespace) {
+    return {"pid_namespace", kOk, "the host's"};
+  }
+  return {"pid_namespace", kLimited,
+          "not the host's; a task that has held its CPU since before the agent started counts as "
+          "unknown until it switches",
+          "hostPID: true ends that, but shows the agent other pods' processes."};
+}
+
+// Seccomp, SELinux and lockdown show only when tried. Nothing is attached, so nothing runs.
+Prerequisite trial_load(const TracingOptions& options, const CgroupLayout& layout,
+                        Prerequisite::State lacking) {
+  const auto programs = BpfPrograms::load({.cpuset_is_v1 = layout.v1, .slots = options.bpf_slots});
+  return programs
+             ? Prerequisite{"bpf", kOk, "the programs load"}
+             : Prerequisite{"bpf", lacking, programs.error().message,
+                            "Mend that, or pass --bpf off to do without CPU time and intruders."};
+}
+
+}  // namespace
+
+Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& environment,
+                          const CgroupLayout& layout) {
+  if (options.bpf == BpfMode::kOff) {
+    return {{"bpf", kUnused, "turned off by --bpf off"}};
+  }
+  const Prerequisite::State lacking = options.bpf == BpfMode::kRequired ? kFailed : kLimited;
+  Prerequisites prerequisites = {kernel(environment, lacking), btf(environment, lacking),
+                                 capabilities(environment, lacking), pid_namespace(environment)};
+  if (environment.is_older_than(5, 14) || !environment.has_btf ||
+      !environment.missing_capabilities.empty()) {
+    prerequisites.push_back({"bpf", lacking,
+                             "not tried; without it there is no CPU time and no intruders",
+                             "See the lines above."});
+  } else if (!layout.live) {
+    prerequisites.push_back({"bpf", lacking,
+                             "not tried, since the cgroup folder is not this kernel's",
+                             "Check --path.rootfs and --path.cgroupfs."});
+  } else {
+    prerequisites.push_back(trial_load(options, layout, lacking));
+  }
+  return prerequisites;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,44 @@
+// What the operator declared.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "agent/base/time.h"
+
+namespace cpuwarden {
+
+// `default` and numbers read back as something else, so they can't be compared with sysfs.
+inline constexpr auto kEppNames = std::to_array<std::string_view>(
+    {"performance", "balance_performance", "balance_power", "power"});
+
+inline bool is_epp_name(std::string_view text) {
+  return std::ranges::find(kEppNames, text) != kEppNames.end();
+}
+
+// A pool whose value is empty is left alone.
+struct EppPolicy {
+  std::string exclusive;
+  std::string shared;
+  std::string reserved;
+  std::set<std::string> annotation_namespaces;
+
+  [[nodiscard]] bool declared() const {
+    return !exclusive.empty() || !shared.empty() || !reserved.empty();
+  }
+};
+
+struct Settings {
+  Duration grace = 30s;  // zero ends every wait
+  bool replay = false;   // a copy of a node: it won't change, so waiting tells nothing
+  EppPolicy epp;
+  double intrusion_share = 0.01;
+  Duration intrusion_stay = 5ms;
+
+  [[nodiscard]] bool waits() const { return grace > Duration::zero() && !replay; }
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "agent/base/source_status.h"
+
+namespace cpuwarden {
+
+enum class Source : std::uint8_t {
+  kTopology,
+  kCgroups,
+  kCpufreq,
+  kKubeletConfig,
+  kKubeletCpu,
+  kPodLogs,
+  kBpf,
+  kPods,
+  kPower,
+  kCrio,
+  kKubeletMemory,
+  kKubeletDevice,
+  kNumaMemory,
+  kCni,
+  kInterrupts,
+  kCpuinfo,
+  kKubeletProcess,
+  kNodes,
+  kElasticQuotas,
+  kResourceQuotas,
+  kAutoscalers,
+};
+
+struct SourceInfo {
+  std::string_view name;
+  bool is_optional = false;  // it is absent by choice, so the findings that rested on it close
+  bool is_from_api = false;
+};
+
+// In the order of the enumeration.
+inline constexpr auto kSourceInfo = std::to_array<SourceInfo>({
+    {.name = "topology"},
+    {.name = "cgroups"},
+    {.name = "cpufreq"},
+    {.name = "kubelet_config"},
+    {.name = "kubelet_cpu"},
+    {.name = "pod_logs"},
+    {.name = "bpf", .is_optional = true},
+    {.name = "pods", .is_optional = true, .is_from_api = true},
+    {.name = "power", .is_optional = true, .is_from_api = true},
+    {.name = "crio", .is_optional = true},
+    {.name = "kubelet_memory"},
+    {.name = "kubelet_device", .is_optional = true},
+    {.name = "numa_memory"},
+    {.name = "cni", .is_optional = true},
+    {.name = "interrupts"},
+    {.name = "cpuinfo"},
+    {.name = "kubelet_process"},
+    {.name = "nodes", .is_optional = true, .is_from_api = true},
+    {.name = "elastic_quotas", .is_optional = true, .is_from_api = true},
+    {.name = "resource_quotas", .is_optional = true, .is_from_api = true},
+    {.name = "autoscalers", .is_optional = true, .is_from_api = true},
+});
+
+inline constexpr auto kSourceNames = [] {
+  std::array<std::string_view, kSourceInfo.size()> names;
+  std::ranges::transform(kSourceInfo, names.begin(), &SourceInfo::name);
+  return names;
+}();
+
+inline const SourceInfo& info_of(Source source) {
+  return kSourceInfo.at(std::to_underlying(source));
+}
+inline std::string_view name_of(Source source) { return info_of(source).name; }
+
+class Sources {
+ public:
+  SourceStatus& operator[](Source source) { return all_.at(std::to_underlying(source)); }
+  const SourceStatus& operator[](Source source) const {
+    return all_.at(std::to_underlying(source));
+  }
+  [[nodiscard]] bool ok(Source source) const { return (*this)[source].state == SourceState::kOk; }
+  [[nodiscard]] bool failed(Source source) const {
+    return (*this)[source].state == SourceState::kError;
+  }
+
+ private:
+  std::array<SourceStatus, kSourceNames.size()> all_;
+};
+
+inline constexpr auto kAllSources = [] {
+  std::array<Source, kSourceNames.size()> all{};
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all.at(i) = static_cast<Source>(i);
+  }
+  return all;
+}();
+
+inline constexpr std::span<const Source> kNodeSources =
+    std::span(kAllSources).first(std::to_underlying(Source::kNodes));
+inline constexpr auto kClusterSources =
+    std::to_array({Source::kPods, Source::kNodes, Source::kElasticQuotas, Source::kResourceQuotas,
+                   Source::kAutoscalers});
+
+}  // namespace cpuwarden

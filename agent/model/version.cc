@@ -1,7 +1,0 @@
-#include "agent/model/version.h"
-
-namespace cpuwarden {
-
-std::string_view version() { return CPUWARDEN_VERSION; }
-
-}  // namespace cpuwarden

@@ -1,0 +1,36 @@
+#include "agent/base/text.h"
+#include "agent/node/checks/checks.h"
+#include "agent/node/checks/restart.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kMostReasons = 5;
+
+Findings as_findings(const RestartVerdict& verdict) {
+  std::vector<std::string> reasons;
+  for (const Refusal& refusal : verdict.refusals) {
+    if (reasons.size() < kMostReasons) {
+      reasons.push_back(refusal.reason);
+    }
+  }
+  if (reasons.empty()) {
+    return {};
+  }
+  return {{.message = fmt::format("The kubelet would refuse {} at its next start: {}", verdict.file,
+                                  join(reasons, "; ")),
+           .advice = verdict.advice()}};
+}
+
+}  // namespace
+
+Findings check_cpu_checkpoint_invalid(const CpuState& state, const KubeletState& kubelet) {
+  return as_findings(validate_cpu_checkpoint(state, kubelet));
+}
+
+Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,
+                                         const MemoryState& memory_state) {
+  return as_findings(validate_memory_checkpoint(state, kubelet, memory_state));
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,30 @@
+#include "agent/node/checks/checks.h"
+#include "agent/node/derive/liveness.h"
+#include "agent/node/derive/sandboxes.h"
+
+namespace cpuwarden {
+
+Findings check_cni_cache_stale(const PodState& state, const NetworkState& networking) {
+  const CniCache& cache = networking.cni.cache;
+  const Sandboxes sandboxes(state);
+  std::size_t sampled = 0;
+  for (const auto& [id, record] : cache.sampled) {
+    sampled += sandboxes.is_gone(id, record) ? 1 : 0;
+  }
+  // The files past the sample are taken to be like it.
+  const std::size_t stale =
+      sampled + (sampled > 0 ? cache.unread * sampled / cache.sampled.size() : 0);
+  if (stale == 0 || just_booted(state)) {
+    return {};
+  }
+  return {{.severity = Severity::kInfo,
+           .object = cache.path,
+           .actual = std::to_string(stale),
+           .message = fmt::format("{} holds {} cached CNI result{} of sandboxes that are gone",
+                                  cache.path, stale, stale == 1 ? "" : "s"),
+           .advice =
+               "Each is a network teardown that failed or never ran; see the runtime's log. "
+               "They cost only inodes. Delete those whose id `crictl pods -q` does not list."}};
+}
+
+}  // namespace cpuwarden

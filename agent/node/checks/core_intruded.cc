@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <tuple>
+
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
+#include "agent/node/checks/checks.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kMostIntrudersNamed = 3;
+
+using Intrusions = std::vector<const Intrusion*>;
+
+// The kubelet confines neither sandboxes nor the runtime's helpers; they count with the host.
+bool is_other_workload(const Intrusion& intrusion, const Names& names) {
+  return intrusion.by == UsedBy::kPod && !is_container_runtime(intrusion.process) &&
+         !names.container(intrusion.account.container_id).empty();
+}
+
+bool is_too_much(const Intrusions& intrusions, const Settings& settings) {
+  Duration total{};
+  Duration longest{};
+  for (const Intrusion* intrusion : intrusions) {
+    total += intrusion->total;
+    longest = std::max(longest, intrusion->longest);
+  }
+  return longest >= settings.intrusion_stay ||
+         to_seconds(total) > settings.intrusion_share * to_seconds(kIntrusionWindow);
+}
+
+std::string origin_of(const Intrusion& intrusion, const Names& names) {
+  switch (intrusion.by) {
+    case UsedBy::kPod:
+      return "pod " + names.pod(intrusion.account.pod_uid).str();
+    case UsedBy::kKernel:
+      return "kernel thread";
+    case UsedBy::kHost:
+      return intrusion.account.unit.empty() ? "host" : intrusion.account.unit;
+    default:
+      return "unknown cgroup";
+  }
+}
+
+std::string name_the_worst(Intrusions intrusions, const Names& names) {
+  std::ranges::sort(intrusions, std::greater{}, &Intrusion::total);
+  std::vector<std::string> named;
+  for (const Intrusion* one : intrusions) {
+    if (named.size() == kMostIntrudersNamed) {
+      named.push_back(fmt::format("and {} more", intrusions.size() - kMostIntrudersNamed));
+      break;
+    }
+    named.push_back(fmt::format("{} ({}) took {} of CPU {}, at most {} at once", one->process,
+                                origin_of(*one, names), format_duration(one->total), one->cpu,
+                                format_duration(one->longest)));
+  }
+  return join(named, "; ");
+}
+
+Finding describe(const std::string& uid, const std::string& container, bool by_pods,
+                 const Intrusions& intrusions, const Names& names) {
+  const Intrusion& worst = **std::ranges::max_element(intrusions, {}, &Intrusion::total);
+  Finding finding{
+      .subject = fmt::format("{} {} {}", uid, container, by_pods ? "pods" : "host"),
+      .severity = by_pods ? Severity::kWarning : Severity::kInfo,
+      .container = container,
+      .message = fmt::format("Others ran on the exclusive CPUs of pod {} in the last minute: {}",
+                             names.pod(uid).str(), name_the_worst(intrusions, names)),
+      .advice = std::string(
+          advice_for_intruder(worst.by, worst.process, is_other_workload(worst, names)))};
+  for (const Intrusion* intrusion : intrusions) {
+    finding.cpus.add(intrusion->cpu);
+  }
+  finding.name_pod(uid, names);
+  return finding;
+}
+
+}  // namespace
+
+Findings check_core_intruded(const CpuState& state, const IntrusionState& observed) {
+  std::map<int, Intrusions> by_cpu;
+  for (const Intrusion& intrusion : observed.intrusions) {
+    by_cpu[intrusion.cpu].push_back(&intrusion);
+  }
+
+  std::map<std::tuple<std::string, std::string, bool>, Intrusions> by_victim;
+  for (const auto& [cpu, all] : by_cpu) {
+    const CpuHolder owner = value_in(state.ownership.cpus, cpu);
+    if (owner.pool != Pool::kExclusive) {
+      continue;
+    }
+    Intrusions pods;
+    Intrusions rest;
+    for (const Intrusion* one : all) {
+      (is_other_workload(*one, state.names) ? pods : rest).push_back(one);
+    }
+    const auto blame = [&](bool by_pods, const Intrusions& culprits) {
+      Intrusions& list = by_victim[{owner.pod_uid, owner.container, by_pods}];
+      list.insert(list.end(), culprits.begin(), culprits.end());
+    };
+    if (is_too_much(pods, state.settings)) {
+      blame(true, pods);
+    } else {
+      rest = all;
+    }
+    if (is_too_much(rest, state.settings)) {
+      blame(false, rest);
+    }
+  }
+
+  Findings findings;
+  for (const auto& [victim, intrusions] : by_victim) {
+    const auto& [uid, container, by_pods] = victim;
+    findings.push_back(describe(uid, container, by_pods, intrusions, state.names));
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,63 @@
+#include "agent/node/checks/checks.h"
+#include "agent/node/derive/liveness.h"
+#include "agent/node/derive/power.h"
+
+namespace cpuwarden {
+namespace {
+
+std::string advice_for_workload(const PowerWorkload& workload, const CpuSet& held_by_others) {
+  if (workload.cpus_pointer.empty()) {
+    return "Do not edit this status: it is the manager's output. Restart the manager's agent on "
+           "this node.";
+  }
+  if (!held_by_others.empty()) {
+    return fmt::format(
+        "A live pod that does not ask for this profile holds {}, which --correct power-workloads "
+        "leaves alone. Remove an id from cpuIds only if its pod can do without the profile.",
+        held_by_others.phrase());
+  }
+  return "Remove them from its cpuIds, or run with --correct power-workloads. The manager then "
+         "gives them back to the shared pool.";
+}
+
+}  // namespace
+
+Findings check_core_leaked(const CpuState& state) {
+  Findings findings;
+  for (const auto& [uid, held] : state.claims.pods) {
+    if (held.all().empty() || !is_gone(liveness_of(state, uid))) {
+      continue;
+    }
+    Finding& finding = findings.emplace_back(Finding{
+        .subject = uid,
+        .cpus = held.all(),
+        .per_cpu = true,
+        .container = held.containers.size() == 1 ? held.containers.begin()->first : "",
+        .message =
+            fmt::format("still assigned in the kubelet's checkpoint to pod {}, which is gone",
+                        state.names.pod(uid).str()),
+        .advice = "Check that the kubelet is running. If it is, starting any pod on this node, or "
+                  "restarting the kubelet, frees them. Do not edit the checkpoint."});
+    finding.name_pod(uid, state.names);
+  }
+  return findings;
+}
+
+Findings check_power_core_leaked(const CpuState& state) {
+  Findings findings;
+  for (const PowerWorkload& workload : state.objects.workloads) {
+    if (const CpuSet stale = stale_cpus(state, workload); !stale.empty()) {
+      findings.push_back(
+          {.subject = subject_of(workload),
+           .cpus = stale,
+           .per_cpu = true,
+           .object = workload.ref.str(),
+           .message = fmt::format("listed in {}, though no live pod of profile {} holds them",
+                                  workload.ref.str(), workload.profile),
+           .advice = advice_for_workload(workload, stale - unowned_cpus(state, workload))});
+    }
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,181 @@
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/node/checks/checks.h"
+#include "agent/node/checks/running_containers.h"
+#include "agent/node/derive/liveness.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr const char* kCpusetAdvice =
+    "The kubelet never reads a cpuset back, so this stays. Restart the container, and find what "
+    "rewrites its cpuset.";
+constexpr const char* kEmptyPoolAdvice =
+    "Every CPU is reserved or pinned, so the kubelet has no cpuset to give this container. Move a "
+    "pinned pod, or the unpinned ones, to another node.";
+constexpr const char* kAncestorAdvice =
+    "Restarting a container does not help. Widen this cgroup's cpuset, or the AllowedCPUs= or "
+    "AllowedMemoryNodes= of its systemd slice. A cpuset partition elsewhere takes CPUs too, and on "
+    "cgroup v1 a CPU that has been offline stays out.";
+
+// Even without the pod's annotations, an OpenShift management pod shows by where it runs.
+bool is_management_pod(const CpuSet& actual, const CpuState& state, const KubeletState& kubelet) {
+  const Known<CpuSet>& reserved = state.ownership.reserved;
+  return kubelet.kubelet_config.workload_pinning.may_be(true) &&
+         (reserved.is_known() ? reserved.value().covers(actual)
+                              : !actual.intersects(state.claims.assigned()));
+}
+
+// The kubelet no longer updates an orphaned pod, which has a finding of its own.
+bool is_kubelets_to_pin(const RunningContainer& container, const PodState& state) {
+  const Pod* pod = pod_spec(state, container.pod_uid);
+  return !container.pod.kata && !is_orphan(state, container.pod_uid) &&
+         (pod == nullptr || !pod->is_pinned_by_others());
+}
+
+// Collects the drifts of containers. Those that are caused by one ancestor cgroup become one
+// finding about it.
+class Drifts {
+ public:
+  Drifts(const CpuState& state, CpuSet AncestorCpuset::* set) : state_(state), set_(set) {}
+
+  void add(Finding drift, const RunningContainer& container, const CpuSet& expected,
+           const CpuSet& actual) {
+    drift.expected = expected.str();
+    drift.actual = actual.str();
+    if (const AncestorCpuset* ancestor = narrowing_ancestor(container.pod, expected, actual)) {
+      blame(*ancestor, drift, container, expected);
+    } else {
+      findings_.push_back(container.as_subject_of(std::move(drift), state_.names));
+    }
+  }
+
+  Findings finish() && {
+    for (auto& [path, narrowed] : by_ancestor_) {
+      Finding& finding = findings_.emplace_back(std::move(narrowed.finding));
+      finding.expected = (narrowed.allowed | narrowed.missing).str();
+      finding.steady = finding.actual = narrowed.allowed.str();
+      finding.message = fmt::format(
+          "Cgroup {} lacks {}, which the kubelet gave to {} below it", path,
+          is_about_cpus() ? narrowed.missing.phrase() : "NUMA nodes " + narrowed.missing.str(),
+          counted(narrowed.containers, "container"));
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  struct Narrowed {
+    Finding finding;
+    CpuSet allowed;
+    CpuSet missing;
+    std::size_t containers = 0;
+  };
+
+  [[nodiscard]] bool is_about_cpus() const { return set_ == &AncestorCpuset::cpus; }
+
+  // The kernel cuts a cpuset down to its parent's, and uses the parent's if nothing is left.
+  [[nodiscard]] const AncestorCpuset* narrowing_ancestor(const PodCgroup& pod,
+                                                         const CpuSet& expected,
+                                                         const CpuSet& actual) const {
+    const CpuSet parent = pod.ancestors.empty() ? CpuSet{} : pod.ancestors.back().*set_;
+    if (parent.empty() || actual != (expected.intersects(parent) ? expected & parent : parent)) {
+      return nullptr;
+    }
+    const auto found = std::ranges::find_if(pod.ancestors, [&](const AncestorCpuset& ancestor) {
+      return !(ancestor.*set_).empty() && !(ancestor.*set_).covers(expected);
+    });
+    return found != pod.ancestors.end() ? &*found : nullptr;
+  }
+
+  void blame(const AncestorCpuset& ancestor, const Finding& drift,
+             const RunningContainer& container, const CpuSet& expected) {
+    Narrowed& narrowed = by_ancestor_[ancestor.path];
+    narrowed.allowed = ancestor.*set_;
+    narrowed.missing |= expected - narrowed.allowed;
+    ++narrowed.containers;
+    Finding& finding = narrowed.finding;
+    finding.subject = ancestor.path + " " + drift.resource;
+    finding.object = ancestor.path;
+    finding.resource = drift.resource;
+    finding.severity = std::max(finding.severity, drift.severity);
+    finding.advice = kAncestorAdvice;
+    // For memory nodes, the pinned CPUs tell `explain` which pods are hit.
+    const CpuSet* pinned = state_.claims.entry(container.pod_uid, container.name);
+    if (is_about_cpus() || pinned != nullptr) {
+      finding.cpus |= is_about_cpus() ? narrowed.missing : *pinned;
+    }
+    if (ancestor.path == container.pod.path) {
+      finding.writer = drift.writer;
+      finding.name_pod(container.pod_uid, state_.names);
+    }
+  }
+
+  const CpuState& state_;
+  CpuSet AncestorCpuset::* set_;
+  Findings findings_;
+  std::map<std::string, Narrowed> by_ancestor_;
+};
+
+}  // namespace
+
+Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) {
+  const CpuClaims& claims = state.claims;
+  const CpuSet& online = state.topology.online;
+  const CpuSet exclusive = state.ownership.in(Pool::kExclusive);
+  Drifts drifts(state, &AncestorCpuset::cpus);
+  for (const RunningContainer& container : running_containers(state)) {
+    if (!claims.pins || !container.cgroup.cpus || !is_kubelets_to_pin(container, state)) {
+      continue;
+    }
+    const CpuSet* pinned = claims.entry(container.pod_uid, container.name);
+    const CpuSet expected = (pinned != nullptr ? *pinned : claims.shared) & online;
+    const CpuSet actual = *container.cgroup.cpus & online;
+    const CpuSet trespass = (actual - expected) & exclusive;
+    if (actual == expected || (expected.empty() && (pinned != nullptr || trespass.empty())) ||
+        (pinned == nullptr && is_management_pod(actual, state, kubelet))) {
+      continue;
+    }
+    drifts.add(
+        {.severity =
+             pinned != nullptr || !trespass.empty() ? Severity::kCritical : Severity::kWarning,
+         .cpus = (actual - expected) | (expected - actual),
+         .resource = "cpus",
+         .writer = state.writes.to_container(container.pod_uid, container.id, Setting::kCpus),
+         .message = fmt::format(
+             "{} may run on {}, but {}{}", container.describe(state.names), actual.phrase(),
+             expected.empty() ? "the shared pool is empty"
+                              : "the kubelet gave it " + expected.phrase(),
+             trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase()),
+         .advice = expected.empty() ? kEmptyPoolAdvice : kCpusetAdvice},
+        container, expected, actual);
+  }
+  return std::move(drifts).finish();
+}
+
+Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state) {
+  CpuSet with_memory;  // the kernel leaves the others out of an effective set
+  for (const auto& [id, node] : memory_state.numa_memory) {
+    with_memory |= node.total > 0 ? CpuSet{id} : CpuSet{};
+  }
+  Drifts drifts(state, &AncestorCpuset::mems);
+  for (const RunningContainer& container : running_containers(state)) {
+    const CpuSet expected =
+        memory_state.memory_ledger.nodes_of(container.pod_uid, container.name) & with_memory;
+    const CpuSet actual = container.cgroup.details.mems.value_or(expected);
+    if (expected.empty() || actual == expected || !is_kubelets_to_pin(container, state)) {
+      continue;
+    }
+    drifts.add(
+        {.severity = Severity::kCritical,
+         .resource = "mems",
+         .writer = state.writes.to_container(container.pod_uid, container.id, Setting::kMems),
+         .message = fmt::format("{} may take memory from NUMA nodes {}, but the kubelet gave it {}",
+                                container.describe(state.names), actual.str(), expected.str()),
+         .advice = kCpusetAdvice},
+        container, expected, actual);
+  }
+  return std::move(drifts).finish();
+}
+
+}  // namespace cpuwarden

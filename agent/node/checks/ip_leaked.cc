@@ -1,0 +1,71 @@
+#include <set>
+
+#include "agent/node/checks/checks.h"
+#include "agent/node/derive/liveness.h"
+#include "agent/node/derive/sandboxes.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kMostReported = 256;  // for each network
+
+std::set<std::string> addresses_of_live_pods(const PodState& state) {
+  std::set<std::string> addresses;
+  for (const auto& [uid, pod] : state.objects.pods) {
+    if (pod.phase != PodPhase::kFinished) {
+      addresses.insert(pod.addresses.begin(), pod.addresses.end());
+    }
+  }
+  return addresses;
+}
+
+Finding describe(const HeldAddress& held, const std::string& network, std::size_t leaked) {
+  return {.subject = fmt::format("{} {} {}", network, held.address, held.sandbox_id),
+          .ns = held.record.pod.ns,
+          .pod = held.record.pod.name,
+          .pod_uid = held.record.pod_uid,
+          .object = held.path,
+          .actual = held.address,
+          .message = fmt::format(
+              "Address {} of network {} is held for {}; {} leaked there, {}", held.address, network,
+              held.sandbox_id.empty()
+                  ? "nobody, by an empty file"
+                  : fmt::format("sandbox {}, which is gone", held.sandbox_id.substr(0, 13)),
+              leaked,
+              held.room ? fmt::format("{} still free in its range", *held.room)
+                        : "in a range of unknown size"),
+          .advice =
+              "host-local never frees it by itself. Check with `crictl pods` that the sandbox is "
+              "gone, then delete " +
+              held.path + "."};
+}
+
+}  // namespace
+
+Findings check_ip_leaked(const PodState& state, const NetworkState& networking) {
+  Findings findings;
+  if (just_booted(state)) {  // the runtime is still tearing down the last boot's sandboxes
+    return findings;
+  }
+  const Sandboxes sandboxes(state);
+  const std::set<std::string> in_use = addresses_of_live_pods(state);
+  for (const auto& [name, network] : networking.cni.networks) {
+    std::vector<const HeldAddress*> leaked;
+    for (const HeldAddress& held : network.unmatched) {
+      // On the primary network the API shows every pod's address, hidden sandbox or not.
+      const bool api_decides = network.primary && state.sources.ok(Source::kPods) &&
+                               held.record.pod_uid.empty() && !held.record.foreign;
+      if (network.for_pods && !in_use.contains(held.address) &&
+          (api_decides || held.sandbox_id.empty() ||
+           sandboxes.is_gone(held.sandbox_id, held.record))) {
+        leaked.push_back(&held);
+      }
+    }
+    for (std::size_t i = 0; i < std::min(leaked.size(), kMostReported); ++i) {
+      findings.push_back(describe(*leaked[i], name, leaked.size()));
+    }
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

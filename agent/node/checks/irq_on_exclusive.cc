@@ -1,0 +1,59 @@
+#include <set>
+
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
+#include "agent/node/checks/checks.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kMostIrqsNamed = 5;
+
+// With "housekeeping", CRI-O leaves interrupts on each container's first core.
+bool asked_for_none(int cpu, const CpuHolder& holder, const CpuState& state) {
+  const Pod* pod = holder.pool == Pool::kExclusive ? pod_spec(state, holder.pod_uid) : nullptr;
+  const std::string asked = pod != nullptr ? value_in(pod->annotations, kIrqAnnotation) : "";
+  const CpuSet* held = state.claims.entry(holder.pod_uid, holder.container);
+  if (asked == "housekeeping" && held != nullptr) {
+    return value_in(state.topology.cpus, cpu).core !=
+           value_in(state.topology.cpus, *held->begin()).core;
+  }
+  return asked == "disable" || asked == "true";
+}
+
+}  // namespace
+
+Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters) {
+  std::map<std::string, std::pair<CpuSet, std::set<std::string>>> by_pod;
+  for (const auto& [cpu, interrupts] : counters.interrupts) {
+    const CpuHolder holder = value_in(state.ownership.cpus, cpu);
+    for (const auto& [device, count] : interrupts.devices) {
+      // A vfio interrupt is from a device that was handed to a pod, which steers it itself.
+      if (counters.counter_trends.is_rising(interrupt_key(cpu, device), state.now.monotonic) &&
+          !words(device).back().starts_with("vfio-") && asked_for_none(cpu, holder, state)) {
+        auto& [cpus, devices] = by_pod[holder.pod_uid];
+        cpus.add(cpu);
+        if (devices.size() < kMostIrqsNamed) {
+          devices.insert(device);
+        }
+      }
+    }
+  }
+  Findings findings;
+  for (const auto& [uid, hit] : by_pod) {
+    Finding& finding = findings.emplace_back(Finding{
+        .subject = uid,
+        .cpus = hit.first,
+        .per_cpu = true,
+        .message = fmt::format("device interrupts fire here, though pod {} asked for none: {}",
+                               state.names.pod(uid).str(), join(hit.second, ", ")),
+        .advice =
+            "Check that irqbalance runs and bans these CPUs, and that the pod has the performance "
+            "runtime class. Interrupts that a driver manages move only with "
+            "isolcpus=managed_irq."});
+    finding.name_pod(uid, state.names);
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,16 @@
+#include "agent/node/checks/checks.h"
+
+namespace cpuwarden {
+
+Findings check_kubelet_down(const KubeletState& kubelet) {
+  if (kubelet.kubelet_process.is_running) {
+    return {};
+  }
+  return {{.message = "The kubelet is not running, so no pod starts or ends here, and its ledgers "
+                      "are not kept up",
+           .advice = "Log in to the node, since kubectl exec and kubectl logs need the kubelet. "
+                     "Read `journalctl -u kubelet`, and mend any checkpoint_invalid finding before "
+                     "you start it."}};
+}
+
+}  // namespace cpuwarden

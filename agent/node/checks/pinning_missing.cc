@@ -1,0 +1,54 @@
+#include "agent/base/lookup.h"
+#include "agent/node/checks/checks.h"
+
+namespace cpuwarden {
+namespace {
+
+// With pod-level resources, pinning depends on a feature gate, so such pods are left out.
+bool may_be_pinned(const Pod& pod) {
+  return pod.guaranteed && pod.pod_requests.empty() && pod.pod_limits.empty() &&
+         !pod.is_pinned_by_others() && !pod.deleting && pod.phase != PodPhase::kFinished;
+}
+
+// The API's status lags, so the container must also have tasks in the kernel.
+bool is_running(const Container& container, const PodCgroup& cgroup) {
+  return container.state == ContainerState::kRunning &&
+         value_in(cgroup.containers, container.id).has_tasks;
+}
+
+}  // namespace
+
+Findings check_pinning_missing(const CpuState& state) {
+  Findings findings;
+  for (const auto& [uid, pod] : state.objects.pods) {
+    const PodCgroup* cgroup = find_in(state.cgroups, uid);
+    if (!state.claims.pins || cgroup == nullptr || cgroup->kata || !may_be_pinned(pod)) {
+      continue;
+    }
+    for (const Container& container : pod.containers) {
+      const Quantity request = value_in(container.requests, "cpu");
+      const CpuSet* held = state.claims.entry(uid, container.name);
+      if (request.is_zero() || request != Quantity::from_units(request.units()) ||
+          !is_running(container, *cgroup) || (held != nullptr && !held->empty())) {
+        continue;
+      }
+      Finding& finding = findings.emplace_back(Finding{
+          .subject = fmt::format("{} {}", uid, container.name),
+          .severity = Severity::kCritical,
+          .container = container.name,
+          .resource = "cpu",
+          .expected = request.decimal(),
+          .actual = "0",
+          .message = fmt::format(
+              "Container {} of pod {} is entitled to {} exclusive CPU{}, and the "
+              "kubelet's checkpoint gives it none",
+              container.name, pod.name.str(), request.units(), request.units() == 1 ? "" : "s"),
+          .advice = "It probably started before the checkpoint was reset or the policy changed. "
+                    "Delete the pod, so that it is admitted afresh."});
+      finding.name_pod(uid, state.names);
+    }
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,111 @@
+#include "agent/node/checks/restart.h"
+
+#include <algorithm>
+
+#include "agent/base/lookup.h"
+
+namespace cpuwarden {
+namespace {
+
+void validate_checksum(Checksum checksum, const PodState& state, RestartVerdict& verdict) {
+  const int minor = state.objects.node.value_or(NodeObject{}).kubelet_minor;
+  const auto accept_if = [&](bool is_accepted, std::string reason) {
+    if (minor == 0) {
+      verdict.doubts.push_back(std::move(reason));
+    } else if (!is_accepted) {
+      verdict.refuse(std::move(reason));
+    }
+  };
+  switch (checksum) {
+    case Checksum::kGood:
+      break;
+    case Checksum::kBad:
+      verdict.refuse("its checksum does not match its content, so it was edited or damaged");
+      break;
+    case Checksum::kUnverified:
+      verdict.doubts.emplace_back("its checksum could not be verified, because it has a null list");
+      break;
+    case Checksum::kGoodUntil136:
+      accept_if(minor <= 36,
+                "its checksum is of an old kind, which only kubelets up to 1.36 accept");
+      break;
+    case Checksum::kSkippedFrom136:
+      accept_if(minor >= 36, "its checksum is 0, which only kubelets from 1.36 on accept");
+      break;
+  }
+}
+
+bool is_removed_at_start(const AuditContext& state, const KubeletState& kubelet,
+                         std::string_view file) {
+  return next_config(state, kubelet).removed_at_start.value_or({}).contains(std::string(file));
+}
+
+}  // namespace
+
+std::string RestartVerdict::advice() const {
+  const std::string reset = fmt::format(
+      "drain the node, stop the kubelet, delete {} from its folder and start it again.", file);
+  if (std::ranges::any_of(refusals, &Refusal::of_config)) {
+    return "Correct the kubelet's config before it restarts. If the checkpoint then differs, " +
+           reset;
+  }
+  return "Do not restart the kubelet as it is. Undo the change to the machine or the config; or " +
+         reset;
+}
+
+const KubeletConfig& next_config(const AuditContext& state, const KubeletState& kubelet) {
+  static const KubeletConfig kUnknown;
+  return state.sources.failed(Source::kKubeletConfig) ? kUnknown : kubelet.next_kubelet_config;
+}
+
+bool validate_head(const CheckpointHead& head, const PodState& state, const KubeletState& kubelet,
+                   RestartVerdict& verdict) {
+  const Sources& sources = state.sources;
+  if (is_removed_at_start(state, kubelet, verdict.file)) {
+    return false;
+  }
+  if (const std::string* damage = find_in(kubelet.malformed, head.source)) {
+    verdict.refuse("the file is malformed: " + *damage);
+    return false;
+  }
+  if (sources.failed(head.source)) {
+    verdict.doubts.push_back(sources[head.source].detail);
+  }
+  if (!sources.ok(head.source)) {
+    return false;
+  }
+  validate_checksum(head.checksum, state, verdict);
+  const KubeletConfig& config = next_config(state, kubelet);
+  if (head.has_pod_entries && config.pod_level_managers.is(false)) {
+    verdict.refuse("it has pod-level entries, and the gate PodLevelResourceManagers is now off");
+  } else if (head.has_pod_entries) {
+    verdict.knows(config.pod_level_managers, "whether pod-level entries are accepted");
+  }
+  const Known<std::string>& policy = config.*head.configured_policy;
+  if (policy.may_be(std::string(head.policy))) {
+    return true;
+  }
+  const bool is_default = value_in(config.settings, head.config_field).is("");
+  verdict.refuse(fmt::format("it was written under policy {}, and {} is now {}{}", head.policy,
+                             head.config_field, is_default ? "unset, which means " : "",
+                             policy.value()));
+  return false;
+}
+
+void discount_if_removed(const AuditContext& state, const KubeletState& kubelet,
+                         RestartVerdict& verdict) {
+  if (state.sources.failed(Source::kKubeletConfig)) {
+    verdict.doubts = {state.sources[Source::kKubeletConfig].detail};
+    return;
+  }
+  const auto& removed = next_config(state, kubelet).removed_at_start;
+  std::erase_if(verdict.refusals, [&](const Refusal& refusal) {
+    const bool is_in_doubt = !refusal.of_config && !removed.is_known();
+    if (is_in_doubt) {
+      verdict.doubts.push_back(fmt::format("{}; but {}", refusal.reason, removed.note()));
+    }
+    return is_in_doubt;
+  });
+}
+
+}  // namespace cpuwarden

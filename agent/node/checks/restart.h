@@ -1,0 +1,60 @@
+// Would the kubelet accept its checkpoints if it started now, with the config now on disk?
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/node/state/snapshot.h"
+
+namespace cpuwarden {
+
+struct Refusal {
+  std::string reason;
+  bool of_config = false;  // then deleting the checkpoint would not help
+};
+
+// A refusal holds whatever the unknown settings are. All else that may go wrong is a doubt.
+struct RestartVerdict {
+  std::string_view ledger;
+  std::string_view file;
+  std::vector<Refusal> refusals;
+  std::vector<std::string> doubts;
+
+  void refuse(std::string reason) { refusals.push_back({std::move(reason)}); }
+  void refuse_config(std::string reason) { refusals.push_back({std::move(reason), true}); }
+  // True if the setting is known. If not, that is recorded as a doubt.
+  template <typename T>
+  bool knows(const Known<T>& setting, std::string_view name) {
+    if (!setting.is_known()) {
+      doubts.push_back(fmt::format("{} is unknown: {}", name, setting.note()));
+    }
+    return setting.is_known();
+  }
+  [[nodiscard]] std::string advice() const;
+};
+
+RestartVerdict validate_cpu_checkpoint(const CpuState& state, const KubeletState& kubelet);
+RestartVerdict validate_memory_checkpoint(const PodState& state, const KubeletState& kubelet,
+                                          const MemoryState& memory_state);
+
+// What both managers check first.
+struct CheckpointHead {
+  Source source;
+  std::string_view policy;
+  Checksum checksum;
+  bool has_pod_entries;
+  std::string_view config_field;
+  Known<std::string> KubeletConfig::* configured_policy;
+};
+
+// The settings of the next start. All are unknown while their source is in error.
+const KubeletConfig& next_config(const AuditContext& state, const KubeletState& kubelet);
+// True if the kubelet would load the file, and go on to check it against its policy.
+bool validate_head(const CheckpointHead& head, const PodState& state, const KubeletState& kubelet,
+                   RestartVerdict& verdict);
+// Call it last. If the kubelet's unit may delete the file, its refusals become doubts.
+void discount_if_removed(const AuditContext& state, const KubeletState& kubelet,
+                         RestartVerdict& verdict);
+
+}  // namespace cpuwarden

@@ -1,0 +1,30 @@
+// Whether a pod's sandbox lives, for the files that CNI keeps under its id.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "agent/node/state/cni.h"
+#include "agent/node/state/snapshot.h"
+
+namespace cpuwarden {
+
+class Sandboxes {
+ public:
+  explicit Sandboxes(const PodState& state);
+
+  [[nodiscard]] const std::set<std::string, std::less<>>& with_cgroup() const {
+    return with_cgroup_;
+  }
+  // CRI-O may run a pod with no sandbox process, and Kata hides its own. Then an id that no
+  // record explains may be such a pod's.
+  [[nodiscard]] bool may_be_hidden(const SandboxRecord& record) const;
+  [[nodiscard]] bool is_gone(const std::string& id, const SandboxRecord& record) const;
+
+ private:
+  std::set<std::string, std::less<>> with_cgroup_;
+  std::set<std::string> pods_showing_none_;
+  bool some_run_without_ = false;
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,48 @@
+// What CNI plugins and libcni keep on disk.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/base/names.h"
+
+namespace cpuwarden {
+
+// From libcni's cached result. All empty if there is none, or it can't be read.
+struct SandboxRecord {
+  std::string pod_uid;
+  PodName pod;
+  bool foreign = false;  // made by another runtime than the kubelet's
+};
+
+// An address whose sandbox has no cgroup.
+struct HeldAddress {
+  std::string address;
+  std::string path;
+  std::string sandbox_id;  // empty if the file has been empty for a while
+  SandboxRecord record;
+  std::optional<std::uint64_t> room;  // the addresses still free in its range
+};
+
+struct CniNetwork {
+  bool for_pods = false;
+  bool primary = false;  // the one that gives pods the address that the API shows
+  std::vector<HeldAddress> unmatched;
+};
+
+// The cached results whose sandbox has no cgroup.
+struct CniCache {
+  std::string path;
+  std::vector<std::pair<std::string, SandboxRecord>> sampled;  // by sandbox id
+  std::size_t unread = 0;                                      // past the sample
+};
+
+struct Cni {
+  std::map<std::string, CniNetwork> networks;
+  CniCache cache;
+};
+
+}  // namespace cpuwarden

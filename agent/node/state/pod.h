@@ -1,0 +1,67 @@
+// What the API promises about a pod: only the fields that checks use.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/base/kubernetes.h"
+#include "agent/base/names.h"
+#include "agent/base/quantity.h"
+
+namespace cpuwarden {
+
+inline constexpr std::string_view kEppAnnotation = "cpuwarden.dev/epp";
+inline constexpr std::string_view kIrqAnnotation = "irq-load-balancing.crio.io";
+
+enum class ContainerRole : std::uint8_t { kApp, kInit, kSidecar };
+enum class ContainerState : std::uint8_t { kWaiting, kRunning, kSucceeded, kFailed };
+
+struct Container {
+  std::string name;
+  ContainerRole role = ContainerRole::kApp;
+  Resources requests;
+  Resources limits;
+  std::string id;  // of its latest instance, without the runtime's prefix
+  ContainerState state = ContainerState::kWaiting;
+
+  bool operator==(const Container&) const = default;
+};
+
+struct Pod {
+  std::string uid;      // as the kubelet knows it: for a mirror, the static pod's
+  std::string api_uid;  // of the object itself
+  PodName name;
+  PodPhase phase = PodPhase::kPending;
+  bool deleting = false;
+  bool guaranteed = false;
+  bool kata = false;
+  bool resizing = false;              // its cgroups need not match its spec
+  StringMap annotations;              // only those that is_annotation_used() names
+  std::vector<Container> containers;  // init containers first, in order
+  Resources pod_requests;             // spec.resources
+  Resources pod_limits;
+  Resources overhead;
+  std::vector<std::string> addresses;
+
+  [[nodiscard]] const Container* container(std::string_view container_name) const;
+  [[nodiscard]] bool has_annotation_under(std::string_view prefix) const;
+  // True if something other than the kubelet sets its cpusets.
+  [[nodiscard]] bool is_pinned_by_others() const;
+  [[nodiscard]] bool has_quota_from_others() const;
+  // What its containers ask for once the init containers are done.
+  [[nodiscard]] Quantity steady_request(std::string_view resource) const;
+  // What the scheduler sets aside for them, which may be an init container's peak.
+  [[nodiscard]] Quantity scheduled_request(std::string_view resource) const;
+  // The same sum over limits.
+  [[nodiscard]] Quantity scheduled_limit(std::string_view resource) const;
+  bool operator==(const Pod&) const = default;
+};
+
+bool is_annotation_used(std::string_view key);
+// The kubelet gives a static pod a hash, where the API server gives a UUID.
+bool is_static_uid(std::string_view uid);
+
+}  // namespace cpuwarden

@@ -1,0 +1,132 @@
+// One node at one moment, in parts. A check takes only the parts that it reads.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agent/base/lookup.h"
+#include "agent/base/names.h"
+#include "agent/findings/settings.h"
+#include "agent/findings/source.h"
+#include "agent/node/state/cgroup.h"
+#include "agent/node/state/claims.h"
+#include "agent/node/state/cni.h"
+#include "agent/node/state/counter_trends.h"
+#include "agent/node/state/epp.h"
+#include "agent/node/state/history.h"
+#include "agent/node/state/intrusion.h"
+#include "agent/node/state/kubelet.h"
+#include "agent/node/state/kubelet_config.h"
+#include "agent/node/state/machine.h"
+#include "agent/node/state/memory.h"
+#include "agent/node/state/objects.h"
+#include "agent/node/state/ownership.h"
+#include "agent/node/state/writes.h"
+
+namespace cpuwarden {
+
+// How much an audit reads again. A light audit is for a node at rest. It trusts events for the list
+// of cgroups, and reuses the last full audit's CNI addresses and its limits of unpinned pods.
+enum class Depth : std::uint8_t { kFull, kLight };
+
+struct AuditContext {
+  Now now;
+  Depth depth = Depth::kFull;
+  Settings settings;
+  Duration effective_grace{};  // derived: at least three of the kubelet's reconcile periods
+  Sources sources;
+  Host host;
+};
+
+// Which pods there are, by the kernel and by the API.
+struct PodState : AuditContext {
+  Names names;
+  PodCgroups cgroups;
+  Objects objects;
+  bool objects_are_live = false;
+  std::optional<Instant> objects_confirmed_at;  // the API had no newer ones at this time
+  Writes writes;
+  History history;  // derived
+};
+
+// The pods, and which CPUs they hold.
+struct CpuState : PodState {
+  Topology topology;
+  CpuClaims claims;     // derived
+  Ownership ownership;  // derived
+};
+
+struct KubeletState {
+  KubeletProcess kubelet_process;
+  KubeletConfig kubelet_config;       // what the kubelet runs with
+  KubeletConfig next_kubelet_config;  // what it would start with
+  CpuLedger cpu_ledger;
+  std::map<Source, std::string>
+      malformed;  // what is wrong with each checkpoint that can't be loaded
+};
+
+struct MemoryState {
+  MemoryLedger memory_ledger;
+  std::map<int, NumaMemory> numa_memory;
+};
+
+struct EppState {
+  std::map<int, CpuFreq> cpufreq;
+  std::map<int, WantedEpp> wanted_epp;  // derived
+  std::map<int, EppHistory> epp_history;
+};
+
+struct IntrusionState {
+  std::vector<Intrusion> intrusions;
+  CpuSet unwatched;  // exclusive CPUs whose owner found no room in the BPF maps
+};
+
+struct CounterState {
+  std::map<int, CpuInterrupts> interrupts;  // on exclusive CPUs
+  std::optional<std::uint64_t> dying_cgroups;
+  CounterTrends counter_trends;
+};
+
+struct TuningState {
+  std::map<int, CpuTuning> tuning;  // only of CPUs that a power manager or CRI-O may have tuned
+  std::vector<SavedTuning> crio_saved;
+};
+
+struct NetworkState {
+  Cni cni;
+};
+
+struct DeviceState {
+  DeviceLedger device_ledger;
+};
+
+struct CpuModelState {
+  CpuIdentity cpu_identity;
+};
+
+// The parts that the audit worker reads. No correction waits for them.
+struct NodeDetails : CounterState, TuningState, NetworkState, DeviceState, CpuModelState {};
+
+// A part whose source is in error keeps its last good value. That value may be shown, but checks
+// and corrections must not rely on it.
+struct Snapshot : CpuState, KubeletState, MemoryState, EppState, IntrusionState, NodeDetails {};
+
+// Calls a function whose parameters are parts of a Snapshot.
+template <typename Returned, typename... Parts>
+Returned call_with_parts(Returned (*function)(const Parts&...), const Snapshot& snapshot) {
+  return function(static_cast<const Parts&>(snapshot)...);
+}
+
+// Whether this audit reads all of the pod's cgroup files.
+inline bool is_read_in_full(const CpuState& state, const std::string& uid) {
+  return state.depth == Depth::kFull || state.claims.pods.contains(uid);
+}
+
+// Null unless the API's pods could be read, and this one is among them.
+inline const Pod* pod_spec(const PodState& state, const std::string& uid) {
+  return state.sources.ok(Source::kPods) ? find_in(state.objects.pods, uid) : nullptr;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,52 @@
+#include "agent/report/pod_report.h"
+
+#include "agent/base/lookup.h"
+#include "agent/node/derive/grants.h"
+#include "agent/node/state/snapshot.h"
+
+namespace cpuwarden {
+namespace {
+
+Throttling throttling_of(const CgroupDetails& details) {
+  return {.quota = details.quota, .periods = details.throttled_periods};
+}
+
+PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapshot& snapshot) {
+  PodReport pod{
+      .uid = uid, .name = snapshot.names.pod(uid), .throttling = throttling_of(cgroup.details)};
+  for (const auto& [id, container] : cgroup.containers) {
+    const std::string name = container.has_tasks ? snapshot.names.container(id) : "";
+    if (name.empty()) {
+      continue;
+    }
+    const CpuSet* held = snapshot.claims.entry(uid, name);
+    pod.containers.push_back(
+        {.name = name,
+         .id = id,
+         .exclusive = held != nullptr ? *held & snapshot.topology.online : CpuSet{},
+         .allowed = container.cpus,
+         .home_nodes = home_nodes(snapshot, snapshot.memory_ledger, uid, name),
+         .anonymous = container.details.anonymous,
+         .throttling = throttling_of(container.details)});
+    pod.exclusive |= pod.containers.back().exclusive;
+  }
+  return pod;
+}
+
+}  // namespace
+
+std::vector<PodReport> describe_pods(const Snapshot& snapshot) {
+  std::vector<PodReport> pods;
+  pods.reserve(snapshot.cgroups.size());
+  for (const auto& [uid, cgroup] : snapshot.cgroups) {
+    pods.push_back(describe(uid, cgroup, snapshot));
+  }
+  for (const auto& [uid, pod] : snapshot.objects.pods) {
+    if (!snapshot.cgroups.contains(uid)) {
+      pods.push_back({.uid = uid, .name = pod.name});
+    }
+  }
+  return pods;
+}
+
+}  // namespace cpuwarden

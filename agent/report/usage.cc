@@ -1,0 +1,50 @@
+#include "agent/report/usage.h"
+
+#include <set>
+
+namespace cpuwarden {
+
+RunTime& RunTime::operator+=(const RunTime& other) {
+  for (const auto& [node, time] : other.by_numa_node) {
+    by_numa_node[node] += time;
+  }
+  delay += other.delay;
+  return *this;
+}
+
+void ContainerTotals::add(const Account& account, const RunTime& time, const Names& names,
+                          Instant now) {
+  const auto held = unnamed_.try_emplace(account, Unnamed{.since = now}).first;
+  held->second.time += time;
+  if (book(account, held->second, names, now)) {
+    unnamed_.erase(held);
+  }
+}
+
+void ContainerTotals::prune(const PodCgroups& cgroups, const Names& names, Instant now) {
+  std::erase_if(unnamed_, [&](const auto& entry) {
+    return !cgroups.contains(entry.first.pod_uid) || book(entry.first, entry.second, names, now);
+  });
+  std::set<PodName> present;
+  for (const auto& [uid, cgroup] : cgroups) {
+    present.insert(names.pod(uid));
+  }
+  std::erase_if(totals_, [&](const auto& entry) { return !present.contains(entry.first.pod); });
+}
+
+bool ContainerTotals::book(const Account& account, const Unnamed& held, const Names& names,
+                           Instant now) {
+  std::string container = names.container(account.container_id);
+  const bool named =
+      names.pods.contains(account.pod_uid) && (account.container_id.empty() || !container.empty());
+  if (!named && now - held.since < kWaitForName) {
+    return false;
+  }
+  if (container.empty()) {
+    container = kSandbox;
+  }
+  totals_[{.pod = names.pod(account.pod_uid), .container = container}] += held.time;
+  return true;
+}
+
+}  // namespace cpuwarden

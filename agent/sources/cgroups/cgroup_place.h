@@ -1,0 +1,27 @@
+// What a cgroup is, judged by its name and its parent.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "agent/node/state/cgroup.h"
+
+namespace cpuwarden {
+
+enum class CgroupRole : std::uint8_t {
+  kHost,
+  kKubepods,  // and its QoS classes
+  kPod,
+  kContainer,
+  kKata,
+  kInsidePod,  // a runtime's monitor, or anything below a container
+};
+
+struct CgroupPlace {
+  CgroupRole role = CgroupRole::kHost;
+  Account account;
+};
+
+CgroupPlace place_of_child(const CgroupPlace& parent, std::string_view name);
+
+}  // namespace cpuwarden

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <set>
+
+#include "agent/base/lookup.h"
+#include "agent/sources/cluster/decode_cluster.h"
+#include "agent/sources/objects/decode.h"
+
+namespace cpuwarden {
+namespace {
+
+// A few names recur in every pod, so each is stored once. Only the cluster audit's thread calls
+// this.
+std::string_view interned(const std::string& name) {
+  static std::set<std::string> names;
+  return *names.insert(name).first;
+}
+
+// The pod as it would be if its spec were what one field of its containers' statuses says.
+Pod as_in_status(Pod pod, Json status, bool allocated) {
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json one : status[list].items()) {
+      const auto container =
+          std::ranges::find(pod.containers, one["name"].text(), &Container::name);
+      if (container == pod.containers.end() || !one["resources"]) {
+        continue;
+      }
+      const Json requests = allocated && one["allocatedResources"] ? one["allocatedResources"]
+                                                                   : one["resources"]["requests"];
+      container->requests = decode_resources(requests).value_or(container->requests);
+      container->limits = decode_resources(one["resources"]["limits"]).value_or(container->limits);
+    }
+  }
+  return pod;
+}
+
+bool is_resize_infeasible(Json status) {
+  return std::ranges::any_of(status["conditions"].items(), [](Json condition) {
+    return condition["type"].text() == "PodResizePending" &&
+           condition["reason"].text() == "Infeasible";
+  });
+}
+
+Quantity simple_request(const Pod& pod, const std::string& resource) {
+  Quantity apps;
+  Quantity largest_init;
+  for (const Container& container : pod.containers) {
+    const Quantity request = value_in(container.requests, resource);
+    if (container.role == ContainerRole::kApp) {
+      apps += request;
+    } else {
+      largest_init = std::max(largest_init, request);
+    }
+  }
+  return std::max(apps, largest_init);
+}
+
+void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
+  std::vector<Pod> sizes = {as_in_status(pod, status, false), as_in_status(pod, status, true)};
+  if (!is_resize_infeasible(status)) {
+    sizes.push_back(pod);
+  }
+  std::set<std::string> resources;
+  const auto note = [&](const Resources& amounts) {
+    for (const auto& [resource, amount] : amounts) {
+      resources.insert(resource);
+    }
+  };
+  for (const Resources* amounts : {&pod.overhead, &pod.pod_requests, &pod.pod_limits}) {
+    note(*amounts);
+  }
+  for (const Container& container : pod.containers) {
+    note(container.requests);
+  }
+  compact.amounts.reserve(resources.size());
+  for (const std::string& resource : resources) {
+    const Quantity overhead = value_in(pod.overhead, resource);
+    PodAmount& amount = compact.amounts.emplace_back(PodAmount{
+        .resource = interned(resource), .declared = pod.scheduled_request(resource) + overhead});
+    OtherRequests other{.resource = amount.resource, .simple = simple_request(pod, resource)};
+    for (const Pod& size : sizes) {
+      other.resized = std::max(other.resized, size.scheduled_request(resource) + overhead);
+      const Quantity limit = size.scheduled_limit(resource);
+      amount.limited = std::max(amount.limited, limit.is_zero() ? limit : limit + overhead);
+    }
+    if (other.resized != amount.declared || other.simple != amount.declared) {
+      compact.other_requests.push_back(other);
+    }
+  }
+}
+
+bool reaches_other_namespaces(Json affinity) {
+  const auto crosses = [](Json term) {
+    return !term["namespaces"].items().empty() || term["namespaceSelector"];
+  };
+  return std::ranges::any_of(
+      std::array{affinity["podAffinity"], affinity["podAntiAffinity"]}, [&](Json rules) {
+        return std::ranges::any_of(rules["requiredDuringSchedulingIgnoredDuringExecution"].items(),
+                                   crosses) ||
+               std::ranges::any_of(
+                   rules["preferredDuringSchedulingIgnoredDuringExecution"].items(),
+                   [&](Json weighted) { return crosses(weighted["podAffinityTerm"]); });
+      });
+}
+
+}  // namespace
+
+Result<ClusterPod> decode_cluster_pod(Json object) {
+  const auto pod = decode_pod(object);
+  if (!pod) {
+    return propagate(pod);
+  }
+  const Json metadata = object["metadata"];
+  const Json spec = object["spec"];
+  const Json status = object["status"];
+  ClusterPod compact{
+      .quota_label = interned(metadata["labels"]["quota.scheduling.koordinator.sh/name"].text()),
+      .priority_class = interned(spec["priorityClassName"].text()),
+      .started = parse_rfc3339(status["startTime"].text()).value_or(WallTime::max()),
+      .priority = static_cast<std::int32_t>(spec["priority"].integer().value_or(0)),
+      .phase = pod->phase,
+      .bound = !spec["nodeName"].text().empty(),
+      .best_effort = status["qosClass"].text() == "BestEffort",
+      .has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]),
+      .cross_namespace = reaches_other_namespaces(spec["affinity"]),
+      .preemptible =
+          metadata["labels"]["quota.scheduling.koordinator.sh/preemptible"].text() != "false"};
+  add_amounts(*pod, status, compact);
+  if (!status["qosClass"]) {
+    compact.best_effort =
+        pod->scheduled_request("cpu").is_zero() && pod->scheduled_request("memory").is_zero();
+  }
+  const auto deleted = parse_rfc3339(metadata["deletionTimestamp"].text());
+  const auto grace = metadata["deletionGracePeriodSeconds"].integer();
+  if (deleted && grace) {
+    compact.counted_until =
+        *deleted + std::chrono::seconds(std::clamp<std::int64_t>(*grace, 0, INT32_MAX));
+  }
+  return compact;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,38 @@
+#include "agent/sources/common/pseudonyms.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <set>
+#include <utility>
+
+namespace cpuwarden {
+namespace {
+
+constexpr auto kPrefixes = std::to_array<std::string_view>(
+    {"node", "namespace", "pod", "container", "cgroup", "network", "if", "profile", "workload",
+     "example.com/resource", "device"});
+
+bool is_well_known(NameOf kind, std::string_view name) {
+  static const std::set<std::pair<NameOf, std::string_view>> kNames = {
+      {NameOf::kNamespace, "kube-system"},
+      {NameOf::kCgroup, "container"},
+      {NameOf::kNetwork, "podman"},
+      {NameOf::kInterface, "eth0"}};
+  // Only the resources that Kubernetes defines have no domain.
+  return kNames.contains({kind, name}) || (kind == NameOf::kResource && !name.contains('/'));
+}
+
+}  // namespace
+
+std::string Pseudonyms::of(NameOf kind, std::string_view name) {
+  if (!on_ || name.empty() || is_well_known(kind, name)) {
+    return std::string(name);
+  }
+  auto& numbers = numbers_[kind];
+  const std::size_t number =
+      numbers.try_emplace(std::string(name), numbers.size() + 1).first->second;
+  return fmt::format("{}-{}", kPrefixes.at(std::to_underlying(kind)), number);
+}
+
+}  // namespace cpuwarden

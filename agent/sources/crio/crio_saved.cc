@@ -1,0 +1,41 @@
+#include "agent/sources/crio/crio_saved.h"
+
+#include <cerrno>
+
+#include "agent/base/text.h"
+#include "agent/io/file.h"
+
+namespace cpuwarden {
+
+Result<std::vector<SavedTuning>> read_crio_saved(const HostPaths& paths) {
+  // /var/run is usually an absolute link, which would lead out of the rootfs.
+  std::string folder = paths.rootfs + "/run/crio/cpu";
+  if (!exists(folder) && !read_link(paths.rootfs + "/var/run")) {
+    folder = paths.rootfs + "/var/run/crio/cpu";
+  }
+  const auto entries = list_folder(folder, Listing::kFolders);
+  if (!entries) {
+    return propagate(entries);
+  }
+  std::vector<SavedTuning> saved;
+  for (const FolderEntry& entry : *entries) {
+    std::string_view number = entry.name;
+    const int cpu = strip_prefix(number, "cpu") ? parse_number<int>(number).value_or(-1) : -1;
+    if (cpu < 0 || cpu >= CpuSet::kLimit) {
+      continue;
+    }
+    for (const auto& [resource, file] : {std::pair{"governor", "cpufreq/scaling_governor"},
+                                         {"resume_latency", "power/pm_qos_resume_latency_us"}}) {
+      const auto value = read_value(fmt::format("{}/{}/{}", folder, entry.name, file));
+      if (!value && value.error().code != ENOENT) {
+        return propagate(value);
+      }
+      if (value && !value->empty()) {
+        saved.push_back({.cpu = cpu, .resource = resource, .value = *value});
+      }
+    }
+  }
+  return saved;
+}
+
+}  // namespace cpuwarden

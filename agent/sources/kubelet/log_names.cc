@@ -1,0 +1,70 @@
+#include "agent/sources/kubelet/log_names.h"
+
+#include <cerrno>
+
+#include "agent/base/text.h"
+#include "agent/io/file.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kShortestIdPrefix = 8;
+
+// <namespace>_<pod>_<uid>. The first two can't hold an underscore.
+void add_pod(std::string_view folder, Names& names) {
+  const auto parts = split(folder, '_');
+  if (parts.size() >= 3) {
+    const std::string uid(folder.substr(parts[0].size() + parts[1].size() + 2));
+    names.pods[uid] = {.ns = std::string(parts[0]), .name = std::string(parts[1])};
+  }
+}
+
+// <pod>_<namespace>_<container>-<id>.log. The kubelet cuts a long one, which shortens the id.
+void add_container(std::string_view file, Names& names) {
+  if (!strip_suffix(file, ".log")) {
+    return;
+  }
+  const auto parts = split(file, '_');
+  const std::size_t dash = parts.back().rfind('-');
+  if (parts.size() != 3 || dash == std::string_view::npos) {
+    return;
+  }
+  const std::string_view id = parts.back().substr(dash + 1);
+  if (id.size() >= kShortestIdPrefix && is_hex(id)) {
+    names.containers[std::string(id)] = parts.back().substr(0, dash);
+  }
+}
+
+// Each link leads to <pod's folder>/<container>/<restarts>.log, whether or not that is mounted.
+void add_pod_of_link(const std::string& link, Names& names) {
+  const std::string target = read_link(link).value_or("");
+  if (const auto parts = split(target, '/'); parts.size() >= 3) {
+    add_pod(parts[parts.size() - 3], names);
+  }
+}
+
+}  // namespace
+
+Result<Names> read_log_names(const HostPaths& paths, const std::string& pod_logs_dir) {
+  const auto pods = list_folder(paths.rootfs + pod_logs_dir, Listing::kFolders);
+  const std::string links = paths.rootfs + "/var/log/containers";
+  const auto containers = list_folder(links);
+  // The pods' folders hold their logs, so the agent's pod does not mount them, and they may be
+  // missing.
+  if (!containers || (!pods && pods.error().code != ENOENT)) {
+    return propagate(pods ? containers : pods);
+  }
+  Names names;
+  for (const FolderEntry& entry : pods.value_or(std::vector<FolderEntry>{})) {
+    add_pod(entry.name, names);
+  }
+  for (const FolderEntry& entry : *containers) {
+    add_container(entry.name, names);
+    if (!pods) {
+      add_pod_of_link(links + "/" + entry.name, names);
+    }
+  }
+  return names;
+}
+
+}  // namespace cpuwarden

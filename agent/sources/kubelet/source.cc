@@ -1,0 +1,117 @@
+#include "agent/sources/kubelet/source.h"
+
+#include "agent/sources/common/capture.h"
+#include "agent/sources/common/store_reading.h"
+#include "agent/sources/kubelet/capture_files.h"
+#include "agent/sources/kubelet/checkpoint_file.h"
+#include "agent/sources/kubelet/cpu_checkpoint.h"
+#include "agent/sources/kubelet/device_checkpoint.h"
+#include "agent/sources/kubelet/log_names.h"
+#include "agent/sources/kubelet/memory_checkpoint.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::string_view kCheckKubeletFolder =
+    "Check --path.kubelet, and that the agent runs as the file's owner, who is root.";
+
+template <typename Ledger>
+void store_checkpoint(Result<Ledger> read, Source source, Ledger& ledger, Snapshot& snapshot) {
+  snapshot.malformed.erase(source);
+  if (!read && read.error().code == kMalformed) {
+    snapshot.malformed[source] = read.error().message;
+    read.error().message += "; see `cpuwarden preflight`";
+  }
+  store_reading(std::move(read), ledger, snapshot.sources[source]);
+}
+
+void read_cpus(const HostPaths& paths, Snapshot& snapshot) {
+  store_checkpoint(read_cpu_checkpoint(paths, snapshot.now.wall), Source::kKubeletCpu,
+                   snapshot.cpu_ledger, snapshot);
+}
+
+void read_memory(const HostPaths& paths, Snapshot& snapshot) {
+  store_checkpoint(read_memory_checkpoint(paths, snapshot.now.wall), Source::kKubeletMemory,
+                   snapshot.memory_ledger, snapshot);
+}
+
+void read_devices(const HostPaths& paths, Snapshot& snapshot) {
+  store_reading(read_device_checkpoint(paths), snapshot.device_ledger,
+                snapshot.sources[Source::kKubeletDevice]);
+}
+
+std::string describe_policy(const Snapshot& snapshot) {
+  return "policy " + snapshot.cpu_ledger.policy;
+}
+
+void read_names(const HostPaths& paths, Snapshot& snapshot) {
+  Names names;
+  store_reading(
+      read_log_names(paths, snapshot.kubelet_config.pod_logs_dir.value_or(kDefaultPodLogsDir)),
+      names, snapshot.sources[Source::kPodLogs]);
+  if (snapshot.sources.failed(Source::kPodLogs)) {
+    names = snapshot.names;
+  }
+  for (const auto& [uid, pod] : snapshot.objects.pods) {
+    names.pods[uid] = pod.name;
+    for (const Container& container : pod.containers) {
+      if (!container.id.empty()) {
+        names.containers[container.id] = container.name;
+      }
+    }
+  }
+  // A leak outlasts its pod's logs, and a running container's link may be rotated away.
+  for (const auto& [uid, name] : snapshot.names.pods) {
+    if (snapshot.history.pods.contains(uid)) {
+      names.pods.try_emplace(uid, name);
+    }
+  }
+  for (const auto& [uid, pod] : snapshot.cgroups) {
+    for (const auto& [id, container] : pod.containers) {
+      if (const std::string name = snapshot.names.container(id); !name.empty()) {
+        names.containers.try_emplace(id, name);
+      }
+    }
+  }
+  snapshot.names = std::move(names);
+}
+
+}  // namespace
+
+SourceModule kubelet_cpu_source() {
+  return {
+      .source = Source::kKubeletCpu,
+      .stage = Stage::kLedgers,
+      .make_reader = stateless<read_cpus>,
+      .capture = capture_cpu_checkpoint,
+      .advice = {
+          .absence = Absence::kFails, .remedy = kCheckKubeletFolder, .describe = describe_policy}};
+}
+
+SourceModule kubelet_memory_source() {
+  return {.source = Source::kKubeletMemory,
+          .stage = Stage::kLedgers,
+          .make_reader = stateless<read_memory>,
+          .capture = capture_memory_checkpoint,
+          .advice = {.remedy = kCheckKubeletFolder,
+                     .exists_only = "with the kubelet's memory manager"}};
+}
+
+SourceModule kubelet_device_source() {
+  return {.source = Source::kKubeletDevice,
+          .stage = Stage::kLedgers,
+          .make_detail_reader = stateless<read_devices>,
+          .capture = capture_devices,
+          .advice = {.remedy = kCheckKubeletFolder, .exists_only = "with a device plugin"}};
+}
+
+SourceModule pod_logs_source() {
+  return {.source = Source::kPodLogs,
+          .stage = Stage::kPods,
+          .make_reader = stateless<read_names>,
+          .capture = capture_log_names,
+          .advice = {Absence::kLimits,
+                     "Let the agent list /var/log/containers, where it learns names."}};
+}
+
+}  // namespace cpuwarden

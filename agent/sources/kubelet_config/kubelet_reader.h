@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "agent/node/state/snapshot.h"
+#include "agent/sources/common/source_options.h"
+#include "agent/sources/kubelet_config/saved_settings.h"
+
+namespace cpuwarden {
+
+// Reads whether the kubelet runs, the settings that it runs with, and those that it would start
+// with. The two differ once someone edits a file, so the first are kept in the state folder.
+class KubeletReader {
+ public:
+  explicit KubeletReader(const SourceOptions& options) : options_(options) {}
+
+  void read(Snapshot& snapshot);
+
+ private:
+  void read_process(Snapshot& snapshot) const;
+  Status read_configs(Snapshot& snapshot);
+  Result<SavedSettings> read_settings(const Snapshot& snapshot);
+  Result<KubeletSettings> settings_at_start(WallTime started, const KubeletSettings& now,
+                                            WallTime last_change);
+  [[nodiscard]] Status check_root_dir(const KubeletSettings& running) const;
+
+  const SourceOptions& options_;
+  SavedSettings remembered_;
+  bool is_saved_ = false;
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,160 @@
+#include "agent/sources/objects/capture_fields.h"
+
+#include "agent/base/text.h"
+#include "agent/io/json_writer.h"
+#include "agent/sources/objects/decode.h"
+#include "agent/sources/objects/decode_power.h"
+
+namespace cpuwarden {
+namespace {
+
+using Fields = std::vector<KeptField>;
+
+JsonRewrite always(std::string json) {
+  return [json = std::move(json)](Json /*value*/) { return json; };
+}
+
+// A power manager's resource is its group and a profile.
+JsonRewrite amounts(Capture& capture) {
+  return each_member([&capture](std::string_view resource) {
+    const std::string group(resource.substr(0, resource.find('/')));
+    return is_power_type({.group = group, .kind = "PowerProfile"}) &&
+                   strip_prefix(resource, group + "/")
+               ? group + "/" + capture.names.of(NameOf::kProfile, resource)
+               : capture.names.of(NameOf::kResource, resource);
+  });
+}
+
+std::string pod_annotations(Json all, Capture& capture) {
+  JsonObject kept;
+  for (auto [key, value] : all.members()) {
+    if (key == "PM-altered") {
+      kept.text(key, capture.names.of(NameOf::kProfile, value.text()));
+    } else if (strip_prefix(key, "cpu-shared.crio.io/")) {
+      kept.text("cpu-shared.crio.io/" + capture.names.of(NameOf::kContainer, key), "");
+    } else if (key == "kubernetes.io/config.mirror" || key == kEppAnnotation ||
+               key == kIrqAnnotation) {
+      kept.text(key, value.text());
+    } else if (is_annotation_used(key)) {  // of these, only the presence counts
+      kept.text(key, "");
+    }
+  }
+  return kept.str();
+}
+
+std::string resize_conditions(Json all) {
+  std::vector<std::string> kept;
+  for (const Json condition : all.items()) {
+    if (condition["type"].text().starts_with("PodResize")) {
+      kept.push_back(only({{"type"}, {"status"}})(condition));
+    }
+  }
+  return json_array(kept);
+}
+
+std::string runtime_class(Json name) {
+  return json_string(split(name.text(), '-').front() == "kata" ? "kata" : "other");
+}
+
+Fields pod_fields(Capture& capture) {
+  const JsonRewrite resources =
+      only({{"requests", amounts(capture)}, {"limits", amounts(capture)}});
+  const KeptField name = {"name", capture.renamed(NameOf::kContainer)};
+  const JsonRewrite containers = only({name, {"restartPolicy"}, {"resources", resources}});
+  const JsonRewrite statuses =
+      only({name,
+            {"containerID"},
+            {"state", only({{"running", always("{}")}, {"terminated", only({{"exitCode"}})}})},
+            {"resources", resources}});
+  return {{"metadata",
+           only({{"name", capture.renamed(NameOf::kPod)},
+                 {"namespace", capture.renamed(NameOf::kNamespace)},
+                 {"uid"},
+                 {"deletionTimestamp"},
+                 {"annotations", [&capture](Json all) { return pod_annotations(all, capture); }}})},
+          {"spec", only({{"nodeName", capture.renamed(NameOf::kNode)},
+                         {"runtimeClassName", runtime_class},
+                         {"initContainers", containers},
+                         {"containers", containers},
+                         {"resources", resources},
+                         {"overhead", amounts(capture)}})},
+          {"status", only({{"phase"},
+                           {"qosClass"},
+                           {"resize"},
+                           {"conditions", resize_conditions},
+                           {"podIPs", only({{"ip"}})},
+                           {"initContainerStatuses", statuses},
+                           {"containerStatuses", statuses}})}};
+}
+
+// Keeps only the minor version, because vendors add their own names to the rest.
+std::string minor_release(Json version) {
+  return json_string(fmt::format("v1.{}", minor_version(version.text())));
+}
+
+Fields node_fields(Capture& capture) {
+  const JsonRewrite labels = each_member(
+      [](std::string_view key) { return std::string(is_kubevirt_label(key) ? key : ""); });
+  return {{"metadata", only({{"name", capture.renamed(NameOf::kNode)},
+                             {"uid"},
+                             {"labels", labels},
+                             {"annotations", only({{"node-labeller.kubevirt.io/skip-node"}})}})},
+          {"status", only({{"nodeInfo", only({{"bootID"}, {"kubeletVersion", minor_release}})}})}};
+}
+
+JsonRewrite power_metadata(JsonRewrite name, Capture& capture) {
+  return only({{"name", std::move(name)}, {"namespace", capture.renamed(NameOf::kNamespace)}});
+}
+
+Fields profile_fields(Capture& capture) {
+  const Fields states = {{"epp"}, {"governor"}, {"min"}, {"max"}};
+  Fields spec = states;
+  spec.insert(spec.end(), {{"name", capture.renamed(NameOf::kProfile)}, {"pstates", only(states)}});
+  return {{"metadata", power_metadata(capture.renamed(NameOf::kProfile), capture)},
+          {"spec", only(spec)}};
+}
+
+// Without its node selector: only workloads that select this node are captured.
+Fields workload_fields(Capture& capture) {
+  const KeptField profile = {"powerProfile", capture.renamed(NameOf::kProfile)};
+  const JsonRewrite list = only({{"name", capture.renamed(NameOf::kNode)}, {"cpuIds"}});
+  return {{"metadata", power_metadata(capture.renamed(NameOf::kWorkload), capture)},
+          {"spec", only({profile,
+                         {"allCores"},
+                         {"reservedCPUs", only({{"cores"}, profile})},
+                         {"workloadNodes", list},
+                         {"nodeInfo", list}})},
+          {"status", only({{"workloadNodes", list}})}};
+}
+
+Fields node_state_fields(Capture& capture) {
+  const std::string node = capture.names.of(NameOf::kNode, capture.snapshot.host.name);
+  const JsonRewrite pool = only({{"powerProfile", capture.renamed(NameOf::kProfile)}, {"cpuIDs"}});
+  return {
+      {"metadata", power_metadata(always(json_string(power_state_name(node))), capture)},
+      {"status", only({{"cpuPools", only({{"shared", pool},
+                                          {"reserved", only({{"powerProfileCPUs", pool}})},
+                                          {"exclusive", only({{"powerContainers", pool}})}})}})}};
+}
+
+}  // namespace
+
+std::string fields_in_use(const ObjectType& type, Json object, Capture& capture) {
+  static const std::map<std::string_view, Fields (*)(Capture&)> kByKind = {
+      {"Node", node_fields},
+      {"Pod", pod_fields},
+      {"PowerProfile", profile_fields},
+      {"PowerWorkload", workload_fields},
+      {"PowerNodeState", node_state_fields}};
+  JsonObject kept;
+  kept.text("apiVersion", type.group.empty() ? type.version : type.group + "/" + type.version)
+      .text("kind", type.kind);
+  for (const KeptField& part : kByKind.at(type.kind)(capture)) {
+    if (const Json value = object[part.name]) {
+      kept.raw(part.name, part.rewrite(value));
+    }
+  }
+  return kept.str();
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,195 @@
+#include "agent/sources/objects/decode.h"
+
+#include <algorithm>
+
+#include "agent/base/lookup.h"
+#include "agent/kube/paths.h"
+#include "agent/sources/objects/collections.h"
+#include "agent/sources/objects/decode_power.h"
+
+namespace cpuwarden {
+namespace {
+
+Status decode_requirements(Json resources, Resources& requests, Resources& limits) {
+  auto asked = decode_resources(resources["requests"]);
+  auto most = decode_resources(resources["limits"]);
+  if (!asked || !most) {
+    return propagate(asked ? most : asked);
+  }
+  requests = std::move(*asked);
+  limits = std::move(*most);
+  return {};
+}
+
+void decode_container_status(Json statuses, Container& container) {
+  for (const Json status : statuses.items()) {
+    if (status["name"].text() != container.name) {
+      continue;
+    }
+    const std::string id = status["containerID"].text();
+    container.id = id.substr(id.rfind('/') + 1);
+    if (status["state"]["running"]) {
+      container.state = ContainerState::kRunning;
+    } else if (const Json ended = status["state"]["terminated"]) {
+      container.state = ended["exitCode"].integer().value_or(0) == 0 ? ContainerState::kSucceeded
+                                                                     : ContainerState::kFailed;
+    }
+  }
+}
+
+Status decode_containers(Json specs, Json statuses, ContainerRole role, Pod& pod) {
+  for (const Json spec : specs.items()) {
+    const bool restarts = role == ContainerRole::kInit && spec["restartPolicy"].text() == "Always";
+    Container& container = pod.containers.emplace_back(
+        Container{.name = spec["name"].text(), .role = restarts ? ContainerRole::kSidecar : role});
+    if (Status status =
+            decode_requirements(spec["resources"], container.requests, container.limits);
+        !status) {
+      return status;
+    }
+    container.requests.insert(container.limits.begin(), container.limits.end());  // as the API does
+    decode_container_status(statuses, container);
+  }
+  return {};
+}
+
+bool has_guaranteed_shape(const Pod& pod) {
+  return std::ranges::all_of(pod.containers, [](const Container& container) {
+    return std::ranges::all_of(std::array{"cpu", "memory"}, [&](const char* resource) {
+      const Quantity limit = value_in(container.limits, resource);
+      return !limit.is_zero() && limit == value_in(container.requests, resource);
+    });
+  });
+}
+
+PodPhase decode_phase(const std::string& phase) {
+  if (phase == "Succeeded" || phase == "Failed") {
+    return PodPhase::kFinished;
+  }
+  return phase == "Running" ? PodPhase::kRunning : PodPhase::kPending;
+}
+
+// The status holds the limit that the runtime has, where the kubelet can resize.
+bool is_resizing(Json status, const Pod& pod) {
+  bool resizing = !status["resize"].text().empty();
+  for (const Json condition : status["conditions"].items()) {
+    resizing = resizing || (condition["type"].text().starts_with("PodResize") &&
+                            condition["status"].text() == "True");
+  }
+  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Json one : status[list].items()) {
+      const Container* container = pod.container(one["name"].text());
+      const auto limits = decode_resources(one["resources"]["limits"]);
+      resizing =
+          resizing || (one["resources"] && one["state"]["running"] && container != nullptr &&
+                       limits && value_in(*limits, "cpu") != value_in(container->limits, "cpu"));
+    }
+  }
+  return resizing;
+}
+
+NodeObject decode_node(Json object) {
+  return {.uid = object["metadata"]["uid"].text(),
+          .boot_id = object["status"]["nodeInfo"]["bootID"].text(),
+          .kubelet_minor = minor_version(object["status"]["nodeInfo"]["kubeletVersion"].text()),
+          .labels = decode_strings(object["metadata"]["labels"]),
+          .labels_frozen = static_cast<bool>(
+              object["metadata"]["annotations"]["node-labeller.kubevirt.io/skip-node"])};
+}
+
+Result<Objects> decode_object(const ObjectRef& ref, Json object, const std::string& node) {
+  if (!ref.type.group.empty()) {
+    return decode_power_object(ref, object, node);
+  }
+  Objects objects;
+  if (ref.type.kind == kNodeType.kind && ref.name == node) {
+    objects.node = decode_node(object);
+  } else if (ref.type.kind == kPodType.kind && object["spec"]["nodeName"].text() == node) {
+    const auto pod = decode_pod(object);
+    if (!pod || pod->uid.empty()) {
+      return pod ? fail("it has no uid; save objects with `kubectl get -o yaml`") : propagate(pod);
+    }
+    objects.pods[pod->uid] = *pod;
+  }
+  return objects;
+}
+
+}  // namespace
+
+ObjectRef ref_of(const ObjectType& type, Json object) {
+  return {.type = type,
+          .ns = object["metadata"]["namespace"].text(),
+          .name = object["metadata"]["name"].text()};
+}
+
+int minor_version(std::string_view version) {
+  const auto parts = split(version, '.');
+  return parts.size() < 2 ? 0 : parse_number<int>(parts[1]).value_or(0);
+}
+
+StringMap decode_strings(Json map) {
+  StringMap strings;
+  for (const auto& [key, value] : map.members()) {
+    strings.emplace(key, value.text());
+  }
+  return strings;
+}
+
+Result<Resources> decode_resources(Json list) {
+  Resources resources;
+  for (const auto& [name, value] : list.members()) {
+    const auto amount = value ? Quantity::parse(value.text()) : Quantity{};
+    if (!amount) {
+      return fail("{}: {}", name, amount.error().message);
+    }
+    resources.emplace(name, *amount);
+  }
+  return resources;
+}
+
+Result<Pod> decode_pod(Json object) {
+  const Json metadata = object["metadata"];
+  const Json spec = object["spec"];
+  const Json status = object["status"];
+  const std::string runtime = spec["runtimeClassName"].text();
+  Pod pod{.uid = metadata["annotations"]["kubernetes.io/config.mirror"].text(),
+          .api_uid = metadata["uid"].text(),
+          .name = {.ns = metadata["namespace"].text(), .name = metadata["name"].text()},
+          .phase = decode_phase(status["phase"].text()),
+          .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
+          .kata = runtime == "kata" || runtime.starts_with("kata-")};
+  if (pod.uid.empty()) {
+    pod.uid = pod.api_uid;
+  }
+  for (const auto& [key, value] : metadata["annotations"].members()) {
+    if (is_annotation_used(key)) {
+      pod.annotations.emplace(key, value.text());
+    }
+  }
+  for (const Status& part :
+       {decode_containers(spec["initContainers"], status["initContainerStatuses"],
+                          ContainerRole::kInit, pod),
+        decode_containers(spec["containers"], status["containerStatuses"], ContainerRole::kApp,
+                          pod),
+        decode_requirements(spec["resources"], pod.pod_requests, pod.pod_limits)}) {
+    if (!part) {
+      return propagate(part);
+    }
+  }
+  pod.overhead = decode_resources(spec["overhead"]).value_or(Resources{});
+  pod.resizing = is_resizing(status, pod);
+  for (const Json address : status["podIPs"].items()) {
+    pod.addresses.push_back(address["ip"].text());
+  }
+  pod.guaranteed =
+      status["qosClass"] ? status["qosClass"].text() == "Guaranteed" : has_guaranteed_shape(pod);
+  return pod;
+}
+
+Result<Objects> decode_for_node(const ObjectType& type, Json object, const std::string& node) {
+  const ObjectRef ref = ref_of(type, object);
+  auto objects = decode_object(ref, object, node);
+  return objects ? std::move(objects) : fail("{}: {}", ref.str(), objects.error().message);
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,109 @@
+#include "agent/sources/objects/node_cache.h"
+
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/sources/objects/collections.h"
+#include "agent/sources/objects/decode_power.h"
+
+namespace cpuwarden {
+
+NodeCache::NodeCache(std::string node, Transport& transport)
+    : node_(std::move(node)), transport_(transport), discovery_(transport) {
+  core_.emplace_back(Collection::named(kNodeType, node_), node_, transport_);
+  core_.emplace_back(pods_on(node_), node_, transport_);
+}
+
+std::optional<ObjectView> NodeCache::step(Instant now) {
+  discovery_.step(now);
+  bool changed = follow_power_managers();
+  const auto note = [&](auto& published, const auto& current) {
+    changed = std::exchange(published, current) != current || changed;
+  };
+  for (auto* watches : {&core_, &power_}) {
+    for (Watch& watch : *watches) {
+      const bool had_tried = watch.reflector.has_tried();
+      watch.reflector.step(now);
+      changed = watch.store.take_change() || had_tried != watch.reflector.has_tried() || changed;
+      note(watch.published, watch.reflector.status().state);
+    }
+  }
+  note(discovery_published_, discovery_.status().state);
+  note(confirmed_published_, confirmed_at());
+  note(had_tried_, has_tried());
+  return changed ? std::optional(assemble()) : std::nullopt;
+}
+
+void NodeCache::confirm(Instant since) {
+  for (auto* watches : {&core_, &power_}) {
+    for (Watch& watch : *watches) {
+      watch.reflector.confirm(since);
+    }
+  }
+}
+
+bool NodeCache::has_tried() const {
+  const auto tried = [](const Watch& watch) { return watch.reflector.has_tried(); };
+  return discovery_.has_tried() && std::ranges::all_of(core_, tried) &&
+         std::ranges::all_of(power_, tried);
+}
+
+bool NodeCache::follow_power_managers() {
+  if (discovery_.groups() == followed_groups_) {
+    return false;
+  }
+  followed_groups_ = discovery_.groups();
+  std::vector<Collection> wanted;
+  for (const auto& [group, version] : followed_groups_) {
+    std::ranges::move(power_collections(group, version, node_), std::back_inserter(wanted));
+  }
+  power_.remove_if([&](const Watch& watch) { return std::erase(wanted, watch.collection) == 0; });
+  for (const Collection& collection : wanted) {
+    power_.emplace_back(collection, node_, transport_);
+  }
+  return true;
+}
+
+std::optional<Instant> NodeCache::confirmed_at() const {
+  std::optional<Instant> oldest;
+  for (const auto* watches : {&core_, &power_}) {
+    for (const Watch& watch : *watches) {
+      oldest = watch.reflector.older_confirmation(oldest);
+    }
+  }
+  return oldest;
+}
+
+ObjectView NodeCache::assemble() const {
+  ObjectView view{.pods = SourceStatus::ok(),
+                  .power = SourceStatus::absent("no power manager is installed"),
+                  .live = true,
+                  .confirmed_at = confirmed_at()};
+  const auto add = [&](const Watch& watch, SourceStatus& status) {
+    const Status decoded = watch.store.add_to(view.objects);
+    const SourceStatus own =
+        decoded ? watch.reflector.status() : SourceStatus::error(decoded.error().message);
+    const bool says_less = own == SourceStatus::ok() && status.state == SourceState::kOk;
+    if (own.state != SourceState::kAbsent && status.state != SourceState::kError && !says_less) {
+      status = own;
+    }
+  };
+  for (const Watch& watch : core_) {
+    add(watch, view.pods);
+  }
+  for (const Watch& watch : power_) {
+    add(watch, view.power);
+  }
+  if (discovery_.status().state == SourceState::kError) {
+    view.power = discovery_.status();
+  }
+  // With a wrong name every pod here would look orphaned.
+  if (view.pods.state == SourceState::kOk && !view.objects.node) {
+    view.pods = SourceStatus::error(
+        fmt::format("the API has no Node named {}; check --node-name", excerpt(node_)));
+  }
+  select_workloads(view.objects, node_);
+  return view;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+
+#include "agent/kube/discovery.h"
+#include "agent/kube/reflector.h"
+#include "agent/sources/objects/node_store.h"
+
+namespace cpuwarden {
+
+// Watches one Node, its pods, and the objects of whichever power managers are installed.
+class NodeCache {
+ public:
+  NodeCache(std::string node, Transport& transport);
+
+  // A new view, if anything has changed since the last call.
+  std::optional<ObjectView> step(Instant now);
+  void confirm(Instant since);
+  // Every watch has succeeded or failed at least once.
+  [[nodiscard]] bool has_tried() const;
+
+ private:
+  struct Watch {
+    Watch(const Collection& what, const std::string& node, Transport& transport)
+        : collection(what), store(node), reflector(what, transport, store) {}
+
+    Collection collection;
+    NodeStore store;
+    Reflector reflector;
+    std::optional<SourceState> published;
+  };
+
+  bool follow_power_managers();
+  [[nodiscard]] std::optional<Instant> confirmed_at() const;
+  [[nodiscard]] ObjectView assemble() const;
+
+  std::string node_;
+  Transport& transport_;
+  Discovery discovery_;
+  std::map<std::string, std::string> followed_groups_;
+  std::optional<SourceState> discovery_published_;
+  std::optional<Instant> confirmed_published_;
+  std::list<Watch> core_;
+  std::list<Watch> power_;
+  bool had_tried_ = false;
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,182 @@
+#include "agent/tracing/bpf_programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <malloc.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <cstring>
+
+#include "agent/io/file.h"
+#include "agent/tracing/bpf_loading.h"
+#include "agent/tracing/bpf_support.h"
+#include "cpuwarden.skel.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::uint32_t kCgroupsPerSlot = 4;
+constexpr std::uint32_t kRingBytes = 64 * 1024;
+
+struct Program {
+  const char* name;
+  bpf_link* decltype(cpuwarden_bpf::links)::* link;
+};
+
+using Links = decltype(cpuwarden_bpf::links);
+constexpr auto kPrograms = std::to_array<Program>({{"sched_switch", &Links::cw_switch},
+                                                   {"cgroup_mkdir", &Links::cw_mkdir},
+                                                   {"cgroup_rmdir", &Links::cw_rmdir},
+                                                   {"task_iterator", &Links::cw_running}});
+
+template <typename Value>
+std::span<Value> map_array(const bpf_map* map, int protection) {
+  const std::size_t size = bpf_map__max_entries(map);
+  void* start = mmap(nullptr, size * sizeof(Value), protection, MAP_SHARED, bpf_map__fd(map), 0);
+  return start == MAP_FAILED ? std::span<Value>{} : std::span(static_cast<Value*>(start), size);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<BpfPrograms>> BpfPrograms::load(const BpfOptions& options) {
+  capture_libbpf_log();
+
+  const BpfEnvironment environment = BpfEnvironment::detect();
+  std::unique_ptr<BpfPrograms> programs(new BpfPrograms);
+  programs->sees_all_tasks_ = environment.in_host_pid_namespace;
+  const int error = programs->open_and_load(options, environment.ring_buffer_is_safe());
+  malloc_trim(0);  // libbpf has just parsed and freed the kernel's whole BTF
+  if (error != 0) {
+    return explain_bpf_failure(error);
+  }
+  return programs;
+}
+
+int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
+  const int cpus = libbpf_num_possible_cpus();
+  skeleton_ = cpuwarden_bpf::open();
+  if (cpus < 0 || skeleton_ == nullptr) {
+    return cpus < 0 ? -cpus : errno;
+  }
+  slots_ = options.slots;
+  skeleton_->rodata->settings = {.slots = slots_,
+                                 .cpuset_is_v1 = static_cast<__u8>(options.cpuset_is_v1),
+                                 .send_events = static_cast<__u8>(send_events)};
+  const auto& maps = skeleton_->maps;
+  bpf_map__set_max_entries(maps.accounts, slots_ * kCgroupsPerSlot);
+  bpf_map__set_max_entries(maps.banks, cpus);
+  bpf_map__set_max_entries(maps.counters, cpus * slots_);
+  bpf_map__set_max_entries(maps.events, kRingBytes);
+  if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
+    return -status;
+  }
+  banks_ = map_array<cw_bank>(maps.banks, PROT_READ | PROT_WRITE);
+  counters_ = map_array<cw_counter>(maps.counters, PROT_READ);
+  if (banks_.empty() || counters_.empty()) {
+    return errno;
+  }
+  if (send_events) {
+    ring_ =
+        ring_buffer__new(bpf_map__fd(maps.events), keep_event<cw_cgroup_event>, &events_, nullptr);
+  }
+  return send_events && ring_ == nullptr ? errno : 0;
+}
+
+BpfPrograms::~BpfPrograms() {
+  ring_buffer__free(ring_);
+  if (!banks_.empty()) {
+    munmap(banks_.data(), banks_.size_bytes());
+  }
+  if (!counters_.empty()) {
+    munmap(counters_.data(), counters_.size_bytes());
+  }
+  cpuwarden_bpf::destroy(skeleton_);
+}
+
+std::vector<std::string> BpfPrograms::program_names() {
+  std::vector<std::string> names;
+  names.reserve(kPrograms.size());
+  for (const Program& program : kPrograms) {
+    names.emplace_back(program.name);
+  }
+  return names;
+}
+
+Status BpfPrograms::attach_cgroup_programs() {
+  const Status status = attach_program(skeleton_->progs.cw_mkdir, skeleton_->links.cw_mkdir);
+  return status ? attach_program(skeleton_->progs.cw_rmdir, skeleton_->links.cw_rmdir) : status;
+}
+
+Status BpfPrograms::attach_scheduler_program() {
+  const Status status = attach_program(skeleton_->progs.cw_running, skeleton_->links.cw_running);
+  return status ? attach_program(skeleton_->progs.cw_switch, skeleton_->links.cw_switch) : status;
+}
+
+std::map<std::string, bool> BpfPrograms::attached() const {
+  std::map<std::string, bool> states;
+  for (const Program& program : kPrograms) {
+    states[program.name] = skeleton_->links.*program.link != nullptr;
+  }
+  return states;
+}
+
+int BpfPrograms::event_fd() const { return ring_ != nullptr ? ring_buffer__epoll_fd(ring_) : -1; }
+
+std::vector<cw_cgroup_event> BpfPrograms::take_events() {
+  if (ring_ != nullptr) {
+    ring_buffer__consume(ring_);
+  }
+  return std::exchange(events_, {});
+}
+
+cw_losses BpfPrograms::losses() const {
+  const cw_losses& losses = skeleton_->bss->losses;
+  return {.events = __atomic_load_n(&losses.events, __ATOMIC_RELAXED),
+          .cgroups = __atomic_load_n(&losses.cgroups, __ATOMIC_RELAXED)};
+}
+
+bool BpfPrograms::set_account(std::uint64_t cgroup, cw_account account) {
+  return bpf_map_update_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup, &account, BPF_ANY) ==
+         0;
+}
+
+void BpfPrograms::erase_account(std::uint64_t cgroup) {
+  bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup);
+}
+
+std::optional<cw_account> BpfPrograms::find_account(std::uint64_t cgroup) const {
+  cw_account account{};
+  if (bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup, &account) != 0) {
+    return std::nullopt;
+  }
+  return account;
+}
+
+std::vector<std::uint64_t> BpfPrograms::account_keys() const {
+  std::vector<std::uint64_t> keys;
+  std::uint64_t next = 0;
+  while (bpf_map_get_next_key(bpf_map__fd(skeleton_->maps.accounts),
+                              keys.empty() ? nullptr : &keys.back(), &next) == 0) {
+    keys.push_back(next);
+  }
+  return keys;
+}
+
+std::span<const cw_counter> BpfPrograms::counters(int cpu) const {
+  return counters_.subspan(static_cast<std::size_t>(cpu) * slots_, slots_);
+}
+
+BpfPrograms::RunningTasks BpfPrograms::running_tasks() const {
+  const UniqueFd iterator(bpf_iter_create(bpf_link__fd(skeleton_->links.cw_running)));
+  const auto bytes = read_all(iterator, "the task iterator", kFileLimit);
+  if (!bytes || bytes->empty()) {
+    // This thread is running, so an empty list means that the iterator failed.
+    return {};
+  }
+  std::vector<cw_task> tasks(bytes->size() / sizeof(cw_task));
+  std::memcpy(tasks.data(), bytes->data(), tasks.size() * sizeof(cw_task));
+  return {.tasks = std::move(tasks), .complete = sees_all_tasks_};
+}
+
+}  // namespace cpuwarden

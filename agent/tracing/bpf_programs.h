@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "agent/base/result.h"
+#include "bpf/contract.h"
+
+struct cpuwarden_bpf;
+struct ring_buffer;
+
+namespace cpuwarden {
+
+struct BpfOptions {
+  bool cpuset_is_v1 = false;
+  std::uint32_t slots = 0;
+};
+
+// Owns the kernel programs and their maps. Nothing is pinned, so all of it goes with the process.
+class BpfPrograms {
+ public:
+  // If it fails, the error names the cause and the remedy.
+  static Result<std::unique_ptr<BpfPrograms>> load(const BpfOptions& options);
+  static std::vector<std::string> program_names();
+  BpfPrograms(const BpfPrograms&) = delete;
+  BpfPrograms& operator=(const BpfPrograms&) = delete;
+  ~BpfPrograms();
+
+  // Two steps, so that the cgroup map can be filled after the first and before time is counted.
+  Status attach_cgroup_programs();
+  Status attach_scheduler_program();
+  [[nodiscard]] std::map<std::string, bool> attached() const;
+
+  // Negative where the kernel can't send events safely; then the caller must poll.
+  [[nodiscard]] int event_fd() const;
+  std::vector<cw_cgroup_event> take_events();
+  [[nodiscard]] cw_losses losses() const;
+
+  bool set_account(std::uint64_t cgroup, cw_account account);
+  void erase_account(std::uint64_t cgroup);
+  [[nodiscard]] std::optional<cw_account> find_account(std::uint64_t cgroup) const;
+  [[nodiscard]] std::vector<std::uint64_t> account_keys() const;
+
+  [[nodiscard]] std::uint32_t slots() const { return slots_; }
+  [[nodiscard]] std::span<cw_bank> banks() const { return banks_; }
+  [[nodiscard]] std::span<const cw_counter> counters(int cpu) const;
+
+  struct RunningTasks {
+    std::vector<cw_task> tasks;
+    bool complete = false;  // every task was visible, so a CPU with none listed is idle
+  };
+  [[nodiscard]] RunningTasks running_tasks() const;
+
+ private:
+  BpfPrograms() = default;
+  int open_and_load(const BpfOptions& options, bool send_events);
+
+  cpuwarden_bpf* skeleton_ = nullptr;
+  ring_buffer* ring_ = nullptr;
+  std::uint32_t slots_ = 0;
+  bool sees_all_tasks_ = false;
+  std::span<cw_bank> banks_;
+  std::span<cw_counter> counters_;
+  std::vector<cw_cgroup_event> events_;
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,164 @@
+#include "agent/tracing/tracer.h"
+
+#include "agent/base/lookup.h"
+#include "agent/node/state/snapshot.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr auto kPreemptors =
+    std::to_array<UsedBy>({UsedBy::kPod, UsedBy::kHost, UsedBy::kKernel, UsedBy::kUnknown});
+static_assert(kPreemptors.size() == CW_BY_COUNT);
+
+// Shared containers stay on a newly assigned CPU until the kubelet's next reconcile.
+bool has_settled(const std::string& uid, const Snapshot& snapshot) {
+  const auto listed_at = value_in(snapshot.history.pods, uid).listed_at;
+  return listed_at && snapshot.now.monotonic - *listed_at >= snapshot.effective_grace;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t slots) {
+  tree.scan();
+  if (!tree.layout().live) {
+    return fail(
+        "the cgroup folder is not this kernel's cgroup filesystem; check --path.rootfs "
+        "and --path.cgroupfs");
+  }
+  auto programs = BpfPrograms::load({.cpuset_is_v1 = tree.layout().v1, .slots = slots});
+  if (!programs) {
+    return propagate(programs);
+  }
+  if (const Status status = (*programs)->attach_cgroup_programs(); !status) {
+    return propagate(status);
+  }
+  tree.scan();
+  auto table = std::make_unique<SlotTable>(**programs);
+  table->sync(tree, std::chrono::steady_clock::now());
+  if (const Status status = (*programs)->attach_scheduler_program(); !status) {
+    return propagate(status);
+  }
+  return std::unique_ptr<Tracer>(
+      new Tracer(std::move(*programs), std::move(table), std::chrono::steady_clock::now()));
+}
+
+Tracer::Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now)
+    : programs_(std::move(programs)),
+      slots_(std::move(slots)),
+      meter_(*programs_, *slots_, now),
+      intruders_(*programs_, *slots_, meter_),
+      sampled_at_(now) {}
+
+Observation Tracer::without_bpf() {
+  Observation observation;
+  for (const std::string& name : BpfPrograms::program_names()) {
+    observation.programs[name] = false;
+  }
+  return observation;
+}
+
+CgroupEvents Tracer::take_events(Instant now) {
+  CgroupEvents events;
+  for (const cw_cgroup_event& event : programs_->take_events()) {
+    events.folders.insert(event.parent);
+    slots_->mark_unconfirmed(event.cgroup, now);
+  }
+  const std::uint64_t lost = programs_->losses().events;
+  events.everything = std::exchange(events_lost_, lost) != lost || event_fd() < 0;
+  if (events.everything) {
+    for (const CgroupKey key : programs_->account_keys()) {
+      slots_->mark_unconfirmed(key, now);
+    }
+  }
+  return events;
+}
+
+void Tracer::follow(const CgroupTree& tree, const Snapshot& snapshot) {
+  const Instant now = snapshot.now.monotonic;
+  slots_->sync(tree, now);
+  intruders_.read(now);
+
+  std::map<int, std::string> owners;
+  for (const auto& [cpu, holder] : snapshot.ownership.cpus) {
+    if (holder.pool == Pool::kExclusive || holder.pool == Pool::kConflict) {
+      owners[cpu] = holder.pod_uid;
+    }
+  }
+  if (owners != owners_) {
+    sample(snapshot, now);
+    owners_ = std::move(owners);
+  }
+  for (int cpu = 0; cpu < std::ssize(programs_->banks()); ++cpu) {
+    const std::string* uid = find_in(owners_, cpu);
+    const bool watched = uid != nullptr && has_settled(*uid, snapshot);
+    intruders_.watch(cpu, watched ? slots_->slot_of_pod(*uid) : 0, now);
+  }
+}
+
+void Tracer::sample(const Snapshot& snapshot, Instant now) {
+  sampled_at_ = now;
+  std::map<std::uint32_t, RunTime> by_slot;
+  for (const CpuMeter::Spent& spent : meter_.read(now)) {
+    const Account& account = slots_->account_of(spent.slot);
+    UsedBy by = slots_->user_of(spent.slot);
+    if (by == UsedBy::kPod) {
+      RunTime& time = by_slot[spent.slot];
+      time.by_numa_node[value_in(snapshot.topology.cpus, spent.cpu).numa_node] += spent.run;
+      time.delay += spent.delay;
+      const std::string* owner = find_in(owners_, spent.cpu);
+      by = owner != nullptr && *owner == account.pod_uid ? UsedBy::kOwner : by;
+    } else if (!account.unit.empty()) {
+      units_[account.unit] += spent.run;
+    }
+    cpus_[spent.cpu].time.at(std::to_underlying(by)) += spent.run;
+  }
+  for (const auto& [slot, time] : by_slot) {
+    const Account& account = slots_->account_of(slot);
+    if (snapshot.cgroups.contains(account.pod_uid)) {
+      // Or the last slices of a deleted pod would bring its series back.
+      containers_.add(account, time, snapshot.names, now);
+    }
+  }
+  intruders_.read(now);
+  slots_->release_expired(now);
+}
+
+void Tracer::prune(const Snapshot& snapshot) {
+  containers_.prune(snapshot.cgroups, snapshot.names, snapshot.now.monotonic);
+  std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
+}
+
+std::vector<Intrusion> Tracer::intrusions() const { return intruders_.recent(sampled_at_); }
+
+CpuSet Tracer::unwatched(const PodCgroups& cgroups) const {
+  CpuSet cpus;
+  for (const auto& [cpu, uid] : owners_) {
+    if (cgroups.contains(uid) && slots_->slot_of_pod(uid) == 0) {
+      cpus.add(cpu);
+    }
+  }
+  return cpus;
+}
+
+Observation Tracer::observation(const CpuSet& online) const {
+  const cw_losses losses = programs_->losses();
+  Observation observation{.usage = {.containers = containers_.totals(), .units = units_},
+                          .programs = programs_->attached(),
+                          .events_lost = losses.events,
+                          .cgroups_overflowed = losses.cgroups + slots_->overflows(),
+                          .slots_used = slots_->used() + CW_SLOT_FIRST_FREE,
+                          .slots = programs_->slots()};
+  for (const int cpu : online) {
+    if (cpu >= std::ssize(programs_->banks())) {
+      break;
+    }
+    CpuUsage& usage = observation.usage.cpus[cpu] = value_in(cpus_, cpu);
+    for (std::size_t by = 0; owners_.contains(cpu) && by < kPreemptors.size(); ++by) {
+      usage.preemptions[kPreemptors.at(by)] =
+          __atomic_load_n(&programs_->banks()[cpu].preemptions[by], __ATOMIC_RELAXED);
+    }
+  }
+  return observation;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "agent/report/report.h"
+#include "agent/tracing/cpu_meter.h"
+#include "agent/tracing/intruder_log.h"
+
+namespace cpuwarden {
+
+struct Snapshot;
+
+// Turns the kernel programs' output into cgroup events, CPU time by owner, and intrusions.
+class Tracer {
+ public:
+  // The kernel program reuses an intruder table after one period, so each must be read before then.
+  static constexpr Duration kFollowInterval = 4s;
+  static_assert(kFollowInterval < Duration(1LL << CW_PERIOD_SHIFT));
+
+  // Attaches, then scans `tree`, so that no cgroup falls between the two.
+  static Result<std::unique_ptr<Tracer>> start(CgroupTree& tree, std::uint32_t slots);
+  // What to publish without BPF.
+  static Observation without_bpf();
+
+  [[nodiscard]] int event_fd() const { return programs_->event_fd(); }
+  CgroupEvents take_events(Instant now);
+
+  // Books the CPU time so far to the old owners, and then takes over the new cgroups and owners.
+  // Call it at least every kFollowInterval.
+  void follow(const CgroupTree& tree, const Snapshot& snapshot);
+  // Books the CPU time so far. No time is lost between two calls, but only this frees slots.
+  void sample(const Snapshot& snapshot, Instant now);
+  // Drops the series of the containers and units that are gone.
+  void prune(const Snapshot& snapshot);
+
+  [[nodiscard]] std::vector<Intrusion> intrusions() const;
+  // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
+  [[nodiscard]] CpuSet unwatched(const PodCgroups& cgroups) const;
+  [[nodiscard]] Observation observation(const CpuSet& online) const;
+
+ private:
+  Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now);
+
+  std::unique_ptr<BpfPrograms> programs_;
+  std::unique_ptr<SlotTable> slots_;
+  CpuMeter meter_;
+  IntruderLog intruders_;
+  ContainerTotals containers_;
+  std::map<int, CpuUsage> cpus_;
+  std::map<std::string, Duration> units_;
+  std::map<int, std::string> owners_;
+  Instant sampled_at_;
+  std::uint64_t events_lost_ = 0;
+};
+
+}  // namespace cpuwarden

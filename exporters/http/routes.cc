@@ -1,0 +1,83 @@
+#include "exporters/http/routes.h"
+
+#include "agent/base/text.h"
+#include "exporters/activity_report.h"
+#include "exporters/json_report.h"
+#include "exporters/prometheus.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::string_view kIndex =
+    "cpuwarden serves /metrics, /healthz, /readyz, /api/v1/findings, /api/v1/cpus, "
+    "/api/v1/activity, /api/v1/pods and /api/v1/pods/NAMESPACE/NAME\n";
+constexpr std::string_view kPodPrefix = "/api/v1/pods/";
+
+Response json_response(JsonObject json) {
+  return {.content_type = "application/json", .body = std::move(json).str() + '\n'};
+}
+
+bool is_about_activity(std::string_view path) {
+  return path == "/api/v1/activity" || path == "/api/v1/pods" || path.starts_with(kPodPrefix);
+}
+
+Response answer_about_activity(std::string_view path, const Timeline& timeline, Instant now) {
+  const Audit& audit = *timeline.latest.report.audit;
+  if (!audit.is_of_a_node()) {
+    return {.status = 404, .body = "this process audits a cluster; ask a node's agent\n"};
+  }
+  if (!strip_prefix(path, kPodPrefix)) {
+    return json_response(path == "/api/v1/pods" ? pods_json(audit) : activity_json(timeline, now));
+  }
+  const PodReport* pod = find_pod(audit, path);
+  return pod != nullptr ? json_response(pod_json(*pod, timeline, now))
+                        : Response{.status = 404, .body = "no such pod here; see /api/v1/pods\n"};
+}
+
+}  // namespace
+
+void ReportStore::publish(Report report, Instant now) {
+  Timeline next = timeline_;
+  next.add(std::move(report), now);
+  const std::lock_guard lock(mutex_);
+  std::swap(timeline_, next);  // the old one is freed outside the lock
+  published_at_ = now;
+}
+
+Response ReportStore::answer(std::string_view path, Instant now) const {
+  std::unique_lock lock(mutex_);
+  const Timeline timeline = timeline_;
+  // Counters are still published while the audit worker is stuck.
+  const Duration age =
+      now - (timeline.latest.report.audit ? timeline.latest.audited_at : published_at_);
+  lock.unlock();
+  const Report& report = timeline.latest.report;
+
+  if (path == "/healthz") {
+    return age < kStuckAfter
+               ? Response{.body = "ok\n"}
+               : Response{.status = 503,
+                          .body = fmt::format("the loop is stuck for {}\n", format_duration(age))};
+  }
+  if (path == "/metrics") {
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = render_metrics(report)};
+  }
+  if (path != "/readyz" && path != "/api/v1/findings" && path != "/api/v1/cpus" &&
+      !is_about_activity(path)) {
+    return {.status = path == "/" ? 200U : 404U, .body = std::string(kIndex)};
+  }
+  if (!report.audit || !report.observation) {
+    return {.status = 503, .body = "the first audit has not finished\n"};
+  }
+  if (path == "/readyz") {
+    return {.body = "ok\n"};
+  }
+  if (is_about_activity(path)) {
+    return answer_about_activity(path, timeline, now);
+  }
+  return json_response(path == "/api/v1/cpus" ? cpus_json(*report.audit, report.observation->usage)
+                                              : findings_json(*report.audit));
+}
+
+}  // namespace cpuwarden

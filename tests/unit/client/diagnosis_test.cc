@@ -1,0 +1,288 @@
+#include "agent/client/diagnosis/diagnosis.h"
+
+#include <algorithm>
+
+#include "tests/support/expect.h"
+#include "tests/support/node_files.h"
+#include "tests/support/served_scene.h"
+
+namespace cpuwarden::test {
+namespace {
+
+using enum UsedBy;
+
+// A poller on a whole core, with everything measured and nothing wrong.
+class Explaining : public testing::Test, protected ServedScene {
+ protected:
+  Explaining() {
+    manage_memory();
+    start("web", "0-1,4-7");
+    give_poller("2-3");
+    demands = {{"dpdk", {2, 0}}, {"web", {0.5, 0.001}}};
+  }
+
+  void give_poller(std::string_view list) {
+    cpu_ledger.default_set = topology.online;
+    pin("dpdk", list).set_epp(list, "performance").start("web", cpu_ledger.default_set.str());
+    details("dpdk") = {.quota = CfsQuota{}, .throttled_periods = 0, .anonymous = {{0, 900 * kMi}}};
+    cgroups[uid_of("dpdk")].details = {.quota = CfsQuota{}, .throttled_periods = 0};
+    loads.clear();
+    for (const int cpu : cpus(list)) {
+      loads[cpu] = {{kOwner, 1}};
+      interrupts[cpu] = {.counts = {{"timer", 1}}, .time = {{"irq", 1h}, {"steal", 1h}}};
+    }
+  }
+
+  void intrude(UsedBy by, Duration total, Duration longest) {
+    intrusions.push_back({.cpu = 2,
+                          .by = by,
+                          .account = by == kPod ? Account{uid_of("web"), id_of("web")} : Account{},
+                          .process = by == kPod ? "hog" : "kworker/2:1",
+                          .stays = 9,
+                          .total = total,
+                          .longest = longest,
+                          .last_seen = now.monotonic + 5s});
+  }
+
+  // After one more audit.
+  const Diagnosis& explain(const std::string& name = "dpdk", std::string_view ignored_kind = "") {
+    audit();
+    MachineView view = machine("/api/v1/pods/default/" + name);
+    for (FindingView& finding : view.findings) {
+      finding.ignored = finding.kind_name == ignored_kind;
+    }
+    return diagnosis = diagnose(view, pod(name));
+  }
+
+  [[nodiscard]] std::string_view verdict(std::string_view id) const {
+    return name_of(std::ranges::find(diagnosis.aspects, id, &Aspect::id)->verdict);
+  }
+
+  Diagnosis diagnosis;
+};
+
+TEST_F(Explaining, AllClearTakesTwoReadings) {
+  EXPECT_EQ(explain().verdict, Verdict::kUnknown);
+  EXPECT_TRUE(mentions(diagnosis.conclusion, "Not measured: run delay, intruders, interrupts."));
+  EXPECT_EQ(explain().verdict, Verdict::kOk) << diagnosis.conclusion;
+  EXPECT_TRUE(mentions(diagnosis.conclusion, "All clear"));
+}
+
+TEST_F(Explaining, NoSourceIsLostWithoutLosingTheAllClear) {
+  audit();
+  for (const Source source : {Source::kBpf, Source::kCgroups, Source::kTopology, Source::kCpufreq,
+                              Source::kKubeletCpu, Source::kInterrupts, Source::kNumaMemory}) {
+    for (const auto& lost : {SourceStatus::absent("gone"), SourceStatus::error("broken")}) {
+      sources[source] = lost;
+      EXPECT_EQ(explain().verdict, Verdict::kUnknown) << name_of(source);
+      EXPECT_FALSE(diagnosis.conclusion.contains("All clear"));
+      sources[source] = SourceStatus::ok();
+      audit().audit();
+      ASSERT_EQ(explain().verdict, Verdict::kOk) << diagnosis.conclusion;
+    }
+  }
+}
+
+TEST_F(Explaining, NorIsAnyOneReading) {
+  audit();
+  details("dpdk").quota.reset();
+  details("dpdk").anonymous.clear();
+  cgroups[uid_of("dpdk")].containers[id_of("dpdk")].cpus.reset();
+  cpufreq.erase(3);
+  interrupts.erase(3);
+  loads[2] = {{kUnknown, 1}};
+  demands.erase("dpdk");
+  explain();
+  for (const char* id :
+       {"cpus", "memory", "epp", "throttling", "run_delay", "intruders", "interrupts"}) {
+    EXPECT_EQ(verdict(id), "unknown") << id;
+  }
+}
+
+TEST_F(Explaining, AKernelThatCountsNoDelayGivesNoVerdictOnIt) {
+  demands["web"].waiting = 0;
+  audit();
+  explain();
+  EXPECT_EQ(verdict("run_delay"), "unknown");
+}
+
+TEST_F(Explaining, AStuckAgentKnowsNothing) {
+  audit().audit();
+  now.monotonic += 1min;
+  EXPECT_TRUE(mentions(diagnose(machine(), pod("dpdk")).conclusion, "has read nothing for 60s"));
+}
+
+TEST_F(Explaining, APodThatDoesNotRunIsNotClear) {
+  bind("pending");
+  EXPECT_TRUE(mentions(explain("pending").conclusion, "no container of the pod is running"));
+}
+
+TEST_F(Explaining, CpusAreNotWatchedWithinTheGrace) {
+  settings.grace = 5min;
+  cpu_ledger.age = 0s;
+  audit();
+  explain();
+  EXPECT_EQ(verdict("intruders"), "unknown");
+}
+
+TEST_F(Explaining, ASharedPodIsNeverAllClearButItsQueueIsACause) {
+  audit();
+  EXPECT_EQ(explain("web").verdict, Verdict::kUnknown);
+  EXPECT_EQ(verdict("run_delay"), "ok");
+  details("web").quota = CfsQuota{.quota_us = 50'000};
+  demands["web"].waiting = 0.4;
+  EXPECT_EQ(explain("web").cause, "run_delay");
+  EXPECT_TRUE(mentions(diagnosis.conclusion, "waited 6s for a CPU in 15s in the shared pool"));
+  EXPECT_EQ(verdict("throttling"), "unknown");
+}
+
+TEST_F(Explaining, AnIntruderIsTheCauseAndTheDelayItsEffect) {
+  audit();
+  intrude(kKernel, 1ms, 1ms);
+  intrude(kPod, 6s, 8ms);
+  loads[2] = {{kOwner, 0.6}, {kPod, 0.4}};
+  demands["dpdk"] = {1.6, 0.4};
+  EXPECT_EQ(explain().cause, "intruders");
+  EXPECT_TRUE(mentions(diagnosis.conclusion,
+                       "hog (pod default/web) took 6s of CPU 2 in 15s, 8ms at worst"));
+  EXPECT_EQ(verdict("run_delay"), "note");
+
+  EXPECT_EQ(explain("dpdk", "core_intruded").cause, "");
+  EXPECT_EQ(verdict("intruders"), "ignored");
+}
+
+TEST_F(Explaining, OneLongStayHarmsWhereBriefKernelWorkDoesNot) {
+  audit();
+  intrude(kKernel, 20ms, 1ms);
+  EXPECT_EQ(explain().verdict, Verdict::kOk) << diagnosis.conclusion;
+  intrude(kPod, 7ms, 7ms);
+  EXPECT_TRUE(mentions(explain().conclusion, "Likeliest cause: hog"));
+}
+
+TEST_F(Explaining, TheGreaterLossIsTheLikelierCause) {
+  audit();
+  intrude(kKernel, 7ms, 7ms);
+  demands["dpdk"] = {2, 1};
+  EXPECT_EQ(explain().cause, "run_delay");
+  EXPECT_TRUE(
+      mentions(diagnosis.conclusion, "behind the pod's own threads. Also harmful: intruders."));
+}
+
+TEST_F(Explaining, AnIntruderThatLeftRanksBelowPresentHarm) {
+  audit();
+  intrude(kPod, 6s, 8ms);
+  audit(30s);
+  EXPECT_TRUE(mentions(explain().conclusion, "but was last seen 40s ago"));
+  demands["dpdk"] = {2, 0.3};
+  EXPECT_EQ(explain().cause, "run_delay");
+}
+
+TEST_F(Explaining, AnUnpinnedSidecarsThrottlingIsNotVouchedFor) {
+  start("dpdk", "0-1,4-7", "proxy");
+  details("dpdk", "proxy").quota = CfsQuota{.quota_us = 10'000};
+  audit();
+  explain();
+  EXPECT_EQ(verdict("throttling"), "unknown");
+}
+
+TEST_F(Explaining, OldThrottlingIsNotPresentHarm) {
+  details("dpdk") = {.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 5000};
+  explain();
+  EXPECT_EQ(verdict("throttling"), "unknown");
+  explain();
+  EXPECT_EQ(verdict("throttling"), "ok");
+  details("dpdk").throttled_periods = 5040;
+  EXPECT_TRUE(
+      mentions(explain().conclusion, "quota of container app throttled it 40 times in 15s"));
+  EXPECT_EQ(explain().cause, "");
+  cgroups[uid_of("dpdk")].details = {.quota = CfsQuota{.quota_us = 200'000},
+                                     .throttled_periods = 3};
+  EXPECT_TRUE(mentions(explain().conclusion, "quota of the pod"));
+}
+
+TEST_F(Explaining, ARestartedContainerIsNotComparedWithItsPredecessor) {
+  audit().audit();
+  auto& containers = cgroups[uid_of("dpdk")].containers;
+  auto restarted = containers.extract(id_of("dpdk"));
+  restarted.key() = id_of("dpdk", "second");
+  restarted.mapped().details = {.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 3};
+  names.containers[restarted.key()] = "app";
+  containers.insert(std::move(restarted));
+  explain();
+  EXPECT_EQ(verdict("throttling"), "unknown");
+}
+
+TEST_F(Explaining, ASiblingHarmsOnlyWhileItIsBusy) {
+  give_poller("2");
+  audit();
+  EXPECT_EQ(explain().verdict, Verdict::kNote);
+  loads[3] = {{kPod, 0.8}};
+  EXPECT_TRUE(
+      mentions(explain().conclusion, "shares a core with CPU 3 (shared), which is 80% busy"));
+  sources[Source::kBpf] = SourceStatus::absent("off");
+  explain();
+  EXPECT_EQ(verdict("siblings"), "unknown");
+}
+
+TEST_F(Explaining, RemoteMemoryMustBeMuch) {
+  audit();
+  details("dpdk").anonymous[1] = 80 * kMi;
+  EXPECT_EQ(explain().verdict, Verdict::kOk);
+  details("dpdk").anonymous[1] = 300 * kMi;
+  EXPECT_TRUE(mentions(explain().conclusion, "300 of 1200 MiB off NUMA node 0"));
+  EXPECT_EQ(explain("dpdk", "memory_misplaced").verdict, Verdict::kIgnored);
+}
+
+TEST_F(Explaining, EppHarmsOnlyAgainstWhatIsWanted) {
+  set_epp("2-3", "balance_power");
+  audit();
+  EXPECT_EQ(explain().verdict, Verdict::kNote);
+  settings.epp = {.exclusive = "performance", .shared = "balance_power"};
+  EXPECT_EQ(explain().cause, "epp");
+}
+
+TEST_F(Explaining, TicksOldCountsAndItsOwnDeviceAreNoInterruptions) {
+  interrupts[2].devices = {{"24 eth0-rx", 9'000'000}};
+  audit();
+  interrupts[2].counts["timer"] += 15'000;
+  interrupts[2].devices["90 vfio-msix[0]"] = 90'000;
+  EXPECT_EQ(explain().verdict, Verdict::kOk) << diagnosis.conclusion;
+  interrupts[2].devices["24 eth0-rx"] += 15;
+  EXPECT_EQ(explain().verdict, Verdict::kNote);
+  interrupts[2].devices["24 eth0-rx"] += 30'000;
+  EXPECT_TRUE(
+      mentions(explain().conclusion, "cause: Devices interrupt CPU 2: IRQ 24 eth0-rx 2000/s"));
+  interrupts[3].time["steal"] += 3s;
+  EXPECT_TRUE(mentions(explain().conclusion, "The hypervisor took 20% of CPU 3"));
+}
+
+TEST_F(Explaining, ADriftedCpusetOutranksWhatFollowsFromIt) {
+  audit();
+  cgroups[uid_of("dpdk")].containers[id_of("dpdk")].cpus = cpus("0-7");
+  demands["dpdk"] = {1, 1};
+  EXPECT_EQ(explain().cause, "cpus");
+}
+
+TEST_F(Explaining, AnotherPodsFindingIsNotItsOwn) {
+  assign("gone", "6-7").start("web", "0-1,4-5");
+  audit();
+  EXPECT_EQ(explain().verdict, Verdict::kOk);
+  EXPECT_EQ(machine().findings.size(), 1U);
+}
+
+TEST_F(Explaining, NothingIsCalledFineWhileAFindingAboutItIsOpen) {
+  audit();
+  grant("dpdk", "0", kMi).details("dpdk").mems = cpus("0-1");
+  EXPECT_EQ(explain().cause, "memory");
+  EXPECT_TRUE(mentions(diagnosis.conclusion, "may take memory from NUMA nodes 0-1"));
+  EXPECT_EQ(verdict("cpus"), "note");
+
+  bind("web");
+  bind("dpdk", 2);
+  details("dpdk").quota = CfsQuota{.quota_us = 900'000};
+  explain();
+  EXPECT_EQ(verdict("throttling"), "note");
+}
+
+}  // namespace
+}  // namespace cpuwarden::test

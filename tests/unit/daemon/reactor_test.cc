@@ -1,0 +1,85 @@
+#include "agent/daemon/reactor.h"
+
+#include "tests/support/clocked_auditor.h"
+#include "tests/support/expect.h"
+
+namespace cpuwarden::test {
+namespace {
+
+// The test plays the audit worker, so it decides how long an audit takes.
+class SlowAudit : public testing::Test {
+ protected:
+  Now after(Duration time) { return now = {now.monotonic + time, now.wall + time}; }
+
+  void finish() {
+    while (auto next = std::exchange(job, std::nullopt)) {
+      reactor.finish_audit(worker.run(std::move(*next)), after(1ms));
+    }
+  }
+
+  void audit(Duration later) {
+    reactor.start_audit(after(later));
+    finish();
+  }
+
+  NodeFiles node;
+  Options options = parse_command_line(Arguments{"run"} + node.flags() + kCorrecting).value();
+  HostInput input{options};
+  AuditWorker worker{make_detail_reader(options), {}};
+  std::optional<AuditJob> job;
+  std::vector<std::shared_ptr<const Audit>> published;
+  Reactor reactor{
+      options,
+      input,
+      input.first_snapshot(),
+      {.submit = [this](AuditJob next) { job = std::move(next); },
+       .publish = [this](auto audit, const auto& /*changes*/) { published.push_back(audit); },
+       .report_correction = [](const Correction& /*made*/) {}}};
+  Now now = read_clocks();
+};
+
+TEST_F(SlowAudit, HoldsUpNoCorrectionAndNoSecondOneStarts) {
+  reactor.start_audit(after(1s));
+  node.pin("dpdk", {2});
+  reactor.handle_events(after(1ms), true);
+  EXPECT_EQ(node.epp(2), "performance");
+  EXPECT_EQ(reactor.next_audit(), Instant::max());
+  EXPECT_TRUE(published.empty());
+
+  finish();
+  EXPECT_EQ(published.size(), 1U);
+  EXPECT_LE(reactor.next_audit(), now.monotonic + AuditSchedule::kLeastGap);  // for the new pod
+}
+
+TEST_F(SlowAudit, ItsFindingLowersNoCpuThatGotAnOwnerMeanwhile) {
+  node.set_epp({2, 5}, "performance");
+  audit(1s);
+  reactor.start_audit(after(30s));
+  node.pin("dpdk", {2});  // no event has announced it yet
+  finish();
+  EXPECT_EQ(node.epp(2), "performance");
+  EXPECT_EQ(node.epp(5), "balance_power");
+}
+
+TEST_F(SlowAudit, ADriftThatItCorrectsIsNeverPublished) {
+  node.set_epp({5}, "performance");
+  audit(1s);
+  audit(30s);
+  EXPECT_EQ(node.epp(5), "balance_power");
+  ASSERT_EQ(published.size(), 2U);
+  EXPECT_TRUE(published.back()->findings.empty());
+}
+
+TEST(Health, FailsWhenOnlyCountersArePublished) {
+  const Instant start(1h);
+  ReportStore store(start);
+  const Report report{std::make_shared<Audit>(), std::make_shared<Observation>()};
+  store.publish(report, start);
+  store.publish(report, start + 3min);
+  EXPECT_EQ(store.answer("/healthz", start + 3min).status, 503U);
+  store.publish({std::make_shared<Audit>(), report.observation}, start + 3min);
+  EXPECT_EQ(store.answer("/healthz", start + 3min).status, 200U);
+}
+
+}  // namespace
+}  // namespace cpuwarden::test
