@@ -2,7 +2,7 @@
 
 #include "agent/base/text.h"
 #include "agent/cli/commands.h"
-#include "agent/daemon/inline_auditor.h"
+#include "agent/daemon/node/inline_auditor.h"
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
 #include "agent/io/output.h"

@@ -1,5 +1,5 @@
 #include "agent/cli/commands.h"
-#include "agent/daemon/node_service.h"
+#include "agent/daemon/node/node_service.h"
 #include "agent/io/log.h"
 
 namespace cpuwarden {

@@ -2,7 +2,7 @@
 #include <thread>
 
 #include "agent/base/text.h"
-#include "agent/daemon/audit_schedule.h"
+#include "agent/daemon/node/audit_schedule.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/scraped.h"
 

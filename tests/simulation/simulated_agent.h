@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "agent/daemon/reactor.h"
+#include "agent/daemon/node/reactor.h"
 #include "tests/simulation/simulated_api.h"
 
 namespace cpuwarden::test {

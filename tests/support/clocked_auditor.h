@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/cli/command_line.h"
-#include "agent/daemon/inline_auditor.h"
+#include "agent/daemon/node/inline_auditor.h"
 #include "agent/io/clock.h"
 #include "tests/support/node_files.h"
 

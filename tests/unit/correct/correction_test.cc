@@ -1,4 +1,4 @@
-#include "agent/daemon/saved_findings.h"
+#include "agent/daemon/node/saved_findings.h"
 #include "agent/io/clock.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"

@@ -1,6 +1,6 @@
 #include "agent/correct/journal.h"
 #include "agent/correct/revert.h"
-#include "agent/daemon/saved_findings.h"
+#include "agent/daemon/node/saved_findings.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
 

@@ -1,4 +1,4 @@
-#include "agent/daemon/audit_schedule.h"
+#include "agent/daemon/node/audit_schedule.h"
 
 #include "tests/support/expect.h"
 

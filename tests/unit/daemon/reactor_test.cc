@@ -1,4 +1,4 @@
-#include "agent/daemon/reactor.h"
+#include "agent/daemon/node/reactor.h"
 
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"

@@ -2,7 +2,7 @@
 #include "agent/correct/power_workloads.h"
 #include "agent/daemon/changes.h"
 #include "agent/daemon/ignore_format.h"
-#include "agent/daemon/saved_findings.h"
+#include "agent/daemon/node/saved_findings.h"
 #include "agent/io/clock.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"

@@ -1,4 +1,4 @@
-#include "agent/daemon/host_input.h"
+#include "agent/daemon/node/host_input.h"
 
 #include "agent/io/clock.h"
 #include "agent/io/log.h"

@@ -1,4 +1,4 @@
-#include "agent/daemon/saved_findings.h"
+#include "agent/daemon/node/saved_findings.h"
 
 #include <algorithm>
 #include <cerrno>

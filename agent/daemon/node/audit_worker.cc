@@ -1,4 +1,4 @@
-#include "agent/daemon/audit_worker.h"
+#include "agent/daemon/node/audit_worker.h"
 
 #include "agent/node/checks/check_list.h"
 #include "agent/node/derive/derive.h"

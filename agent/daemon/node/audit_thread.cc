@@ -1,4 +1,4 @@
-#include "agent/daemon/audit_thread.h"
+#include "agent/daemon/node/audit_thread.h"
 
 #include <sys/eventfd.h>
 

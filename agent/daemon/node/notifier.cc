@@ -1,4 +1,4 @@
-#include "agent/daemon/notifier.h"
+#include "agent/daemon/node/notifier.h"
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"

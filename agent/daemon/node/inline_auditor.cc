@@ -1,4 +1,4 @@
-#include "agent/daemon/inline_auditor.h"
+#include "agent/daemon/node/inline_auditor.h"
 
 namespace cpuwarden {
 

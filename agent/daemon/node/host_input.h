@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/daemon/agent_options.h"
-#include "agent/daemon/node_input.h"
+#include "agent/daemon/node/node_input.h"
 #include "agent/io/affinity.h"
 #include "agent/sources/node_reader.h"
 #include "agent/tracing/tracer.h"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <thread>
 
-#include "agent/daemon/audit_worker.h"
+#include "agent/daemon/node/audit_worker.h"
 #include "agent/io/file.h"
 
 namespace cpuwarden {

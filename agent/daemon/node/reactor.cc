@@ -1,6 +1,6 @@
-#include "agent/daemon/reactor.h"
+#include "agent/daemon/node/reactor.h"
 
-#include "agent/daemon/saved_findings.h"
+#include "agent/daemon/node/saved_findings.h"
 #include "agent/io/log.h"
 #include "agent/node/derive/derive.h"
 #include "agent/node/derive/history.h"

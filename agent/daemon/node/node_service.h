@@ -1,11 +1,11 @@
 #pragma once
 
-#include "agent/daemon/audit_thread.h"
 #include "agent/daemon/daemon.h"
-#include "agent/daemon/heap_trimmer.h"
-#include "agent/daemon/host_input.h"
-#include "agent/daemon/notifier.h"
-#include "agent/daemon/reactor.h"
+#include "agent/daemon/node/audit_thread.h"
+#include "agent/daemon/node/heap_trimmer.h"
+#include "agent/daemon/node/host_input.h"
+#include "agent/daemon/node/notifier.h"
+#include "agent/daemon/node/reactor.h"
 #include "agent/sources/kubelet/checkpoint_watch.h"
 
 namespace cpuwarden {

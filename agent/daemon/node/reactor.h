@@ -8,10 +8,10 @@
 
 #include "agent/correct/engine.h"
 #include "agent/daemon/agent_options.h"
-#include "agent/daemon/audit_schedule.h"
-#include "agent/daemon/audit_worker.h"
 #include "agent/daemon/changes.h"
-#include "agent/daemon/node_input.h"
+#include "agent/daemon/node/audit_schedule.h"
+#include "agent/daemon/node/audit_worker.h"
+#include "agent/daemon/node/node_input.h"
 #include "agent/findings/finding_tracker.h"
 #include "agent/sources/host/epp_reader.h"
 

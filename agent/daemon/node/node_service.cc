@@ -1,4 +1,4 @@
-#include "agent/daemon/node_service.h"
+#include "agent/daemon/node/node_service.h"
 
 #include "agent/io/clock.h"
 #include "agent/io/log.h"

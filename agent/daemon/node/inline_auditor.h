@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "agent/daemon/host_input.h"
-#include "agent/daemon/reactor.h"
+#include "agent/daemon/node/host_input.h"
+#include "agent/daemon/node/reactor.h"
 
 namespace cpuwarden {
 
