@@ -1,7 +1,6 @@
 // The cluster audit's time and memory at two sizes. See docs/performance.md.
 #include "agent/cluster/checks/checks.h"
 #include "agent/findings/finding_tracker.h"
-#include "agent/node/derive/derive.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/large_cluster.h"
 #include "tests/bench/scraped.h"

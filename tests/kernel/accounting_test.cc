@@ -75,9 +75,13 @@ class Accounting : public testing::TestWithParam<std::string> {
     return usage().cpus.at(kPinnedCpu).time.at(std::to_underlying(by));
   }
 
+  void expect_within_2_percent(Duration measured, Duration least, Duration most) {
+    EXPECT_GE(to_seconds(measured), 0.98 * to_seconds(least));
+    EXPECT_LE(to_seconds(measured), 1.02 * to_seconds(most + time_not_charged() - not_charged_));
+  }
+
   void expect_within_2_percent(Duration measured, Duration kernels) {
-    EXPECT_GE(to_seconds(measured), 0.98 * to_seconds(kernels));
-    EXPECT_LE(to_seconds(measured), 1.02 * to_seconds(kernels + time_not_charged() - not_charged_));
+    expect_within_2_percent(measured, kernels, kernels);
   }
 
   static void await_run_time(const Worker& worker, Duration time) {
@@ -130,19 +134,25 @@ TEST_P(Accounting, APollerThatBeganEarlierIsCountedWhileItRuns) {
   const Worker poller(add_container("dpdk"), kPinnedCpu, "poller", poll_in_real_time);
   await_run_time(poller, 50ms);
   start();
-  const Duration kernels_before = poller.run_time();
-  const Duration ours_before = time_of("dpdk").by_numa_node[0];
-  Duration last{};
+  // The poller goes on while the test waits for its own CPU, so the kernel is asked on both sides
+  // of each reading of ours.
+  struct Reading {
+    Duration kernels_before, ours, kernels_after;
+  };
+  const auto read = [&] {
+    return Reading{poller.run_time(), time_of("dpdk").by_numa_node[0], poller.run_time()};
+  };
+  const Reading first = read();
+  const auto expect_growth_to_match = [&](const Reading& next) {
+    expect_within_2_percent(next.ours - first.ours, next.kernels_before - first.kernels_after,
+                            next.kernels_after - first.kernels_before);
+  };
   for (int step = 1; step <= 3; ++step) {
-    await_run_time(poller, kernels_before + step * 600ms);
-    const Duration kernels = poller.run_time() - kernels_before;
-    const Duration ours = time_of("dpdk").by_numa_node[0] - ours_before;
-    expect_within_2_percent(ours, kernels);
-    EXPECT_GT(ours, std::exchange(last, ours));
+    await_run_time(poller, first.kernels_after + step * 600ms);
+    expect_growth_to_match(read());
   }
   poller.pause();  // the slice now ends, and must not be counted again
-  expect_within_2_percent(time_of("dpdk").by_numa_node[0] - ours_before,
-                          poller.run_time() - kernels_before);
+  expect_growth_to_match(read());
 }
 
 TEST_P(Accounting, AChildCgroupCountsForItsContainerBeforeTheAgentHasSeenIt) {

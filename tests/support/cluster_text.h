@@ -2,7 +2,6 @@
 #pragma once
 
 #include "agent/cluster/checks/checks.h"
-#include "agent/node/derive/derive.h"
 #include "agent/sources/cluster/cluster_store.h"
 #include "tests/support/scratch.h"
 

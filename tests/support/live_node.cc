@@ -31,10 +31,10 @@ std::vector<std::string> cgroup_roots() {
   return roots;
 }
 
-void move_to_cpu(int cpu) {
+void move_to_cpu(int cpu, pid_t thread) {
   cpu_set_t mask{};
   CPU_SET(cpu, &mask);
-  sched_setaffinity(0, sizeof(mask), &mask);
+  sched_setaffinity(thread, sizeof(mask), &mask);
 }
 
 LiveNode::LiveNode(const std::string& cgroup_root)
@@ -93,12 +93,14 @@ Worker::Worker(const std::string& cgroup, int cpu, const char* name,
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NAME, name);
     std::ignore = raise(SIGSTOP);
-    move_to_cpu(cpu);  // after the move, which resets the affinity
     work();
     _exit(0);
   }
   waitpid(pid_, nullptr, WUNTRACED);
   write_text(cgroup + "/cgroup.procs", std::to_string(pid_));
+  move_to_cpu(cpu, pid_);  // after the move to the cgroup, which resets the affinity
+  run_time_outside_ = run_time();
+  run_delay_outside_ = run_delay();
   kill(pid_, SIGCONT);
 }
 
@@ -118,7 +120,7 @@ void Worker::end() const {
   waitid(P_PID, pid_, &ended, WEXITED | WNOWAIT);
 }
 
-Duration Worker::run_time() const { return run_time_of(pid_); }
+Duration Worker::run_time() const { return run_time_of(pid_) - run_time_outside_; }
 
 Duration run_time_of(pid_t process) {
   clockid_t clock{};
@@ -130,7 +132,7 @@ Duration run_time_of(pid_t process) {
 
 Duration Worker::run_delay() const {
   const std::string fields = read_text(fmt::format("/proc/{}/schedstat", pid_));
-  return Duration(parse_number<std::int64_t>(words(fields).at(1)).value_or(0));
+  return Duration(parse_number<std::int64_t>(words(fields).at(1)).value_or(0)) - run_delay_outside_;
 }
 
 void spin() {

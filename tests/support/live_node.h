@@ -16,7 +16,7 @@ inline constexpr int kPinnedCpu = 1;
 std::string kernel_test_obstacle();
 // Each cgroup folder that the agent can be pointed at here: on hybrid, the v2 one as well.
 std::vector<std::string> cgroup_roots();
-void move_to_cpu(int cpu);
+void move_to_cpu(int cpu, pid_t thread = 0);
 // Of all its threads, by the kernel's account.
 Duration run_time_of(pid_t process);
 
@@ -57,12 +57,14 @@ class Worker {
   void pause() const;
   // Its accounts can still be read, and then include its exit.
   void end() const;
-  // The kernel's own accounts.
+  // The kernel's own accounts, from when it was in its cgroup and on its CPU.
   [[nodiscard]] Duration run_time() const;
   [[nodiscard]] Duration run_delay() const;
 
  private:
   pid_t pid_;
+  Duration run_time_outside_{};
+  Duration run_delay_outside_{};
 };
 
 [[noreturn]] void spin();
