@@ -11,29 +11,29 @@
 #include "agent/base/kubernetes.h"
 #include "agent/base/quantity.h"
 #include "agent/base/time.h"
+#include "agent/cluster/state/shared_name.h"
 
 namespace cpuwarden {
 
 // One resource of one pod.
 struct PodAmount {
-  std::string_view resource;
+  SharedName resource;
   Quantity declared;  // the effective request, from the spec alone, as Koordinator counts
   Quantity limited;
 };
 
 // The request by the other controllers' rules. It is kept only where they differ, which is rare.
 struct OtherRequests {
-  std::string_view resource;
+  SharedName resource;
   Quantity resized;  // for a ResourceQuota, which also counts what a resize has left allocated
   Quantity simple;   // scheduler-plugins: no sidecars, no overhead
 };
 
-// Its names are interned, and last as long as the process.
 struct ClusterPod {
   std::vector<PodAmount> amounts;
   std::vector<OtherRequests> other_requests;
-  std::string_view quota_label;
-  std::string_view priority_class;
+  SharedName quota_label;
+  SharedName priority_class;
   WallTime started;
   WallTime counted_until = WallTime::max();  // the end of its deletion's grace period
   std::int32_t priority = 0;

@@ -19,11 +19,12 @@ bool in_scope(const ClusterPod& pod, const QuotaScope& scope) {
     return pod.best_effort == (scope.name == "BestEffort");
   }
   if (scope.name == "PriorityClass") {
-    const bool listed = std::ranges::find(scope.values, pod.priority_class) != scope.values.end();
+    const bool listed =
+        std::ranges::find(scope.values, pod.priority_class.view()) != scope.values.end();
     if (scope.op == "In" || scope.op == "NotIn") {
       return listed == (scope.op == "In");
     }
-    return pod.priority_class.empty() == (scope.op == "DoesNotExist");
+    return pod.priority_class.view().empty() == (scope.op == "DoesNotExist");
   }
   return scope.name == "CrossNamespacePodAffinity" && pod.cross_namespace;
 }
@@ -50,18 +51,20 @@ std::optional<Charge> charge_for(std::string_view key) {
   return std::nullopt;
 }
 
+constexpr auto kResourceOf = [](const auto& amount) { return amount.resource.view(); };
+
 PodAmount amount_of(const ClusterPod& pod, std::string_view resource) {
-  const auto found = std::ranges::find(pod.amounts, resource, &PodAmount::resource);
+  const auto found = std::ranges::find(pod.amounts, resource, kResourceOf);
   return found != pod.amounts.end() ? *found : PodAmount{};
 }
 
 OtherRequests requests_of(const ClusterPod& pod, std::string_view resource) {
-  const auto found = std::ranges::find(pod.other_requests, resource, &OtherRequests::resource);
+  const auto found = std::ranges::find(pod.other_requests, resource, kResourceOf);
   if (found != pod.other_requests.end()) {
     return *found;
   }
   const Quantity declared = amount_of(pod, resource).declared;
-  return {resource, declared, declared};
+  return {.resized = declared, .simple = declared};
 }
 
 Quantity charge_of(const ClusterPod& pod, const Charge& charge) {

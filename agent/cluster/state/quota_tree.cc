@@ -122,9 +122,9 @@ void QuotaTree::charge(const ClusterObjects& objects, Resources& room) {
     if (pod.phase == PodPhase::kFinished) {
       continue;
     }
-    Node* node = pod.quota_label.empty()
+    Node* node = pod.quota_label.view().empty()
                      ? value_in(by_namespace, std::string_view(key).substr(0, key.find('/')))
-                     : find_in(nodes_, pod.quota_label);
+                     : find_in(nodes_, pod.quota_label.view());
     node = node != nullptr ? node : fallback;
     if (node != nullptr) {
       charge(entry, *node);
@@ -133,8 +133,9 @@ void QuotaTree::charge(const ClusterObjects& objects, Resources& room) {
       continue;
     }
     for (const PodAmount& amount : pod.amounts) {
-      room[std::string(amount.resource)] -=
-          node == nullptr || node->totals.contains(amount.resource) ? amount.declared : Quantity{};
+      room[std::string(amount.resource.view())] -=
+          node == nullptr || node->totals.contains(amount.resource.view()) ? amount.declared
+                                                                           : Quantity{};
     }
   }
 }
@@ -142,7 +143,7 @@ void QuotaTree::charge(const ClusterObjects& objects, Resources& room) {
 void QuotaTree::charge(const PodEntry& entry, Node& node) {
   const ClusterPod& pod = entry.second;
   for (const PodAmount& amount : pod.amounts) {
-    if (Totals* totals = find_in(node.totals, amount.resource)) {
+    if (Totals* totals = find_in(node.totals, amount.resource.view())) {
       totals->asked += amount.declared;
       totals->used += pod.bound ? amount.declared : Quantity{};
       totals->waiting = totals->waiting || (!pod.bound && !amount.declared.is_zero());
@@ -271,7 +272,7 @@ std::vector<std::string> QuotaTree::evictions(const std::string& quota) const {
   };
   const auto move = [&](const PodEntry* entry, bool out) {
     for (const PodAmount& amount : entry->second.amounts) {
-      if (Totals* held = find_in(totals, amount.resource)) {
+      if (Totals* held = find_in(totals, amount.resource.view())) {
         held->used += out ? Quantity{} - amount.declared : amount.declared;
       }
     }

@@ -8,13 +8,6 @@
 namespace cpuwarden {
 namespace {
 
-// A few names recur in every pod, so each is stored once. Only the cluster audit's thread calls
-// this.
-std::string_view interned(const std::string& name) {
-  static std::set<std::string> names;
-  return *names.insert(name).first;
-}
-
 // The pod as it would be if its spec were what one field of its containers' statuses says.
 Pod as_in_status(Pod pod, Json status, bool allocated) {
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
@@ -75,7 +68,7 @@ void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
   for (const std::string& resource : resources) {
     const Quantity overhead = value_in(pod.overhead, resource);
     PodAmount& amount = compact.amounts.emplace_back(PodAmount{
-        .resource = interned(resource), .declared = pod.scheduled_request(resource) + overhead});
+        .resource = SharedName(resource), .declared = pod.scheduled_request(resource) + overhead});
     OtherRequests other{.resource = amount.resource, .simple = simple_request(pod, resource)};
     for (const Pod& size : sizes) {
       other.resized = std::max(other.resized, size.scheduled_request(resource) + overhead);
@@ -113,8 +106,8 @@ Result<ClusterPod> decode_cluster_pod(Json object) {
   const Json spec = object["spec"];
   const Json status = object["status"];
   ClusterPod compact{
-      .quota_label = interned(metadata["labels"]["quota.scheduling.koordinator.sh/name"].text()),
-      .priority_class = interned(spec["priorityClassName"].text()),
+      .quota_label = SharedName(metadata["labels"]["quota.scheduling.koordinator.sh/name"].text()),
+      .priority_class = SharedName(spec["priorityClassName"].text()),
       .started = parse_rfc3339(status["startTime"].text()).value_or(WallTime::max()),
       .priority = static_cast<std::int32_t>(spec["priority"].integer().value_or(0)),
       .phase = pod->phase,
