@@ -62,6 +62,14 @@ void ClientTracker::deliver(int socket, Answer answer) {
   Client& client = clients_[socket];
   client.last_turn = ++turns_;
   client.answer = std::move(answer);
+  const auto has_large_buffer = [](const auto& entry) { return entry.second.has_large_buffer; };
+  const bool is_large =
+      client.answer && std::cmp_greater(client.answer->body.size(), 2 * kLargeSendBufferBytes) &&
+      std::cmp_less(std::ranges::count_if(clients_, has_large_buffer), kMostLargeBuffers);
+  if (std::exchange(client.has_large_buffer, is_large) != is_large) {
+    setsockopt(socket, SOL_SOCKET, SO_SNDBUF, is_large ? &kLargeSendBufferBytes : &kSendBufferBytes,
+               sizeof(int));
+  }
 }
 
 }  // namespace cpuwarden

@@ -22,6 +22,11 @@ class ClientTracker {
   static constexpr std::size_t kMostAnswers = 4;
   static constexpr std::size_t kMostAnswerBytes = std::size_t{2} << 20U;
   static constexpr Duration kShareFor = 250ms;
+  // By default the kernel would buffer megabytes for each stalled client, and charge them to the
+  // agent's cgroup. But a small buffer slows a large answer, so a few clients get a larger one.
+  static constexpr int kSendBufferBytes = 32768;
+  static constexpr int kLargeSendBufferBytes = 262144;
+  static constexpr std::size_t kMostLargeBuffers = 8;
 
   void arrive(int socket);
   void leave(int socket) { clients_.erase(socket); }
@@ -38,6 +43,7 @@ class ClientTracker {
     std::uint64_t last_turn = 0;
     Answer answer;
     bool is_cut = false;
+    bool has_large_buffer = false;
   };
 
   struct Offer {

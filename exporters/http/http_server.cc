@@ -9,6 +9,7 @@
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "exporters/http/client_tracker.h"
+#include "exporters/http/gzip.h"
 
 namespace cpuwarden {
 namespace {
@@ -17,9 +18,7 @@ namespace {
 constexpr unsigned kMostConnections = ClientTracker::kMostClients + 64;
 constexpr unsigned kIdleSeconds = 90;  // keeps a scraper's connection between scrapes
 constexpr std::size_t kRequestBytes = 16384;
-// By default the kernel would buffer megabytes for each stalled client, and charge them to the
-// agent's cgroup.
-constexpr int kSendBufferBytes = 32768;
+constexpr std::size_t kWorthCompressing = std::size_t{64} * 1024;
 constexpr int kReceiveBufferBytes = 8192;
 
 Result<int> listen_on(const std::string& host, const std::string& port) {
@@ -35,7 +34,7 @@ Result<int> listen_on(const std::string& host, const std::string& port) {
   if (fd >= 0) {
     setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes));
     setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof(no));
-    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &kSendBufferBytes, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &ClientTracker::kSendBufferBytes, sizeof(int));
     setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &kReceiveBufferBytes, sizeof(int));
     if (bind(fd, found->ai_addr, found->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0) {
       return fd;
@@ -50,16 +49,21 @@ struct ServerState {
   SampleRequest* sample_request;
   ClientTracker clients;
 
-  ClientTracker::Answer get(const std::string& path) {
+  ClientTracker::Answer get(const std::string& path, bool may_compress) {
+    const std::string variant = (may_compress ? "gzip " : "plain ") + path;
     const auto now = std::chrono::steady_clock::now;
-    if (auto shared = clients.shareable(path, now())) {
+    if (auto shared = clients.shareable(variant, now())) {
       return shared;
     }
     if (sample_request != nullptr && (path == "/metrics" || path.starts_with("/api/"))) {
       sample_request->request(now());
     }
     Response response = store.answer(path, now());
-    return clients.offer(path, std::move(response), now());
+    if (may_compress && response.body.size() >= kWorthCompressing) {
+      response.body = gzip(response.body);
+      response.is_gzipped = true;
+    }
+    return clients.offer(variant, std::move(response), now());
   }
 };
 
@@ -97,7 +101,9 @@ MHD_Result answer(void* context, MHD_Connection* connection, const char* path, c
     return MHD_NO;
   }
   ServerState& state = *static_cast<ServerState*>(context);
-  const auto response = reads ? state.get(path)
+  const char* encodings =
+      MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
+  const auto response = reads ? state.get(path, encodings != nullptr && accepts_gzip(encodings))
                               : std::make_shared<const Response>(Response{
                                     .status = 405, .body = "only GET and HEAD are served\n"});
   state.clients.deliver(socket_of(connection), response);
@@ -108,6 +114,10 @@ MHD_Result answer(void* context, MHD_Connection* connection, const char* path, c
   }
   MHD_add_response_header(reply, "Content-Type", response->content_type);
   MHD_add_response_header(reply, "X-Content-Type-Options", "nosniff");
+  MHD_add_response_header(reply, "Vary", "Accept-Encoding");
+  if (response->is_gzipped) {
+    MHD_add_response_header(reply, "Content-Encoding", "gzip");
+  }
   MHD_add_response_header(reply, "Allow", "GET, HEAD");
   const MHD_Result queued = MHD_queue_response(connection, response->status, reply);
   MHD_destroy_response(reply);
@@ -139,9 +149,10 @@ Result<HttpServer> HttpServer::start(const ListenAddress& address, ReportStore& 
     return fail("{}; choose another with --web.listen-address", socket.error().message);
   }
   const auto state = std::make_shared<ServerState>(ServerState{store, sample_request});
+  // The library's epoll mode misses a hang-up that arrives together with half a request.
   // clang-format off
   MHD_Daemon* daemon = MHD_start_daemon(
-      MHD_USE_EPOLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, state.get(),
+      MHD_USE_POLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, state.get(),
       MHD_OPTION_LISTEN_SOCKET, *socket,
       MHD_OPTION_CONNECTION_LIMIT, kMostConnections,
       MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,

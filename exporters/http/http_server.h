@@ -20,7 +20,7 @@ struct ListenAddress {
   static Result<ListenAddress> parse(std::string_view text);
 };
 
-// Serves the published reports from one epoll thread. It sleeps between requests, and no stalled
+// Serves the published reports from one thread. It sleeps between requests, and no stalled
 // client can hold it up.
 class HttpServer {
  public:

@@ -12,6 +12,7 @@ struct Response {
   unsigned status = 200;
   const char* content_type = "text/plain; charset=utf-8";
   std::string body;
+  bool is_gzipped = false;
 };
 
 // Holds the latest report, which the daemon publishes and the HTTP thread reads.

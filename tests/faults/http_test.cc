@@ -28,8 +28,7 @@ class Http : public testing::Test {
 
   void TearDown() override {
     clients.clear();
-    // A hang-up that comes with half a request is noticed only when the connection times out.
-    EXPECT_TRUE(eventually([&] { return descriptors_of(agent->pid()) <= descriptors; }, 3min));
+    EXPECT_TRUE(eventually([&] { return descriptors_of(agent->pid()) <= descriptors; }));
     if (!is_sanitized()) {
       EXPECT_LT(status_megabytes(agent->pid(), "VmHWM:") / megabytes, 1.5);
     }
@@ -81,6 +80,31 @@ TEST_F(Http, ClientsThatStopReadingAreCutOffOldestFirst) {
   expect_business_as_usual();
   EXPECT_FALSE(receive_text(clients.front()).contains("cpuwarden_bpf_slots"));
   EXPECT_TRUE(receive_text(clients.back()).contains("cpuwarden_bpf_slots"));
+}
+
+TEST_F(Http, AClientThatHangsUpInMidRequestFreesItsSocket) {
+  for (int i = 0; i < 100; ++i) {
+    send_text(connect_to_loopback(agent->port()), "GET /metrics HTTP/1.1\r\nX: ");
+  }
+  expect_business_as_usual();
+  EXPECT_TRUE(eventually([&] { return descriptors_of(agent->pid()) <= descriptors; }));
+}
+
+TEST_F(Http, ALargeAnswerIsCompressedOnlyForAClientThatAcceptsIt) {
+  const auto fetch = [&](const std::string& encodings) {
+    return run({"curl", "-sf", "--noproxy", "*", "-H", "Accept-Encoding: " + encodings,
+                agent->address() + "/metrics"})
+        .out;
+  };
+  for (const char* encodings : {"gzip", "br, gzip;q=0.5"}) {
+    const std::string packed = fetch(encodings);
+    const std::string text = output_of({"gzip", "-d"}, packed);
+    EXPECT_TRUE(text.contains("cpuwarden_bpf_slots")) << encodings;
+    EXPECT_LT(packed.size(), text.size() / 4) << encodings;
+  }
+  for (const char* encodings : {"identity", "gzip;q=0", "x-gzipped"}) {
+    EXPECT_TRUE(fetch(encodings).starts_with("# HELP")) << encodings;
+  }
 }
 
 TEST_F(Http, OversizedRequestsAreRefused) {
