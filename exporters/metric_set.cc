@@ -1,8 +1,8 @@
 #include "exporters/metric_set.h"
 
-#include <prometheus/text_serializer.h>
-
 #include <algorithm>
+#include <array>
+#include <charconv>
 
 #include "agent/base/text.h"
 
@@ -10,100 +10,91 @@ namespace cpuwarden {
 namespace {
 
 constexpr std::string_view kPrefix = "cpuwarden_";
+constexpr std::size_t kHeadingBytes =
+    32;  // of the HELP and TYPE lines, besides the name and the help
 
-// One invalid byte would fail the whole scrape. The text format has an escape only for a newline.
-std::string label_value(std::string_view text) {
-  if (!text.contains('\n')) {
-    return printable(text);
-  }
+constexpr auto kNeedsNoEscape = [](char letter) {
+  return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
+};
+
+// One invalid byte would fail the whole scrape. Of the control characters, the text format has an
+// escape only for a newline.
+std::string escape_label(std::string_view text) {
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) {
-    lines.push_back(printable(line));
+    std::string& escaped = lines.emplace_back();
+    for (const char letter : printable(line)) {
+      escaped.append(letter == '"' || letter == '\\' ? "\\" : "") += letter;
+    }
   }
-  return join(lines, "\n");
+  return join(lines, "\\n");
+}
+
+void append_value(std::string& out, double value) {
+  std::array<char, 32> digits{' '};
+  char* end = std::to_chars(digits.data() + 1, digits.data() + digits.size(), value).ptr;
+  out.append(digits.data(), end) += '\n';
 }
 
 }  // namespace
 
-void SeriesBatches::flush() {
-  if (waiting.metric.empty()) {
+void Metric::add(const Labels& labels, double value) const {
+  std::string& out = family_->series;
+  const std::size_t start = out.size();
+  out += family_->name;
+  bool may_collide = false;
+  char separator = '{';
+  for (const auto& [name, text] : labels) {
+    if (text.empty()) {
+      continue;
+    }
+    const bool is_plain = std::ranges::all_of(text, kNeedsNoEscape);
+    may_collide = may_collide || !is_plain;
+    out.append(1, std::exchange(separator, ',')).append(name).append("=\"");
+    (is_plain ? out.append(text) : out.append(escape_label(text))) += '"';
+  }
+  out += separator == ',' ? "}" : "";
+  if (!may_collide) {
+    append_value(out, value);
     return;
   }
-  std::vector<prometheus::MetricFamily> batch;
-  batch.push_back({.name = waiting.name,
-                   .help = waiting.help,
-                   .type = waiting.type,
-                   .metric = std::exchange(waiting.metric, {})});
-  const prometheus::TextSerializer serializer;
-  std::string text = static_cast<const prometheus::Serializer&>(serializer).Serialize(batch);
-  while (!texts.empty() && text.starts_with('#')) {  // HELP and TYPE may stand only once
-    text.erase(0, text.find('\n') + 1);
+  const auto [series, is_new] = family_->escaped.try_emplace(out.substr(start), value);
+  if (!is_new) {
+    series->second = family_->is_counter ? series->second + value : std::max(series->second, value);
   }
-  texts.push_back(std::move(text));
+  out.resize(start);
 }
 
-void SeriesBatches::append(std::vector<prometheus::ClientMetric::Label> labels, double value) {
-  prometheus::ClientMetric& metric = waiting.metric.emplace_back();
-  metric.label = std::move(labels);
-  metric.counter.value = value;
-  metric.gauge.value = value;
-  if (waiting.metric.size() == kBatch) {
-    flush();
-  }
-}
-
-void Metric::add(const Labels& labels, double value) const {
-  std::vector<prometheus::ClientMetric::Label> pairs;
-  pairs.reserve(labels.size());
-  bool has_escape = false;
-  for (const auto& [name, text] : labels) {
-    if (!text.empty()) {
-      pairs.push_back({.name = std::string(name), .value = label_value(text)});
-      has_escape =
-          has_escape || pairs.back().value.contains("\\u") || pairs.back().value.contains("\uFFFD");
-    }
-  }
-  if (!has_escape) {
-    family_->append(std::move(pairs), value);
-  } else if (const auto [series, is_new] = family_->escaped.try_emplace(std::move(pairs), value);
-             !is_new) {
-    const bool adds_up = family_->waiting.type == prometheus::MetricType::Counter;
-    series->second = adds_up ? series->second + value : std::max(series->second, value);
-  }
-}
-
-Metric MetricSet::declare(std::string_view name, std::string_view help,
-                          prometheus::MetricType type) {
-  families_.push_back(
-      {.waiting = {
-           .name = std::string(kPrefix).append(name), .help = std::string(help), .type = type}});
-  return Metric(families_.back());
+Metric MetricSet::declare(std::string_view name, std::string_view help, bool is_counter) {
+  return Metric(families_.emplace_back(
+      MetricFamily{std::string(kPrefix).append(name), std::string(help), is_counter}));
 }
 
 std::set<std::string> MetricSet::names() const {
   std::set<std::string> all;
-  for (const SeriesBatches& family : families_) {
-    all.insert(family.waiting.name.substr(kPrefix.size()));
+  for (const MetricFamily& family : families_) {
+    all.insert(family.name.substr(kPrefix.size()));
   }
   return all;
 }
 
 std::string MetricSet::serialize() && {
   std::size_t size = 0;
-  for (SeriesBatches& family : families_) {
-    for (const auto& [labels, value] : family.escaped) {
-      family.append(labels, value);
+  for (MetricFamily& family : families_) {
+    for (const auto& [series, value] : family.escaped) {
+      append_value(family.series += series, value);
     }
-    family.flush();
-    for (const std::string& text : family.texts) {
-      size += text.size();
-    }
+    size += family.series.size() + family.help.size() + (2 * family.name.size()) + kHeadingBytes;
   }
   std::string scrape;
   scrape.reserve(size);
-  for (const SeriesBatches& family : families_) {
-    for (const std::string& text : family.texts) {
-      scrape += text;
+  for (MetricFamily& family : families_) {
+    if (!family.series.empty()) {
+      scrape.append("# HELP ").append(family.name).append(" ").append(family.help);
+      scrape.append("\n# TYPE ")
+          .append(family.name)
+          .append(family.is_counter ? " counter\n" : " gauge\n");
+      scrape += std::exchange(family.series, {});
     }
   }
   return scrape;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <prometheus/metric_family.h>
-
 #include <deque>
 #include <map>
 #include <set>
@@ -15,45 +13,38 @@ namespace cpuwarden {
 // A label with an empty value is left out, which to Prometheus is the same.
 using Labels = std::vector<std::pair<std::string_view, std::string>>;
 
-// A series takes several times more memory as an object than as text, so series are turned into
-// text in batches.
-struct SeriesBatches {
-  static constexpr std::size_t kBatch = 256;
-
-  prometheus::MetricFamily waiting;
-  std::vector<std::string> texts;
+// The series are kept in Prometheus's text format, which takes a fraction of the time and memory
+// of a client library's objects.
+struct MetricFamily {
+  std::string name;
+  std::string help;
+  bool is_counter = false;
+  std::string series;
   // Two names can be the same once they are escaped, so series with escapes are merged first.
-  std::map<std::vector<prometheus::ClientMetric::Label>, double> escaped;
-
-  void append(std::vector<prometheus::ClientMetric::Label> labels, double value);
-  void flush();
+  std::map<std::string, double> escaped;
 };
 
 class Metric {
  public:
-  explicit Metric(SeriesBatches& family) : family_(&family) {}
+  explicit Metric(MetricFamily& family) : family_(&family) {}
   void add(const Labels& labels, double value) const;
 
  private:
-  SeriesBatches* family_;
+  MetricFamily* family_;
 };
 
 // One scrape, built afresh from a report, so a series leaves as soon as its subject does.
 class MetricSet {
  public:
-  Metric gauge(std::string_view name, std::string_view help) {
-    return declare(name, help, prometheus::MetricType::Gauge);
-  }
-  Metric counter(std::string_view name, std::string_view help) {
-    return declare(name, help, prometheus::MetricType::Counter);
-  }
+  Metric gauge(std::string_view name, std::string_view help) { return declare(name, help, false); }
+  Metric counter(std::string_view name, std::string_view help) { return declare(name, help, true); }
   [[nodiscard]] std::set<std::string> names() const;
   std::string serialize() &&;
 
  private:
-  Metric declare(std::string_view name, std::string_view help, prometheus::MetricType type);
+  Metric declare(std::string_view name, std::string_view help, bool is_counter);
 
-  std::deque<SeriesBatches> families_;
+  std::deque<MetricFamily> families_;
 };
 
 }  // namespace cpuwarden

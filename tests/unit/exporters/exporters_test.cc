@@ -44,9 +44,8 @@ TEST(Metrics, FindingSeriesAreCappedAndTheRestCounted) {
   EXPECT_EQ(metric_in(scrape, "findings"), 252);
 }
 
-TEST(Metrics, FamiliesOfManyBatchesStayWholeUnderOneHeading) {
-  constexpr std::size_t kBatch = SeriesBatches::kBatch;
-  for (const std::size_t count : {kBatch - 1, kBatch, kBatch + 1, 3 * kBatch}) {
+TEST(Metrics, InterleavedFamiliesStayWholeUnderOneHeading) {
+  for (const std::size_t count : {1, 300}) {
     MetricSet set;
     const Metric level = set.gauge("level", "A level.");
     set.gauge("empty", "It has no series.");
