@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/findings/finding.h"
-#include "agent/kube/transport.h"
+#include "agent/kube/api.h"
 #include "agent/node/state/objects.h"
 #include "agent/report/correction.h"
 

@@ -1,3 +1,6 @@
+#include <malloc.h>
+#include <pthread.h>
+
 #include <csignal>
 #include <cstdio>
 #include <new>
@@ -15,6 +18,17 @@ namespace {
   std::_Exit(cpuwarden::kExitUnknown);
 }
 
+// By default each thread gets a heap of its own and 8 MiB of address space, and each watch has one.
+void make_threads_small() {
+  constexpr std::size_t kStackBytes = std::size_t{1024} * 1024;
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no threads yet
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -22,6 +36,7 @@ int main(int argc, char** argv) {
   // A closed log pipe must not end the agent between the journal and a write.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   std::set_new_handler(run_out_of_memory);
+  make_threads_small();
 
   const auto options = cpuwarden::parse_command_line({argv + 1, argv + argc});
   if (!options) {

@@ -3,9 +3,11 @@
 #include <functional>
 
 #include "agent/io/json.h"
-#include "agent/kube/transport.h"
+#include "agent/kube/http/exchange.h"
 
 namespace cpuwarden {
+
+inline constexpr int kNotFound = 404;
 
 // One request and its answer. A failure's code is the HTTP status, if there was one.
 class Api {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "agent/kube/api.h"
+#include "agent/kube/transport.h"
 
 namespace cpuwarden {
 

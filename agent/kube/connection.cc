@@ -1,26 +1,13 @@
 #include "agent/kube/connection.h"
 
-#include <openssl/evp.h>
-
-#include <algorithm>
 #include <cstdlib>
 
 #include "agent/base/text.h"
 #include "agent/io/documents.h"
+#include "agent/kube/http/tls.h"
 
 namespace cpuwarden {
 namespace {
-
-Result<std::string> decode_base64(std::string_view text) {
-  const std::string letters = join(words(text), "");
-  std::string bytes(letters.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(letters.data()),
-                                   static_cast<int>(letters.size()));
-  const auto padding = std::ranges::count(letters, '=');  // which OpenSSL decodes as zeros
-  return size < padding ? fail("is not base64")
-                        : Result<std::string>(bytes.substr(0, size - padding));
-}
 
 class Kubeconfig {
  public:

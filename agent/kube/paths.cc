@@ -1,6 +1,6 @@
 #include "agent/kube/paths.h"
 
-#include "agent/kube/transport.h"
+#include "agent/kube/api.h"
 
 namespace cpuwarden {
 namespace {

@@ -1,78 +1,81 @@
-// HTTP to the API server, many requests at once on one thread.
+// HTTP to the API server. Each request blocks on a thread and a connection of its own, so giving up
+// a stalled watch also gives up its socket.
 #pragma once
 
+#include <condition_variable>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <set>
 #include <string>
-#include <string_view>
+#include <thread>
+#include <vector>
 
-#include "agent/base/time.h"
-#include "agent/kube/connection.h"
-
-struct curl_slist;
+#include "agent/kube/api.h"
 
 namespace cpuwarden {
 
-struct Request {
-  std::string method = "GET";
-  std::string path;
-  std::string content_type;
-  std::string body;
-};
-
-inline constexpr int kNotFound = 404;
-
-std::string url_encode(std::string_view text);
+class Transport;
 
 // One request. It advances in Transport::pump(), and is abandoned when destroyed.
 class Transfer {
  public:
+  Transfer(Transport& transport, Request request);
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer();
 
   // Zero until the server has answered.
-  [[nodiscard]] int status() const;
-  [[nodiscard]] bool done() const { return done_; }
+  [[nodiscard]] int status() const { return seen_.head.status; }
+  [[nodiscard]] bool done() const { return seen_.outcome.has_value(); }
   // What has arrived. A reader of a stream erases what it has used.
-  std::string& body() { return body_; }
+  std::string& body() { return seen_.body; }
   // Once done: what went wrong, with any HTTP status as its code.
   [[nodiscard]] std::optional<Error> failure() const;
   [[nodiscard]] Duration retry_after() const;
 
  private:
   friend class Transport;
-  Transfer() = default;
 
-  void* multi_ = nullptr;
-  void* easy_ = nullptr;
-  curl_slist* headers_ = nullptr;
-  curl_slist* routes_ = nullptr;
-  std::string body_;
-  std::string error_text_;
-  std::string broken_because_;
-  bool done_ = false;
+  struct Progress {
+    ResponseHead head;
+    std::string body;
+    std::optional<Status> outcome;
+  };
+
+  void run(const Request& request, const std::stop_token& stop);
+  void take_arrivals();
+
+  Transport& transport_;
+  Progress seen_;
+  Progress arrived_;  // guarded by the transport's mutex
+  std::jthread thread_;
 };
 
+// One thread makes all calls but wake(). The transport must outlive its transfers.
 class Transport {
  public:
-  explicit Transport(Connection connection);
-  Transport(const Transport&) = delete;
-  Transport& operator=(const Transport&) = delete;
-  ~Transport();
+  explicit Transport(Connection connection) : connection_(std::move(connection)) {}
 
-  std::unique_ptr<Transfer> start(const Request& request);
+  std::unique_ptr<Transfer> start(const Request& request) {
+    return std::make_unique<Transfer>(*this, request);
+  }
   // Waits up to `limit` for traffic, and hands it to the transfers.
   void pump(Duration limit);
-  // Ends a wait. The only call that another thread may make.
+  // Ends a wait.
   void wake();
 
  private:
-  Status set_url_and_token(Transfer& transfer, const std::string& path) const;
-  void set_tls_options(const Transfer& transfer) const;
+  friend class Transfer;
 
   Connection connection_;
-  void* multi_;
+  std::set<Transfer*> transfers_;
+
+  std::mutex mutex_;
+  std::condition_variable news_;
+  std::condition_variable_any taken_;
+  bool has_news_ = false;
+  std::vector<StreamPtr> idle_streams_;
 };
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "agent/kube/transport.h"
 #include "agent/sources/cluster/cluster_store.h"
 
 namespace cpuwarden {

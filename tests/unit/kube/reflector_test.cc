@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/io/file.h"
+#include "agent/kube/transport.h"
 #include "agent/sources/objects/collections.h"
 #include "agent/sources/objects/node_store.h"
 #include "tests/support/expect.h"
