@@ -38,7 +38,8 @@ struct cw_settings {
 
 struct cw_account {
   __u32 slot;
-  __u32 pod;  // the slot of the enclosing pod, or 0 outside pods
+  __u32 pod;          // the slot of the enclosing pod, or 0 outside pods
+  __u32 in_kubepods;  // then an event in this cgroup wakes the agent at once
 };
 
 struct cw_counter {
@@ -83,6 +84,7 @@ struct cw_bank {
 struct cw_cgroup_event {
   __u64 cgroup;
   __u64 parent;
+  __u64 is_removal;
 };
 
 struct cw_losses {

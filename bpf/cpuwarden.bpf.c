@@ -7,7 +7,8 @@
 // owning pod is also booked, by process name, in a small table that starts afresh every period.
 //
 // The agent maps cgroups to slots. A new cgroup takes its parent's slot until the agent has seen
-// it, so no time is lost in between. The ring buffer only says which folder to list again.
+// it, so no time is lost in between. The ring buffer only says which folder to list again. A
+// storm of events outside kubepods wakes nobody, and waits for the agent's next regular look.
 #include "contract.h"
 #include "kernel.h"
 
@@ -16,7 +17,7 @@ char program_license[] SEC("license") = "Dual BSD/GPL";
 const volatile struct cw_settings settings = {};
 struct cw_losses losses = {};
 
-// The agent sizes every map at load.
+// The agent sizes these four maps at load.
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __type(key, __u64);
@@ -41,6 +42,24 @@ struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");
 
+#define DELAY_MARKS 32768
+#define PID_BITS 22  // PID_MAX_LIMIT
+#define PID_MASK ((1ULL << PID_BITS) - 1)
+
+// Each task's run delay when it last left a CPU, above its pid. One word is written at once, so
+// two tasks that share a place can't mix their values.
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(max_entries, DELAY_MARKS);
+  __type(key, __u32);
+  __type(value, __u64);
+} delay_marks SEC(".maps");
+
+__u64 last_host_event_ns = 0;
+__u64 host_events_in_burst = 0;
+
+#define BURST_GAP_NS 4000000000ULL
+#define WAKEUPS_IN_A_BURST 16
 #define CLOCK_RESYNC_NS 10000000
 #define INTRUDER_PROBES 4
 
@@ -147,6 +166,29 @@ static __always_inline void watch_owned_cpu(struct cw_bank* bank, struct task_st
   bank->owner_was_preempted = false;
 }
 
+// How long the task has waited since it last left a CPU. The kernel adds a wait to run_delay when
+// the task migrates, and otherwise just after the switch to it, so all of it shows only now.
+static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_struct* task) {
+  __u64 pid = (__u32)task->pid;
+  __u64 total = run_delay_of(task);
+  // Neighbouring pids get different cache lines, since they often run on different CPUs.
+  __u32 index = ((pid << 3) + (pid >> 12)) % DELAY_MARKS;
+  __u64* mark = bpf_map_lookup_elem(&delay_marks, &index);
+  if (!mark) {
+    return 0;
+  }
+  __u64 before = *mark;
+  __u64 after = (total << PID_BITS) | pid;
+  *mark = after;
+  __s64 delay = 0;
+  if ((before & PID_MASK) == pid) {
+    delay = (__s64)(after - before) >> PID_BITS;
+  } else if (task->pid == bank->marked_pid) {  // otherwise the switch to this task went unseen
+    delay = (__s64)(total - bank->run_delay_mark);
+  }
+  return delay > 0 ? delay : 0;
+}
+
 static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct task_struct* prev,
                                        bool preempt, __u64 now) {
   struct cw_account account = account_of(prev);
@@ -154,10 +196,9 @@ static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct t
   struct cw_counter* counter = bpf_map_lookup_elem(&counters, &index);
   if (counter) {
     counter->run_ns += now - bank->slice_start_ns;
-    // The kernel adds a wait to run_delay just after this tracepoint, so it shows only now.
-    // If the switch to this task went unseen, the mark is another task's and says nothing.
-    __s64 delay = (__s64)(run_delay_of(prev) - bank->run_delay_mark);
-    counter->delay_ns += delay > 0 && prev->pid == bank->marked_pid ? delay : 0;
+    if (prev->pid) {
+      counter->delay_ns += take_run_delay(bank, prev);
+    }
   }
   if (bank->owner) {
     watch_owned_cpu(bank, prev, account, preempt, now);
@@ -203,15 +244,30 @@ static __always_inline bool locate(struct cgroup* cgroup, struct cw_cgroup_event
   return true;
 }
 
-static __always_inline void send_event(struct cw_cgroup_event* event) {
-  if (settings.send_events && bpf_ringbuf_output(&events, event, sizeof(*event), 0)) {
+// The first events of a burst wake the agent, so that a new unit gets its own slot soon.
+static __always_inline bool is_host_event_urgent(void) {
+  __u64 now = bpf_ktime_get_ns();
+  host_events_in_burst = now - last_host_event_ns > BURST_GAP_NS ? 0 : host_events_in_burst + 1;
+  last_host_event_ns = now;
+  return host_events_in_burst < WAKEUPS_IN_A_BURST ||
+         bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >
+             bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 2;
+}
+
+static __always_inline void send_event(struct cw_cgroup_event* event, struct cw_account* parent) {
+  if (!settings.send_events) {
+    return;
+  }
+  bool is_urgent = (parent && parent->in_kubepods) || is_host_event_urgent();
+  if (bpf_ringbuf_output(&events, event, sizeof(*event),
+                         is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
     __sync_fetch_and_add(&losses.events, 1);
   }
 }
 
 SEC("tp_btf/cgroup_mkdir")
 int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
-  struct cw_cgroup_event event;
+  struct cw_cgroup_event event = {};
   if (!locate(cgroup, &event)) {
     return 0;
   }
@@ -219,16 +275,16 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
   if (inherited && bpf_map_update_elem(&accounts, &event.cgroup, inherited, BPF_NOEXIST)) {
     __sync_fetch_and_add(&losses.cgroups, 1);
   }
-  send_event(&event);
+  send_event(&event, inherited);
   return 0;
 }
 
 // The map entry stays until the agent drops it: an exiting task still runs after its cgroup goes.
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(cw_rmdir, struct cgroup* cgroup) {
-  struct cw_cgroup_event event;
+  struct cw_cgroup_event event = {.is_removal = true};
   if (locate(cgroup, &event)) {
-    send_event(&event);
+    send_event(&event, bpf_map_lookup_elem(&accounts, &event.parent));
   }
   return 0;
 }
