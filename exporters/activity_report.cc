@@ -96,6 +96,16 @@ std::uint64_t growth(std::uint64_t now, std::uint64_t before) {
   return now - std::min(now, before);
 }
 
+// A device that is missing from a full list had no interrupts. If the list was cut, nothing is
+// known.
+std::map<std::string, std::uint64_t> comparable_devices(CpuInterrupts now,
+                                                        const CpuInterrupts& before) {
+  std::erase_if(now.devices, [&](const auto& device) {
+    return !before.lists_all_devices && !before.devices.contains(device.first);
+  });
+  return std::move(now.devices);
+}
+
 // One pod now, against the oldest kept audit in which it had the same containers and CPUs.
 class PodComparison {
  public:
@@ -114,7 +124,7 @@ class PodComparison {
   [[nodiscard]] JsonObject json() const {
     JsonObject json = name_json(pod_).text("exclusive_cpus", pod_.exclusive.str());
     if (has_counted()) {
-      json.raw("counted_seconds", seconds(latest_.audited_at - base_->audited_at))
+      json.raw("counted_seconds", seconds(latest_.counted_at - base_->counted_at))
           .raw("interrupts", interrupts_json());
     }
     if (has_timed()) {
@@ -136,15 +146,15 @@ class PodComparison {
     }
     const auto& pods = reading.report.audit->pods;
     const auto found = std::ranges::find(pods, pod_.uid, &PodReport::uid);
-    const bool is_same = found != pods.end() && found->exclusive == pod_.exclusive &&
-                         std::ranges::equal(found->containers, pod_.containers, {},
+    const bool is_same = found != pods.end() && (*found)->exclusive == pod_.exclusive &&
+                         std::ranges::equal((*found)->containers, pod_.containers, {},
                                             &ContainerReport::id, &ContainerReport::id);
-    return is_same ? &*found : nullptr;
+    return is_same ? found->get() : nullptr;
   }
 
   // Files are read at each audit, and the kernel's counters at each tick.
   [[nodiscard]] bool has_counted() const {
-    return before_ != nullptr && latest_.audited_at - base_->audited_at >= kShortestWindow;
+    return before_ != nullptr && latest_.counted_at - base_->counted_at >= kShortestWindow;
   }
   [[nodiscard]] bool has_timed() const {
     return before_ != nullptr && !latest_.report.observation->usage.cpus.empty() &&
@@ -225,12 +235,13 @@ class PodComparison {
           times.raw(type, seconds(time - *earlier));
         }
       }
-      cpus.push_back(JsonObject()
-                         .number("cpu", cpu)
-                         .object("counts", risen(now->counts, before->counts))
-                         .object("devices", risen(now->devices, before->devices))
-                         .object("seconds", times)
-                         .str());
+      cpus.push_back(
+          JsonObject()
+              .number("cpu", cpu)
+              .object("counts", risen(now->counts, before->counts))
+              .object("devices", risen(comparable_devices(*now, *before), before->devices))
+              .object("seconds", times)
+              .str());
     }
     return json_array(cpus);
   }
@@ -250,17 +261,17 @@ JsonObject activity_json(const Timeline& timeline, Instant now) {
 JsonObject pods_json(const Audit& audit) {
   std::vector<std::string> pods;
   pods.reserve(audit.pods.size());
-  for (const PodReport& pod : audit.pods) {
-    pods.push_back(name_json(pod).str());
+  for (const auto& pod : audit.pods) {
+    pods.push_back(name_json(*pod).str());
   }
   return start_of(audit).raw("pods", json_array(pods));
 }
 
 const PodReport* find_pod(const Audit& audit, std::string_view name) {
   const PodReport* found = nullptr;
-  for (const PodReport& pod : audit.pods) {
-    if (pod.name.str() == name && (found == nullptr || found->containers.empty())) {
-      found = &pod;
+  for (const auto& pod : audit.pods) {
+    if (pod->name.str() == name && (found == nullptr || found->containers.empty())) {
+      found = pod.get();
     }
   }
   return found;

@@ -15,6 +15,14 @@ JsonObject heading(const Audit& audit) {
       .text("time", rfc3339(audit.time));
 }
 
+JsonObject omitted_json(const OmittedFindings& omitted) {
+  return JsonObject()
+      .text("kind", name_of(omitted.kind))
+      .text("severity", name_of(omitted.severity))
+      .flag("ignored", omitted.ignored)
+      .number("count", static_cast<std::int64_t>(omitted.count));
+}
+
 JsonObject cpu_json(const CpuReport& cpu, const CpuUsage* usage) {
   JsonObject json;
   json.number("cpu", cpu.cpu)
@@ -79,6 +87,9 @@ JsonObject findings_json(const Audit& audit) {
       .object("skipped_because", reasons)
       .text_if_set("ignore_file_error", audit.ignore_file_error.value_or(""))
       .objects("findings", audit.findings, finding_json);
+  if (!audit.omitted.empty()) {
+    json.objects("omitted_findings", audit.omitted, omitted_json);
+  }
   if (!audit.is_of_a_node()) {
     json.objects("quotas", audit.quotas, quota_json);
   }

@@ -96,8 +96,16 @@ void add_findings(const Audit& audit, MetricSet& set) {
       info.add(labels_of(*finding), 1);
     }
   }
+  std::size_t omitted = total - std::min(total, kMostFindingSeries);
+  for (const OmittedFindings& more : audit.omitted) {
+    if (!more.ignored) {
+      counts[std::string(name_of(more.kind))].at(std::to_underlying(more.severity)) +=
+          static_cast<int>(more.count);
+      omitted += more.count;
+    }
+  }
   set.gauge("finding_info_omitted", "Open findings past the cap on cpuwarden_finding_info.")
-      .add({}, static_cast<double>(total - std::min(total, kMostFindingSeries)));
+      .add({}, static_cast<double>(omitted));
   const Metric open = set.gauge("findings", "Open findings.");
   for (const auto& [kind, by_severity] : counts) {
     for (std::size_t i = 0; i < kSeverityNames.size(); ++i) {
@@ -115,9 +123,12 @@ void add_ignored(const Audit& audit, MetricSet& set) {
       .add({}, audit.ignore_file_error->empty() ? 1 : 0);
   const Metric ignored = set.gauge("findings_ignored", "Open findings that a rule silences.");
   for (const auto& check : audit.checks) {
-    const auto count = std::ranges::count_if(audit.findings, [&](const Finding& finding) {
+    std::size_t count = std::ranges::count_if(audit.findings, [&](const Finding& finding) {
       return finding.ignored && name_of(finding.kind) == check.first;
     });
+    for (const OmittedFindings& more : audit.omitted) {
+      count += more.ignored && name_of(more.kind) == check.first ? more.count : 0;
+    }
     ignored.add({{"kind", check.first}}, static_cast<double>(count));
   }
 }
@@ -187,11 +198,18 @@ void add_workload_usage(const Usage& usage, MetricSet& set) {
   const Metric time = set.counter("container_cpu_seconds_total", "A container's time on CPUs.");
   const Metric delay = set.counter("container_run_delay_seconds_total",
                                    "Time that a container's tasks waited in a run queue.");
+  Labels labels =
+      with(labels_of(ContainerName{}), "numa_node", "");  // reused, to spare allocations
   for (const auto& [name, used] : usage.containers) {
+    labels[0].second = name.pod.ns;
+    labels[1].second = name.pod.name;
+    labels[2].second = name.container;
     for (const auto& [node, spent] : used.by_numa_node) {
-      time.add(with(labels_of(name), "numa_node", to_string(node)), to_seconds(spent));
+      labels.back().second = to_string(node);
+      time.add(labels, to_seconds(spent));
     }
-    delay.add(labels_of(name), to_seconds(used.delay));
+    labels.back().second.clear();
+    delay.add(labels, to_seconds(used.delay));
   }
   const Metric unit_time = set.counter(
       "unit_cpu_seconds_total", "Time on CPUs of a systemd unit or a container outside pods.");

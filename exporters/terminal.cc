@@ -78,9 +78,8 @@ std::string render_summary(const Audit& audit) {
   if (ran == 0) {
     return "\nNo check could run, so nothing is known.\n";
   }
-  const auto open =
-      static_cast<std::size_t>(std::ranges::count_if(audit.findings, &Finding::counts));
-  const std::size_t ignored = audit.findings.size() - open;
+  const std::size_t open = audit.count_findings(/*ignored=*/false);
+  const std::size_t ignored = audit.count_findings(/*ignored=*/true);
   return fmt::format("\n{}{}; {} of {} ran.\n",
                      open == 0 ? "No findings" : counted(open, "finding"),
                      ignored == 0 ? "" : fmt::format(" besides {} ignored", ignored), ran,
@@ -108,6 +107,11 @@ std::string render_text(const Audit& audit, const std::vector<Correction>& corre
   out += audit.quotas.empty() ? "" : quota_table(audit.quotas);
   for (const Finding& finding : audit.findings) {
     out += render_finding(finding);
+  }
+  for (const OmittedFindings& more : audit.omitted) {
+    out += fmt::format("\n{}{}: {}\n  {} more, which are counted and not shown.\n",
+                       more.ignored ? "ignored " : "", name_of(more.severity), name_of(more.kind),
+                       more.count);
   }
   out += corrections.empty() ? "" : "\n";
   for (const Correction& correction : corrections) {

@@ -124,4 +124,18 @@ void CpuSet::drop_empty_words() {
   }
 }
 
+bool CpuSet::covers(const CpuSet& other) const {
+  return other.words_.size() <= words_.size() &&
+         std::equal(other.words_.begin(), other.words_.end(), words_.begin(),
+                    [](std::uint64_t theirs, std::uint64_t ours) { return (theirs & ~ours) == 0; });
+}
+
+bool CpuSet::intersects(const CpuSet& other) const {
+  const auto are_disjoint = [](std::uint64_t ours, std::uint64_t theirs) {
+    return (ours & theirs) == 0;
+  };
+  const auto [ours, theirs] = std::ranges::mismatch(words_, other.words_, are_disjoint);
+  return ours != words_.end() && theirs != other.words_.end();
+}
+
 }  // namespace cpuwarden

@@ -38,8 +38,8 @@ class CpuSet {
   // `cpu` must lie in [0, kLimit).
   void add(int cpu);
   [[nodiscard]] bool contains(int cpu) const;
-  [[nodiscard]] bool covers(const CpuSet& other) const { return (other - *this).empty(); }
-  [[nodiscard]] bool intersects(const CpuSet& other) const { return !(*this & other).empty(); }
+  [[nodiscard]] bool covers(const CpuSet& other) const;
+  [[nodiscard]] bool intersects(const CpuSet& other) const;
   [[nodiscard]] bool empty() const { return words_.empty(); }
   [[nodiscard]] int size() const;
   [[nodiscard]] std::string str() const;

@@ -7,9 +7,13 @@
 namespace cpuwarden {
 
 int exit_status(const Audit& audit, const Options& options) {
-  const bool found = std::ranges::any_of(audit.findings, [&](const Finding& finding) {
-    return finding.counts() && finding.severity >= options.fail_on;
-  });
+  const auto fails = [&](const OmittedFindings& more) {
+    return !more.ignored && more.severity >= options.fail_on;
+  };
+  const bool found = std::ranges::any_of(audit.omitted, fails) ||
+                     std::ranges::any_of(audit.findings, [&](const Finding& finding) {
+                       return finding.counts() && finding.severity >= options.fail_on;
+                     });
   bool blind = false;
   for (const Source source : kAllSources) {
     if (audit.sources.failed(source) ||

@@ -21,7 +21,7 @@ struct EngineContext {
   const std::set<Kind>& disabled_checks;
   const IgnoreRules& ignore_rules;  // read at each use, so they may change
   ApiQueue* api;                    // null without an API server
-  // Both read the node again just before a write, and derive the snapshot anew.
+  // Both read the node again just before a write, and derive what follows from that.
   std::function<void(const CpuSet&, Snapshot&)> reread_cpus;
   std::function<void(Snapshot&)> reread_ledgers;
 };

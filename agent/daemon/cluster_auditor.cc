@@ -39,13 +39,16 @@ Audit ClusterAuditor::audit() {
           .scope = kClusterSources,
           .checks = std::move(states),
           .findings = mark_ignored(tracker_.open(), ignore_file_.rules(), cluster_.now.wall),
+          .omitted = tracker_.omitted(),
           .ignore_file_error = ignore_file_.error(),
           .quotas = std::move(cluster_.lines)};
 }
 
 // A function of its own, so that the results are freed before the report copies the findings.
 std::map<std::string, std::string> ClusterAuditor::check() {
-  const std::vector<CheckResult> results = run_checks(cluster_, options_.disabled_checks);
+  const std::vector<CheckResult> results =
+      run_checks(cluster_, options_.disabled_checks,
+                 {tracker_.detailed_keys(), ignore_file_.rules(), cluster_.now.wall});
   tracker_.update(results, cluster_.now);
   return states_by_kind(results);
 }

@@ -48,10 +48,9 @@ void Daemon::run(DaemonService service) {
   }
   Instant next = service_.step(false);
   while (true) {
-    const auto timeout =
-        std::chrono::ceil<std::chrono::milliseconds>(next - read_clocks().monotonic);
-    const int ready =
-        poll(waits.data(), waits.size(), std::max(0, static_cast<int>(timeout.count())));
+    const Duration wait = std::clamp<Duration>(next - read_clocks().monotonic, 0s, 1h);
+    const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(wait);
+    const int ready = poll(waits.data(), waits.size(), static_cast<int>(timeout.count()));
     if (waits.front().revents != 0) {
       return;
     }
@@ -69,7 +68,11 @@ void Daemon::publish(std::shared_ptr<const Audit> audit, const FindingChanges& c
   log_health(report_.audit.get(), *audit);
   log_findings(changes);
   report_.audit = std::move(audit);
-  publish_counters();
+  if (report_.audit->has_read_counters) {
+    publish_counters();
+  } else {
+    store_.publish(report_, read_clocks().monotonic);
+  }
 }
 
 void Daemon::publish_counters() {

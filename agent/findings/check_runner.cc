@@ -46,6 +46,7 @@ CheckResult prepare_check(const CheckSpec& spec, const CheckConditions& conditio
       }
     }
   }
+  result.is_deferred = spec.needs_all_pods && !conditions.has_all_pods;
   return result;
 }
 

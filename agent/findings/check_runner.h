@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/findings/finding.h"
+#include "agent/findings/finding_collector.h"
 #include "agent/findings/source.h"
 
 namespace cpuwarden {
@@ -19,6 +19,7 @@ struct CheckSpec {
   std::vector<Source> needs;
   std::vector<Source> may_use;  // it runs if these are absent, but not if they are in error
   Duration least_grace{};
+  bool needs_all_pods = false;  // it waits for an audit that has them
 };
 
 // A reason to skip a check other than the state of its sources.
@@ -33,6 +34,8 @@ struct Check {
   CheckSpec spec;
   Findings (*run)(const State& state, std::string_view ledger);
   std::optional<Skip> (*skip)(const State& state) = nullptr;
+  // For findings that can be too many to hold at once.
+  void (*add_more)(const State& state, FindingCollector& findings) = nullptr;
 };
 
 struct CheckConditions {
@@ -41,6 +44,8 @@ struct CheckConditions {
   Duration grace;                       // zero ends every wait
   std::optional<Instant> confirmed_at;  // of the cached API objects
   std::set<Source> malformed;           // in error, but checkpoint_invalid reports on them
+  const DetailPolicy& detail;
+  bool has_all_pods = true;
 };
 
 // A result with no findings yet. It is marked as skipped if the check is disabled or lacks a
@@ -58,9 +63,17 @@ std::vector<CheckResult> run_check_table(const std::vector<Check<State>>& checks
       result.skipped_because = skip->reason;
       result.retired = skip->closes_findings;
     }
-    if (result.ran()) {
-      result.set_findings(check.run(state, check.spec.ledger));
+    if (!result.ran() || result.is_deferred) {
+      continue;
     }
+    FindingCollector collector(conditions.detail, result);
+    for (Finding& finding : check.run(state, check.spec.ledger)) {
+      collector.add(std::move(finding));
+    }
+    if (check.add_more != nullptr) {
+      check.add_more(state, collector);
+    }
+    collector.finish();
   }
   return results;
 }

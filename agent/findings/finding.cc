@@ -5,9 +5,21 @@
 
 namespace cpuwarden {
 
-std::string Finding::id() const {
-  return fmt::format("{:016x}",
-                     fnv1a_64(fmt::format("{}\n{}\n{}", name_of(kind), ledger, subject)));
+std::string id_of_key(std::uint64_t key) { return fmt::format("{:016x}", key); }
+
+std::uint64_t Finding::key() const {
+  return fnv1a_64(fmt::format("{}\n{}\n{}", name_of(kind), ledger, subject));
+}
+
+FindingDigest FindingDigest::of(const Finding& finding) {
+  const auto hash = [&](const std::string& text) {
+    return static_cast<std::uint32_t>(fnv1a_64(finding.pod_uid + '\n' + text) >> 16U) | 1U;
+  };
+  return {.key = finding.key(),
+          .expected = hash(finding.expected),
+          .steady = finding.steady.empty() ? 0 : hash(finding.steady),
+          .severity = finding.severity,
+          .ignored = !finding.counts()};
 }
 
 std::string Finding::full_message() const {

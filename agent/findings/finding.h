@@ -39,6 +39,8 @@ struct Silence {
   bool operator==(const Silence&) const = default;
 };
 
+std::string id_of_key(std::uint64_t key);
+
 struct Finding {
   // Identity. The check list fills in the first two.
   Kind kind{};
@@ -69,7 +71,8 @@ struct Finding {
 
   // An ignored finding is shown, and has no other effect.
   [[nodiscard]] bool counts() const { return !ignored; }
-  [[nodiscard]] std::string id() const;
+  [[nodiscard]] std::uint64_t key() const;
+  [[nodiscard]] std::string id() const { return id_of_key(key()); }
   [[nodiscard]] std::string full_message() const;
   void name_pod(const std::string& uid, const Names& names);
   bool operator==(const Finding&) const = default;
@@ -97,6 +100,28 @@ inline constexpr auto kFindingFields = std::to_array<FindingField>({
     {"writer", &Finding::writer},
 });
 
+// What it takes to time and to count a finding, without its text.
+struct FindingDigest {
+  std::uint64_t key = 0;
+  // Hashes of these fields, each with the pod's UID. `steady` is zero if that field is empty.
+  std::uint32_t expected = 0;
+  std::uint32_t steady = 0;
+  Severity severity = Severity::kWarning;
+  bool ignored = false;
+
+  static FindingDigest of(const Finding& finding);
+};
+
+// Open findings that are past the bound, and so are only counted.
+struct OmittedFindings {
+  Kind kind{};
+  Severity severity = Severity::kWarning;
+  bool ignored = false;
+  std::size_t count = 0;
+
+  bool operator==(const OmittedFindings&) const = default;
+};
+
 // What one check saw in one audit. Its findings have yet to outlast `grace`.
 struct CheckResult {
   Kind kind{};
@@ -104,10 +129,12 @@ struct CheckResult {
   std::string skipped_because;  // empty if it ran
   bool blind = false;           // skipped for an error, not for something this node doesn't have
   bool retired = false;         // skipped for good, so its open findings close
+  bool is_deferred = false;     // this audit lacks its inputs, so its findings stay as they are
   Duration grace{};
   // When the API's objects were last known to be current. Unset if it used no cache of them.
   std::optional<Instant> confirmed_at;
   std::vector<Finding> findings;
+  std::vector<FindingDigest> digests;  // of the findings past the bound
 
   [[nodiscard]] bool ran() const { return skipped_because.empty(); }
   // Stores the findings, and gives them this check's kind and ledger.

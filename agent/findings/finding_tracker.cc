@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "agent/base/lookup.h"
+#include "agent/findings/finding_collector.h"
 
 namespace cpuwarden {
 namespace {
@@ -19,72 +19,74 @@ CpuSet clocks_of(const Finding& finding) { return finding.per_cpu ? finding.cpus
 
 }  // namespace
 
-void FindingTracker::Tracked::advance(const Finding* seen, Now now) {
-  if (seen != nullptr) {
-    const bool is_new_fault =
-        seen->steady.empty() ? seen->expected != finding.expected : seen->steady != finding.steady;
-    if (is_new_fault || seen->pod_uid != finding.pod_uid) {
-      clocks.clear();
-    }
-    finding = *seen;
+void FindingTracker::Tracked::see(const FindingDigest& seen, const Finding* detail, Now now) {
+  // A restored finding has no `steady`, since that is not saved.
+  const bool is_new_fault = seen.steady == 0 ? seen.expected != digest.expected
+                                             : digest.steady != 0 && seen.steady != digest.steady;
+  if (is_new_fault) {
+    clocks.clear();
   }
-  std::erase_if(clocks, [&](const auto& entry) {
-    return !entry.second.present && now.monotonic - entry.second.last_seen > kShortGap;
+  digest = seen;
+  finding = detail != nullptr ? std::make_unique<Finding>(*detail) : nullptr;
+  was_seen = true;
+  advance(detail != nullptr ? clocks_of(*detail) : CpuSet{kWhole}, now);
+}
+
+void FindingTracker::Tracked::advance(const CpuSet& present, Now now) {
+  std::erase_if(clocks, [&](const Clock& clock) {
+    return !clock.present && now.monotonic - clock.last_seen > kShortGap;
   });
-  const CpuSet present = seen != nullptr ? clocks_of(*seen) : CpuSet{};
   for (const int key : present) {
-    Clock& clock = clocks.try_emplace(key, Clock{.since = now.wall}).first->second;
+    auto place = std::ranges::lower_bound(clocks, key, {}, &Clock::key);
+    Clock& clock = place != clocks.end() && place->key == key
+                       ? *place
+                       : *clocks.insert(place, {.since = now.wall, .key = key});
     // Only time between two sightings counts, so recurring blips never add up to a finding.
-    if (clock.present && !paused) {
+    if (clock.present && !check->is_paused) {
       clock.held += now.monotonic - clock.last_seen;
     }
     clock.last_seen = now.monotonic;
-    if (!clock.open && clock.held >= grace) {
-      clock.lasted_at = paused ? now.monotonic : clock.lasted_at.value_or(now.monotonic);
-      clock.open = is_confirmed(*clock.lasted_at);
+    if (!clock.open && clock.held >= check->grace) {
+      clock.lasted_at = check->is_paused ? now.monotonic : clock.lasted_at.value_or(now.monotonic);
+      clock.open = check->is_confirmed(*clock.lasted_at);
     }
   }
-  for (auto& [key, clock] : clocks) {
-    clock.present = present.contains(key);
+  for (Clock& clock : clocks) {
+    clock.present = present.contains(clock.key);
   }
   // Fresh objects refuted these, so the time that they had lasted was only the cache's age.
-  std::erase_if(clocks, [](const auto& entry) {
-    return !entry.second.present && !entry.second.open && entry.second.lasted_at;
-  });
-  paused = false;
+  std::erase_if(
+      clocks, [](const Clock& clock) { return !clock.present && !clock.open && clock.lasted_at; });
 }
 
-bool FindingTracker::Tracked::is_confirmed(Instant lasted_at) const {
+bool FindingTracker::CheckState::is_confirmed(Instant lasted_at) const {
   return !confirmed_at || *confirmed_at >= lasted_at - (grace > 0s ? 0s : kFreshWithoutGrace);
 }
 
-void FindingTracker::Tracked::pause(Duration elapsed) {
-  paused = true;
-  for (auto& [key, clock] : clocks) {
-    clock.last_seen += elapsed;
-  }
-}
-
 std::optional<Instant> FindingTracker::Tracked::due(const Clock& clock) const {
-  if (paused || !clock.present || clock.open) {
+  if (check->is_paused || !clock.present || clock.open) {
     return std::nullopt;
   }
-  return clock.last_seen + grace - clock.held;
+  return clock.last_seen + check->grace - clock.held;
+}
+
+bool FindingTracker::Tracked::is_pending() const {
+  return std::ranges::any_of(clocks, [&](const Clock& clock) { return due(clock).has_value(); });
 }
 
 std::optional<Finding> FindingTracker::Tracked::lasted() const {
   CpuSet keys;
   WallTime since = WallTime::max();
-  for (const auto& [key, clock] : clocks) {
+  for (const Clock& clock : clocks) {
     if (clock.present && clock.open) {
-      keys.add(key);
+      keys.add(clock.key);
       since = std::min(since, clock.since);
     }
   }
-  if (keys.empty()) {
+  if (keys.empty() || !finding) {
     return std::nullopt;
   }
-  Finding shown = finding;
+  Finding shown = *finding;
   shown.since = since;
   if (shown.per_cpu) {
     shown.cpus = keys;
@@ -92,46 +94,114 @@ std::optional<Finding> FindingTracker::Tracked::lasted() const {
   return shown;
 }
 
+FindingTracker::CheckState& FindingTracker::check_of(Kind kind, const std::string& ledger) {
+  return checks_.try_emplace({kind, ledger}, CheckState{.kind = kind}).first->second;
+}
+
 void FindingTracker::update(const std::vector<CheckResult>& results, Now now) {
   const Duration elapsed = now.monotonic - last_update_.value_or(now.monotonic);
   last_update_ = now.monotonic;
 
-  std::map<std::string, const Finding*> seen;
-  std::map<std::pair<Kind, std::string_view>, const CheckResult*> by_check;
+  std::set<const CheckState*> skipped;
+  std::set<const CheckState*> deferred;
   for (const CheckResult& result : results) {
-    by_check[{result.kind, result.ledger}] = &result;
+    CheckState& check = check_of(result.kind, result.ledger);
+    if (result.is_deferred || (!result.ran() && !result.retired)) {
+      (result.is_deferred ? deferred : skipped).insert(&check);
+      continue;
+    }
+    check.grace = result.grace;
+    check.confirmed_at = result.confirmed_at;
+    const auto see = [&](const FindingDigest& digest, const Finding* detail) {
+      Tracked& tracked = tracked_[digest.key];
+      tracked.check = &check;
+      tracked.see(digest, detail, now);
+    };
     for (const Finding& finding : result.findings) {
-      const std::string id = finding.id();
-      seen[id] = &finding;
-      Tracked& tracked = tracked_.try_emplace(id, Tracked{.finding = finding}).first->second;
-      tracked.grace = result.grace;
-      tracked.confirmed_at = result.confirmed_at;
+      see(FindingDigest::of(finding), &finding);
+    }
+    for (const FindingDigest& digest : result.digests) {
+      see(digest, nullptr);
     }
   }
-  for (auto& [id, tracked] : tracked_) {
-    const CheckResult* check = value_in(
-        by_check, std::pair<Kind, std::string_view>{tracked.finding.kind, tracked.finding.ledger});
-    if (check != nullptr && !check->ran() && !check->retired) {
-      tracked.pause(elapsed);
-    } else {
-      tracked.advance(value_in(seen, id), now);
+  for (auto& [key, tracked] : tracked_) {
+    if (skipped.contains(tracked.check)) {
+      std::ranges::for_each(tracked.clocks, [&](Clock& clock) { clock.last_seen += elapsed; });
+    } else if (!std::exchange(tracked.was_seen, false) && !deferred.contains(tracked.check)) {
+      tracked.advance({}, now);
     }
+  }
+  for (auto& [name, check] : checks_) {
+    check.is_paused = deferred.contains(&check) ? check.is_paused : skipped.contains(&check);
   }
   std::erase_if(tracked_, [](const auto& entry) { return entry.second.clocks.empty(); });
 }
 
-void FindingTracker::restore(const Finding& finding, Now now) {
-  Tracked& tracked = tracked_[finding.id()] = {.finding = finding, .paused = true};
-  for (const int key : clocks_of(finding)) {
-    tracked.clocks[key] = {
-        .last_seen = now.monotonic, .since = finding.since, .present = true, .open = true};
+bool FindingTracker::restore(const Finding& finding, Now now) {
+  CheckState& check = check_of(finding.kind, finding.ledger);
+  check.is_paused = true;
+  const bool has_room = ++check.restored <= FindingCollector::kMostDetailed;
+  Tracked& tracked = tracked_[finding.key()] = {
+      .check = &check,
+      .digest = FindingDigest::of(finding),
+      .finding = has_room ? std::make_unique<Finding>(finding) : nullptr};
+  for (const int key : has_room ? clocks_of(finding) : CpuSet{kWhole}) {
+    tracked.clocks.push_back({.last_seen = now.monotonic,
+                              .since = finding.since,
+                              .key = key,
+                              .present = true,
+                              .open = true});
   }
+  return has_room;
+}
+
+std::vector<OmittedFindings> FindingTracker::omitted() const {
+  std::map<std::tuple<Kind, Severity, bool>, std::size_t> counts;
+  for (const auto& [key, tracked] : tracked_) {
+    if (!tracked.finding && std::ranges::any_of(tracked.clocks, [](const Clock& clock) {
+          return clock.present && clock.open;
+        })) {
+      ++counts[{tracked.check->kind, tracked.digest.severity, tracked.digest.ignored}];
+    }
+  }
+  std::vector<OmittedFindings> omitted;
+  omitted.reserve(counts.size());
+  for (const auto& [group, count] : counts) {
+    const auto& [kind, severity, ignored] = group;
+    omitted.push_back({kind, severity, ignored, count});
+  }
+  return omitted;
+}
+
+bool FindingTracker::is_past_bound() const {
+  return std::ranges::any_of(tracked_, [](const auto& entry) { return !entry.second.finding; });
+}
+
+// One that has gone keeps no claim to its room.
+std::set<std::uint64_t> FindingTracker::detailed_keys() const {
+  std::set<std::uint64_t> keys;
+  for (const auto& [key, tracked] : tracked_) {
+    if (tracked.finding && std::ranges::any_of(tracked.clocks, &Clock::present)) {
+      keys.insert(keys.end(), key);
+    }
+  }
+  return keys;
+}
+
+std::set<std::string> FindingTracker::pods(bool pending_only) const {
+  std::set<std::string> uids;
+  for (const auto& [key, tracked] : tracked_) {
+    if (tracked.finding && !tracked.finding->pod_uid.empty() &&
+        (!pending_only || tracked.is_pending())) {
+      uids.insert(tracked.finding->pod_uid);
+    }
+  }
+  return uids;
 }
 
 std::vector<Finding> FindingTracker::open() const {
   std::vector<Finding> findings;
-  findings.reserve(tracked_.size());
-  for (const auto& [id, tracked] : tracked_) {
+  for (const auto& [key, tracked] : tracked_) {
     if (auto finding = tracked.lasted()) {
       findings.push_back(std::move(*finding));
     }
@@ -145,11 +215,9 @@ std::vector<Finding> FindingTracker::open() const {
 
 std::set<std::string> FindingTracker::pending_ids() const {
   std::set<std::string> ids;
-  for (const auto& [id, tracked] : tracked_) {
-    for (const auto& [key, clock] : tracked.clocks) {
-      if (tracked.due(clock)) {
-        ids.insert(id);
-      }
+  for (const auto& [key, tracked] : tracked_) {
+    if (tracked.is_pending()) {
+      ids.insert(id_of_key(key));
     }
   }
   return ids;
@@ -157,8 +225,8 @@ std::set<std::string> FindingTracker::pending_ids() const {
 
 std::optional<Instant> FindingTracker::next_due() const {
   std::optional<Instant> next;
-  for (const auto& [id, tracked] : tracked_) {
-    for (const auto& [key, clock] : tracked.clocks) {
+  for (const auto& [key, tracked] : tracked_) {
+    for (const Clock& clock : tracked.clocks) {
       if (const auto due = tracked.due(clock)) {
         const Instant at = clock.lasted_at ? clock.last_seen + kAwaitConfirmation : *due;
         next = std::min(at, next.value_or(at));
@@ -170,8 +238,8 @@ std::optional<Instant> FindingTracker::next_due() const {
 
 std::optional<Instant> FindingTracker::needs_confirmation_since() const {
   std::optional<Instant> since;
-  for (const auto& [id, tracked] : tracked_) {
-    for (const auto& [key, clock] : tracked.clocks) {
+  for (const auto& [key, tracked] : tracked_) {
+    for (const Clock& clock : tracked.clocks) {
       since = tracked.due(clock) ? std::max(since, clock.lasted_at) : since;
     }
   }
@@ -180,8 +248,8 @@ std::optional<Instant> FindingTracker::needs_confirmation_since() const {
 
 std::vector<Finding> FindingTracker::open_and_checked() const {
   std::vector<Finding> findings;
-  for (const auto& [id, tracked] : tracked_) {
-    if (auto finding = tracked.paused ? std::nullopt : tracked.lasted()) {
+  for (const auto& [key, tracked] : tracked_) {
+    if (auto finding = tracked.check->is_paused ? std::nullopt : tracked.lasted()) {
       findings.push_back(std::move(*finding));
     }
   }
@@ -190,10 +258,11 @@ std::vector<Finding> FindingTracker::open_and_checked() const {
 
 CpuSet FindingTracker::due_cpus(Kind kind, Instant now) const {
   CpuSet cpus;
-  for (const auto& [id, tracked] : tracked_) {
-    for (const auto& [key, clock] : tracked.clocks) {
-      if (tracked.finding.kind == kind && tracked.due(clock).value_or(Instant::max()) <= now) {
-        cpus |= tracked.finding.per_cpu ? CpuSet{key} : tracked.finding.cpus;
+  for (const auto& [key, tracked] : tracked_) {
+    for (const Clock& clock : tracked.clocks) {
+      if (tracked.finding && tracked.check->kind == kind &&
+          tracked.due(clock).value_or(Instant::max()) <= now) {
+        cpus |= tracked.finding->per_cpu ? CpuSet{clock.key} : tracked.finding->cpus;
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,11 +18,18 @@ class FindingTracker {
   static constexpr Duration kShortGap = 30s;
 
   void update(const std::vector<CheckResult>& results, Now now);
-  // Takes over a finding that an earlier process had open.
-  void restore(const Finding& finding, Now now);
+  // Takes over a finding that an earlier process had open. False if it is past the bound, and is
+  // only counted.
+  bool restore(const Finding& finding, Now now);
 
   // Most severe first.
   [[nodiscard]] std::vector<Finding> open() const;
+  // The open findings that open() leaves out.
+  [[nodiscard]] std::vector<OmittedFindings> omitted() const;
+  [[nodiscard]] bool is_past_bound() const;
+  [[nodiscard]] std::set<std::uint64_t> detailed_keys() const;
+  // The UIDs of the pods that findings name, whether they are open, pending or have just gone.
+  [[nodiscard]] std::set<std::string> pods(bool pending_only) const;
   [[nodiscard]] std::set<std::string> pending_ids() const;
   // When the next pending finding will have lasted.
   [[nodiscard]] std::optional<Instant> next_due() const;
@@ -38,25 +46,40 @@ class FindingTracker {
     Instant last_seen;
     WallTime since;
     std::optional<Instant> lasted_at;  // when `held` reached the grace
+    int key = 0;
     bool present = false;
     bool open = false;
   };
 
-  struct Tracked {
-    Finding finding;
+  // What the findings of one check share.
+  struct CheckState {
+    Kind kind{};
     Duration grace{};
     std::optional<Instant> confirmed_at;
-    bool paused = false;          // its check was skipped last time
-    std::map<int, Clock> clocks;  // one a CPU, or a single one for the whole finding
+    std::size_t restored = 0;
+    bool is_paused = false;  // it was skipped last time
 
-    void advance(const Finding* seen, Now now);
     [[nodiscard]] bool is_confirmed(Instant lasted_at) const;
-    void pause(Duration elapsed);
+  };
+
+  struct Tracked {
+    const CheckState* check = nullptr;
+    FindingDigest digest;
+    std::unique_ptr<Finding> finding;  // null past the bound
+    std::vector<Clock> clocks;         // one a CPU, or a single one for the whole finding; by key
+    bool was_seen = false;             // in the update under way
+
+    void see(const FindingDigest& seen, const Finding* detail, Now now);
+    void advance(const CpuSet& present, Now now);
     [[nodiscard]] std::optional<Instant> due(const Clock& clock) const;
+    [[nodiscard]] bool is_pending() const;
     [[nodiscard]] std::optional<Finding> lasted() const;
   };
 
-  std::map<std::string, Tracked> tracked_;  // by id
+  CheckState& check_of(Kind kind, const std::string& ledger);
+
+  std::map<std::pair<Kind, std::string>, CheckState> checks_;
+  std::map<std::uint64_t, Tracked> tracked_;  // by key
   std::optional<Instant> last_update_;
 };
 

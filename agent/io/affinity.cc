@@ -1,6 +1,8 @@
 #include "agent/io/affinity.h"
 
 #include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -48,6 +50,23 @@ bool Affinity::avoid(const CpuSet& quiet, const CpuSet& online) {
   const CpuSet preferred = (at_start_ & online) - quiet;
   return own_affinity() == preferred || move_all_threads(preferred) ||
          move_all_threads(online - quiet);
+}
+
+void ask_for_short_slices() {
+  constexpr std::uint64_t kSliceNanoseconds = 300'000;
+  // The kernel's struct sched_attr, which glibc 2.36 lacks.
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0 &&
+      attributes.policy == SCHED_OTHER) {
+    attributes.runtime = kSliceNanoseconds;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+  }
 }
 
 }  // namespace cpuwarden

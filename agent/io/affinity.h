@@ -16,4 +16,8 @@ class Affinity {
   CpuSet at_start_;  // the operator's choice, honoured while any of it is left
 };
 
+// From Linux 6.12 on, the calling thread then preempts others when it wakes, and gets no more CPU
+// time than before. Threads that it starts later inherit that.
+void ask_for_short_slices();
+
 }  // namespace cpuwarden

@@ -23,6 +23,11 @@ constexpr std::size_t kMostEntries = 1'000'000;
 constexpr std::string_view kDraftMark = ".cpuwarden-draft-";
 constexpr Duration kDraftLife = 1min;
 
+std::unexpected<Error> over_limit(std::string_view path, std::size_t limit) {
+  return fail("{} is over the limit of {} MiB; check that it is the right file", path,
+              limit / kMebibyte);
+}
+
 bool is_folder_entry(DIR* folder, const dirent& entry) {
   if (entry.d_type != DT_UNKNOWN) {
     return entry.d_type == DT_DIR;
@@ -99,10 +104,6 @@ Result<UniqueFd> open_file(const std::string& path, int flags) {
 }
 
 Result<std::string> read_all(const UniqueFd& fd, std::string_view path, std::size_t limit) {
-  const auto too_large = [&] {
-    return fail("{} is over the limit of {} MiB; check that it is the right file", path,
-                limit / kMebibyte);
-  };
   std::string text;
   std::array<char, 16384> buffer;  // NOLINT(*-member-init): read() fills it
   while (true) {
@@ -116,15 +117,50 @@ Result<std::string> read_all(const UniqueFd& fd, std::string_view path, std::siz
     if (struct stat info{};
         text.empty() && size == std::ssize(buffer) && fstat(fd.get(), &info) == 0) {
       if (std::cmp_greater(info.st_size, limit)) {
-        return too_large();
+        return over_limit(path, limit);
       }
       text.reserve(info.st_size);
     }
     text.append(buffer.data(), std::max<ssize_t>(size, 0));
     if (text.size() > limit) {
-      return too_large();
+      return over_limit(path, limit);
     }
   }
+}
+
+Result<StdioFile> open_stdio(const std::string& path) {
+  const auto fd = open_file(path, O_RDONLY);
+  if (!fd) {
+    return propagate(fd);
+  }
+  StdioFile file(fdopen(fcntl(fd->get(), F_DUPFD_CLOEXEC, 0), "r"), std::fclose);
+  return file ? Result<StdioFile>(std::move(file)) : system_failure("open", path);
+}
+
+Status read_lines(const std::string& path, std::size_t limit,
+                  const std::function<void(std::string_view)>& visit) {
+  const auto fd = open_file(path, O_RDONLY);
+  if (!fd) {
+    return propagate(fd);
+  }
+  std::string text;
+  std::array<char, 16384> buffer;  // NOLINT(*-member-init): read() fills it
+  for (std::size_t total = 0; total <= limit;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(read(fd->get(), buffer.data(), buffer.size()));
+    if (size <= 0) {
+      visit(text);
+      return size == 0 ? Status{} : system_failure("read", path);
+    }
+    total += size;
+    std::string_view part(buffer.data(), size);
+    for (std::size_t end = 0; (end = part.find('\n')) != std::string_view::npos;
+         part.remove_prefix(end + 1)) {
+      visit(text.append(part.substr(0, end)));
+      text.clear();
+    }
+    text += part;
+  }
+  return over_limit(path, limit);
 }
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {

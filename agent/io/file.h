@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -42,6 +44,12 @@ std::unexpected<Error> system_failure(std::string_view verb, std::string_view pa
 
 // Refuses anything but a regular file, so a FIFO can't hang the caller.
 Result<UniqueFd> open_file(const std::string& path, int flags);
+using StdioFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+// The same, for reading a large file in parts.
+Result<StdioFile> open_stdio(const std::string& path);
+// Holds only one line at a time.
+Status read_lines(const std::string& path, std::size_t limit,
+                  const std::function<void(std::string_view)>& visit);
 Result<std::string> read_all(const UniqueFd& fd, std::string_view path, std::size_t limit);
 Result<std::string> read_file(const std::string& path, std::size_t limit = kFileLimit);
 // A one-value file of sysfs, procfs or cgroupfs, without its newline.

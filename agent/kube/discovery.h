@@ -26,6 +26,7 @@ class Discovery {
   // Each group's preferred version.
   [[nodiscard]] const std::map<std::string, std::string>& groups() const { return groups_; }
   [[nodiscard]] const SourceStatus& status() const { return status_; }
+  [[nodiscard]] bool is_idle() const { return !transfer_ && status_.state == SourceState::kOk; }
   [[nodiscard]] bool has_tried() const { return has_tried_; }
 
  private:

@@ -39,6 +39,12 @@ std::optional<Instant> Reflector::older_confirmation(std::optional<Instant> othe
   return std::min(confirmed_at(), other.value_or(Instant::max()));
 }
 
+bool Reflector::is_idle() const {
+  return (status_.state == SourceState::kAbsent && !transfer_) ||
+         (status_.state == SourceState::kOk && watching_since_ && confirmed_at() >= wanted_since_ &&
+          poll_until_ <= heard_at_);
+}
+
 bool Reflector::needs_list(Instant now) const {
   const Duration silence = now - heard_at_;
   if (confirmed_at() < wanted_since_ && (is_selection() || silence >= kAwaitEvent)) {

@@ -46,7 +46,7 @@ class Reflector {
 
   Reflector(Collection collection, Transport& transport, ObjectSink& sink);
 
-  // Call after each pump of the transport, and about once a second.
+  // Call after each pump of the transport, and about once a second unless it is idle.
   void step(Instant now);
   // Asks for proof that the sink was current at `since` or later. A selection is listed again for
   // it. A whole collection may be large, so there an event counts too.
@@ -56,6 +56,8 @@ class Reflector {
 
   // Ok while the sink is current; absent if the server does not know the type.
   [[nodiscard]] const SourceStatus& status() const { return status_; }
+  // True while nothing that it waits for is a matter of seconds.
+  [[nodiscard]] bool is_idle() const;
   // It has succeeded or failed at least once.
   [[nodiscard]] bool has_tried() const { return has_tried_; }
 

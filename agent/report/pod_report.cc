@@ -1,5 +1,7 @@
 #include "agent/report/pod_report.h"
 
+#include <algorithm>
+
 #include "agent/base/lookup.h"
 #include "agent/node/derive/grants.h"
 #include "agent/node/state/snapshot.h"
@@ -35,17 +37,18 @@ PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapsh
 
 }  // namespace
 
-std::vector<PodReport> describe_pods(const Snapshot& snapshot) {
-  std::vector<PodReport> pods;
+PodReports describe_pods(const Snapshot& snapshot) {
+  PodReports pods;
   pods.reserve(snapshot.cgroups.size());
   for (const auto& [uid, cgroup] : snapshot.cgroups) {
-    pods.push_back(describe(uid, cgroup, snapshot));
+    pods.push_back(std::make_shared<PodReport>(describe(uid, cgroup, snapshot)));
   }
   for (const auto& [uid, pod] : snapshot.objects.pods) {
     if (!snapshot.cgroups.contains(uid)) {
-      pods.push_back({.uid = uid, .name = pod.name});
+      pods.push_back(std::make_shared<PodReport>(PodReport{.uid = uid, .name = pod.name}));
     }
   }
+  std::ranges::sort(pods, {}, &PodReport::uid);
   return pods;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,7 +39,10 @@ struct PodReport {
   std::vector<ContainerReport> containers;  // those with a name and with tasks
 };
 
+// Sorted by UID. Audits share the reports of the pods that they do not check again.
+using PodReports = std::vector<std::shared_ptr<const PodReport>>;
+
 // Those with a cgroup, and those that the API binds here.
-std::vector<PodReport> describe_pods(const Snapshot& snapshot);
+PodReports describe_pods(const Snapshot& snapshot);
 
 }  // namespace cpuwarden

@@ -1,5 +1,6 @@
 #include "agent/report/report.h"
 
+#include <algorithm>
 #include <set>
 
 #include "agent/base/lookup.h"
@@ -51,6 +52,14 @@ CpuReport describe(int cpu, const CpuHolder& holder, const Snapshot& snapshot) {
 
 }  // namespace
 
+std::size_t Audit::count_findings(bool ignored) const {
+  std::size_t count = std::ranges::count(findings, !ignored, &Finding::counts);
+  for (const OmittedFindings& more : omitted) {
+    count += more.ignored == ignored ? more.count : 0;
+  }
+  return count;
+}
+
 std::map<std::string, std::string> states_by_kind(const std::vector<CheckResult>& results) {
   std::map<std::string, std::string> states;
   std::set<Kind> blind;
@@ -86,6 +95,7 @@ Audit summarize(const Snapshot& snapshot, const std::vector<CheckResult>& result
   }
   audit.intrusion_limits = {snapshot.settings.intrusion_share, snapshot.settings.intrusion_stay};
   audit.pods = describe_pods(snapshot);
+  audit.has_read_counters = snapshot.depth != Depth::kChanges;
   audit.quiet = quiet_cpus(snapshot);
   audit.memory_nodes = snapshot.numa_memory.size();
   return audit;

@@ -51,6 +51,7 @@ struct Audit {
   std::span<const Source> scope = kNodeSources;  // those that this kind of audit reads
   std::map<std::string, std::string> checks;     // kind to why it was skipped; empty if it ran
   std::vector<Finding> findings;
+  std::vector<OmittedFindings> omitted;
   std::vector<CpuReport> cpus;
   CpuSet offline;
   std::map<int, CpuInterrupts> interrupts;  // exclusive CPUs only
@@ -62,12 +63,15 @@ struct Audit {
   std::vector<QuotaLine> quotas;
 
   // For `top` and `explain`.
-  std::vector<PodReport> pods;
+  PodReports pods;
   std::vector<Intruder> intruders;
   IntrusionLimits intrusion_limits;
   CpuSet quiet;
   std::size_t memory_nodes = 0;
+  bool has_read_counters = true;  // otherwise its interrupts and throttling are an earlier audit's
 
+  // The open findings that count, or those that are ignored, with or without their details.
+  [[nodiscard]] std::size_t count_findings(bool ignored) const;
   [[nodiscard]] bool is_of_a_node() const { return scope.data() == kNodeSources.data(); }
 };
 

@@ -13,6 +13,7 @@ struct Reading {
   Report report;
   Instant observed_at;
   Instant audited_at;
+  Instant counted_at;  // when an audit last read interrupts and throttling
 };
 
 struct Timeline {

@@ -14,6 +14,9 @@ RunTime& RunTime::operator+=(const RunTime& other) {
 
 void ContainerTotals::add(const Account& account, const RunTime& time, const Names& names,
                           Instant now) {
+  if (!unnamed_.contains(account) && book(account, {time, now}, names, now)) {
+    return;
+  }
   const auto held = unnamed_.try_emplace(account, Unnamed{.since = now}).first;
   held->second.time += time;
   if (book(account, held->second, names, now)) {

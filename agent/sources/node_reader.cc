@@ -4,11 +4,14 @@
 #include <cctype>
 
 #include "agent/node/derive/writes.h"
-#include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/host/procfs.h"
 
 namespace cpuwarden {
 namespace {
+
+// Either takes about a quarter of a millisecond.
+constexpr int kPodsInAFullPart = 4;
+constexpr int kPodsInALightPart = 64;
 
 Host identify_host(const SourceOptions& options) {
   Host host = read_host(options.paths);
@@ -30,17 +33,61 @@ NodeReader::NodeReader(const SourceOptions& options, bool replay)
       tree_(options.paths.cgroupfs),
       objects_(options, identify_host(options).name, replay) {}
 
-void NodeReader::read_everything(Snapshot& snapshot) {
-  read_machine(snapshot);
-  if (!read_cgroups_lightly(snapshot)) {
+void NodeReader::begin_audit(Snapshot& snapshot) {
+  const auto failed = [&](Source source) { return snapshot.sources.failed(source); };
+  if (!snapshot.settings.waits() || !snapshot.sources.ok(Source::kCgroups) ||
+      std::ranges::any_of(kNodeSources, failed)) {
     snapshot.depth = Depth::kFull;
-    tree_.scan();
-    read_cgroups(snapshot);
   }
-  forget_writes_to_gone_cgroups(snapshot);
-  objects_.read(snapshot);
-  read_pod_stage_(snapshot);
-  read_ledgers(snapshot);
+  snapshot.has_all_pods = snapshot.has_all_pods || snapshot.depth == Depth::kFull;
+  next_part_ = snapshot.depth == Depth::kChanges ? Part::kTree : Part::kMachine;
+  last_pod_read_.clear();
+  pods_status_ = {};
+}
+
+bool NodeReader::read_next_part(Snapshot& snapshot) {
+  const bool is_of_changes = snapshot.depth == Depth::kChanges;
+  switch (next_part_) {
+    case Part::kMachine:
+      read_machine(snapshot);
+      next_part_ = Part::kTree;
+      break;
+    case Part::kTree:
+      if (snapshot.depth == Depth::kFull) {
+        tree_.scan_around_pods();
+        tree_.take_changed_pods();  // every pod is about to be read
+      } else {
+        reread_pods(snapshot.reread_pods, snapshot);
+      }
+      next_part_ = is_of_changes ? Part::kNames : Part::kPods;
+      break;
+    case Part::kPods:
+      if (!read_some_pods(snapshot)) {
+        end_pods(snapshot);
+        next_part_ = Part::kNames;
+      }
+      break;
+    case Part::kNames:
+      if (std::set<std::string> all_are_read; snapshot.depth == Depth::kFull) {
+        objects_.read(snapshot, all_are_read);
+      }
+      read_pod_stage_(snapshot);
+      next_part_ = is_of_changes ? Part::kNone : Part::kLedgers;
+      break;
+    case Part::kLedgers:
+      read_ledgers(snapshot);
+      next_part_ = Part::kNone;
+      break;
+    case Part::kNone:
+      break;
+  }
+  return next_part_ != Part::kNone;
+}
+
+void NodeReader::read_everything(Snapshot& snapshot) {
+  begin_audit(snapshot);
+  while (read_next_part(snapshot)) {
+  }
 }
 
 void NodeReader::read_for_restart(Snapshot& snapshot) {
@@ -51,7 +98,7 @@ void NodeReader::read_for_restart(Snapshot& snapshot) {
 void NodeReader::read_without_objects(Snapshot& snapshot) {
   read_for_restart(snapshot);
   tree_.scan();
-  read_cgroups(snapshot);
+  read_all_cgroups(snapshot);
 }
 
 void NodeReader::read_machine(Snapshot& snapshot) {
@@ -59,29 +106,21 @@ void NodeReader::read_machine(Snapshot& snapshot) {
   read_machine_stage_(snapshot);
 }
 
-bool NodeReader::read_changes(const CgroupEvents& events, bool ledger_changed, Snapshot& snapshot) {
-  if (events.everything) {
-    tree_.scan();
-  } else {
-    for (const CgroupKey folder : events.folders) {
-      tree_.relist(folder);
-    }
+NodeChanges NodeReader::read_changes(const CgroupEvents& events, Snapshot& snapshot) {
+  tree_.apply(events);
+  NodeChanges changes{.pods = tree_.take_changed_pods()};
+  const SourceState before = snapshot.sources[Source::kCgroups].state;
+  if (before == SourceState::kOk && tree_.status().state == SourceState::kOk) {
+    reread_pods(changes.pods, snapshot);
+  } else if (!changes.pods.empty()) {
+    read_all_cgroups(snapshot);
   }
-  const std::set<std::string> changed = tree_.take_changed_pods();
-  SourceStatus& status = snapshot.sources[Source::kCgroups];
-  if (!objects_.read(snapshot) && changed.empty() && !ledger_changed) {
-    return false;
-  }
-  if (status.state != SourceState::kOk || tree_.status().state != SourceState::kOk) {
-    read_cgroups(snapshot);
-  } else if (const Status read = reread_pod_cgroups(tree_, changed, snapshot.cgroups); !read) {
-    status = SourceStatus::error(read.error().message);
-  }
-  read_ledgers(snapshot);
-  return true;
+  changes.is_node_wide =
+      objects_.read(snapshot, changes.pods) || snapshot.sources[Source::kCgroups].state != before;
+  return changes;
 }
 
-void NodeReader::read_cgroups(Snapshot& snapshot) {
+void NodeReader::read_all_cgroups(Snapshot& snapshot) {
   tree_.take_changed_pods();
   SourceStatus& status = snapshot.sources[Source::kCgroups] = tree_.status();
   if (status.state == SourceState::kError) {
@@ -94,12 +133,63 @@ void NodeReader::read_cgroups(Snapshot& snapshot) {
   }
 }
 
-// False if the node is not at rest after all.
-bool NodeReader::read_cgroups_lightly(Snapshot& snapshot) {
-  const auto failed = [&](Source source) { return snapshot.sources.failed(source); };
-  return snapshot.depth == Depth::kLight && snapshot.settings.waits() &&
-         snapshot.sources.ok(Source::kCgroups) && std::ranges::none_of(kNodeSources, failed) &&
-         !objects_.read(snapshot) && refresh_pod_cgroups(tree_, snapshot);
+void NodeReader::reread_pods(const std::set<std::string>& uids, Snapshot& snapshot) {
+  for (const std::string& uid : uids) {
+    if (const Status read = reread_pod_cgroup(tree_, uid, snapshot.cgroups); !read) {
+      snapshot.sources[Source::kCgroups] = SourceStatus::error(read.error().message);
+      pods_status_ = read;
+    }
+  }
+}
+
+// False once every pod has been read.
+bool NodeReader::read_some_pods(Snapshot& snapshot) {
+  const bool is_full = snapshot.depth == Depth::kFull;
+  for (int left = is_full ? kPodsInAFullPart : kPodsInALightPart; left > 0; --left) {
+    const auto next = tree_.pods().upper_bound(last_pod_read_);
+    if (next == tree_.pods().end() || tree_.status().state == SourceState::kError) {
+      return false;
+    }
+    const std::string& uid = last_pod_read_ = next->first;
+    if (is_full) {
+      tree_.scan_pod(uid);
+    }
+    const Status read = is_full ? reread_pod_cgroup(tree_, uid, snapshot.cgroups)
+                                : sweep_pod(uid, next->second, snapshot);
+    pods_status_ = pods_status_ ? read : pods_status_;
+  }
+  if (is_full) {
+    tree_.take_changed_pods();  // they have just been read
+  }
+  return true;
+}
+
+Status NodeReader::sweep_pod(const std::string& uid, const PodNodes& nodes, Snapshot& snapshot) {
+  const PodCgroup* known = find_in(snapshot.cgroups, uid);
+  if (known != nullptr && !snapshot.claims.pods.contains(uid)) {
+    const auto has_moved = has_pod_moved(tree_.layout(), nodes, *known, snapshot.names, cpusets_);
+    if (!has_moved.value_or(false)) {
+      return has_moved ? Status{} : propagate(has_moved);
+    }
+    snapshot.reread_pods.insert(uid);
+  }
+  return reread_pod_cgroup(tree_, uid, snapshot.cgroups);
+}
+
+void NodeReader::end_pods(Snapshot& snapshot) {
+  SourceStatus& status = snapshot.sources[Source::kCgroups] = tree_.status();
+  if (status.state != SourceState::kError && !pods_status_) {
+    status = SourceStatus::error(pods_status_.error().message);
+  }
+  if (snapshot.depth == Depth::kFull && status.state != SourceState::kError) {
+    tree_.take_changed_pods();
+    std::erase_if(snapshot.cgroups,
+                  [&](const auto& pod) { return !tree_.pods().contains(pod.first); });
+  }
+  if (snapshot.has_all_pods) {
+    forget_writes_to_gone_cgroups(snapshot);
+    cpusets_.close_removed(tree_);
+  }
 }
 
 }  // namespace cpuwarden

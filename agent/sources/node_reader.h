@@ -1,44 +1,68 @@
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string>
 
 #include "agent/node/state/snapshot.h"
-#include "agent/sources/cgroups/cgroup_tree.h"
+#include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/common/source_options.h"
 #include "agent/sources/objects/object_source.h"
 #include "agent/sources/source_table.h"
 
 namespace cpuwarden {
 
+struct NodeChanges {
+  std::set<std::string> pods;  // by UID
+  bool is_node_wide = false;   // a source's state, or an object that is no pod
+};
+
 // Reads the node's files and API objects into a Snapshot, and records each source's state.
 class NodeReader {
  public:
   NodeReader(const SourceOptions& options, bool replay);
 
-  // Reads to the snapshot's depth, and makes the depth full if a light read is not enough.
+  // An audit's reading comes in short parts, so that events can be handled in between. This sets
+  // it up, and makes the snapshot's depth full if less is not enough.
+  void begin_audit(Snapshot& snapshot);
+  // False once nothing is left. It adds the pods that it finds changed to `reread_pods`.
+  bool read_next_part(Snapshot& snapshot);
+  // Both of those at once.
   void read_everything(Snapshot& snapshot);
+
   // The machine, the config and both checkpoints: all that the kubelet looks at when it starts.
   void read_for_restart(Snapshot& snapshot);
   // The same, and the cgroups: enough to tell which CPUs are pinned.
   void read_without_objects(Snapshot& snapshot);
-  // Reads only what the events name. False if no pod, object or ledger changed.
-  bool read_changes(const CgroupEvents& events, bool ledger_changed, Snapshot& snapshot);
+  // Reads only what the events name, and the objects that are new.
+  NodeChanges read_changes(const CgroupEvents& events, Snapshot& snapshot);
   void read_ledgers(Snapshot& snapshot) { read_ledger_stage_(snapshot); }
 
   CgroupTree& cgroup_tree() { return tree_; }
+  [[nodiscard]] const CgroupTree& cgroup_tree() const { return tree_; }
   ApiThread* api() { return objects_.api(); }
 
  private:
-  void read_cgroups(Snapshot& snapshot);
-  bool read_cgroups_lightly(Snapshot& snapshot);
+  enum class Part : std::uint8_t { kMachine, kTree, kPods, kNames, kLedgers, kNone };
+
   void read_machine(Snapshot& snapshot);
+  void read_all_cgroups(Snapshot& snapshot);
+  void reread_pods(const std::set<std::string>& uids, Snapshot& snapshot);
+  bool read_some_pods(Snapshot& snapshot);
+  Status sweep_pod(const std::string& uid, const PodNodes& nodes, Snapshot& snapshot);
+  void end_pods(Snapshot& snapshot);
 
   const SourceOptions& options_;
   SourceReader read_machine_stage_;
   SourceReader read_pod_stage_;
   SourceReader read_ledger_stage_;
   CgroupTree tree_;
+  OpenCpusets cpusets_;
   ObjectSource objects_;
+
+  Part next_part_ = Part::kNone;
+  std::string last_pod_read_;
+  Status pods_status_;
 };
 
 }  // namespace cpuwarden

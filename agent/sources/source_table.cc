@@ -53,7 +53,12 @@ SourceReader make_detail_reader(const SourceOptions& options) {
   std::vector<SourceReader> readers;
   for (const SourceModule& module : source_table()) {
     if (module.make_detail_reader != nullptr) {
-      readers.push_back(module.make_detail_reader(options));
+      readers.emplace_back(
+          [&module, read = module.make_detail_reader(options)](Snapshot& snapshot) {
+            if (module.reads_each_pod || snapshot.depth != Depth::kChanges) {
+              read(snapshot);
+            }
+          });
     }
   }
   readers.emplace_back(record_counters);

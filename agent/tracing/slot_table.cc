@@ -17,45 +17,72 @@ constexpr Duration kKeepSlot = 12s;
 
 SlotTable::SlotTable(BpfPrograms& programs) : programs_(programs), slots_(CW_SLOT_FIRST_FREE) {}
 
-void SlotTable::sync(const CgroupTree& tree, Instant now) {
-  if (synced_generation_ == tree.generation()) {
-    return;
-  }
-  synced_generation_ = tree.generation();
-  has_gone_entries_ = true;
-  // Every entry is first marked as gone. Entering a cgroup then clears the mark on it and on its
-  // slots.
-  for (auto& [key, entry] : entries_) {
-    entry.gone_since = entry.gone_since.value_or(now);
-  }
-  for (const auto& [account, slot] : by_account_) {
-    slots_[slot].unused_since = slots_[slot].unused_since.value_or(now);
+void SlotTable::sync(CgroupTree& tree, Instant now) {
+  release_keys(now);
+  const auto changed = tree.take_changed_keys();
+  std::vector<CgroupKey> keys = changed.value_or(std::vector<CgroupKey>());
+  if (std::exchange(may_fit_more_, false) || !changed) {
+    has_overflowed_ = false;
+    for (const auto& [key, entry] : entries_) {
+      keys.push_back(key);
+    }
+    for (const auto& [key, node] : tree.nodes()) {
+      keys.push_back(key);
+    }
   }
   for (const bool pods : {true, false}) {  // pods first, in case room runs out
-    for (const auto& [key, node] : tree.nodes()) {
-      if (node->place.account.pod_uid.empty() != pods) {
-        enter(key, node->place.account);
+    for (const CgroupKey key : keys) {
+      if (const CgroupNode* node = value_in(tree.nodes(), key); node == nullptr) {
+        leave(key, now);
+      } else if (node->place.account.pod_uid.empty() != pods) {
+        enter(*node, now);
       }
     }
   }
 }
 
-void SlotTable::enter(CgroupKey key, const Account& account) {
-  cw_account wanted{};
+void SlotTable::hold(Entry& entry, cw_account account, Instant now) {
+  for (const std::uint32_t slot : {account.slot, account.pod}) {
+    ++slots_[slot].users;
+    slots_[slot].unused_since.reset();
+  }
+  for (const std::uint32_t slot : {entry.held.slot, entry.held.pod}) {
+    if (slot >= CW_SLOT_FIRST_FREE && --slots_[slot].users == 0) {
+      slots_[slot].unused_since = now;
+      unused_slots_.emplace_back(now, slot);
+    }
+  }
+  entry.held = account;
+}
+
+void SlotTable::leave(CgroupKey key, Instant now) {
+  if (Entry* entry = find_in(entries_, key); entry != nullptr && !entry->gone_since) {
+    hold(*entry, {}, now);
+    entry->gone_since = now;
+    gone_keys_.emplace_back(now, key);
+  }
+}
+
+void SlotTable::enter(const CgroupNode& node, Instant now) {
+  const Account& account = node.place.account;
+  cw_account wanted{.in_kubepods = node.is_in_kubepods() ? 1U : 0U};
   if (!account.pod_uid.empty()) {
     wanted.pod = slot_for({.pod_uid = account.pod_uid});
   }
   wanted.slot = slot_for(account);
 
-  Entry& entry = entries_[key];
+  Entry& entry = entries_[node.key];
   entry.gone_since.reset();
+  hold(entry, wanted, now);
   if (!entry.in_kernel || entry.in_kernel->slot != wanted.slot ||
       entry.in_kernel->pod != wanted.pod) {
-    entry.in_kernel = programs_.set_account(key, wanted) ? std::optional(wanted) : std::nullopt;
+    entry.in_kernel =
+        programs_.set_account(node.key, wanted) ? std::optional(wanted) : std::nullopt;
   }
   const bool overflowed = !entry.in_kernel || wanted.slot == CW_SLOT_UNKNOWN;
   overflows_ += overflowed && !entry.overflowed ? 1 : 0;
   entry.overflowed = overflowed;
+  has_overflowed_ = has_overflowed_ || overflowed;
 }
 
 std::uint32_t SlotTable::slot_for(const Account& account) {
@@ -63,7 +90,6 @@ std::uint32_t SlotTable::slot_for(const Account& account) {
     return CW_SLOT_HOST;
   }
   if (const std::uint32_t* known = find_in(by_account_, account)) {
-    slots_[*known].unused_since.reset();
     return *known;
   }
   const bool is_unit = !account.unit.empty();
@@ -89,38 +115,34 @@ std::uint32_t SlotTable::slot_for(const Account& account) {
 
 void SlotTable::mark_unconfirmed(CgroupKey key, Instant now) {
   if (entries_.try_emplace(key, Entry{.gone_since = now}).second) {
-    has_gone_entries_ = true;
+    gone_keys_.emplace_back(now, key);
+  }
+}
+
+void SlotTable::release_keys(Instant now) {
+  for (; !gone_keys_.empty() && now - gone_keys_.front().first >= kKeepKey;
+       gone_keys_.pop_front()) {
+    const auto [since, key] = gone_keys_.front();
+    if (const Entry* entry = find_in(entries_, key);
+        entry != nullptr && entry->gone_since == since) {
+      programs_.erase_account(key);
+      entries_.erase(key);
+      may_fit_more_ = has_overflowed_;
+    }
   }
 }
 
 void SlotTable::release_expired(Instant now) {
-  if (!std::exchange(has_gone_entries_, false)) {
-    return;
-  }
-  const auto expired = [&](const std::optional<Instant>& since, Duration keep) {
-    const bool due = since && now - *since >= keep;
-    has_gone_entries_ = has_gone_entries_ || (since && !due);
-    return due;
-  };
-  std::size_t released = std::erase_if(entries_, [&](const auto& entry) {
-    const bool due = expired(entry.second.gone_since, kKeepKey);
-    if (due) {
-      programs_.erase_account(entry.first);
+  release_keys(now);
+  for (; !unused_slots_.empty() && now - unused_slots_.front().first >= kKeepSlot;
+       unused_slots_.pop_front()) {
+    if (const auto [since, slot] = unused_slots_.front(); slots_[slot].unused_since == since) {
+      const Account account = std::exchange(slots_[slot], {}).account;
+      by_account_.erase(account);
+      units_ -= account.unit.empty() ? 0 : 1;
+      free_.push_back(slot);
+      may_fit_more_ = has_overflowed_;
     }
-    return due;
-  });
-  released += std::erase_if(by_account_, [&](const auto& entry) {
-    const bool due = expired(slots_[entry.second].unused_since, kKeepSlot);
-    if (due) {
-      units_ -= entry.first.unit.empty() ? 0 : 1;
-      std::ignore =
-          std::exchange(slots_[entry.second], {});  // assigning would keep its strings' memory
-      free_.push_back(entry.second);
-    }
-    return due;
-  });
-  if (released > 0 && overflows_ > 0) {
-    synced_generation_.reset();  // what overflowed may fit now
   }
 }
 

@@ -21,7 +21,8 @@ class SlotTable {
 
   explicit SlotTable(BpfPrograms& programs);
 
-  void sync(const CgroupTree& tree, Instant now);
+  // Takes over the cgroups that came and went since the last call.
+  void sync(CgroupTree& tree, Instant now);
   // Marks a key that the kernel program may have added by itself. It is dropped unless the tree has
   // it.
   void mark_unconfirmed(CgroupKey key, Instant now);
@@ -45,17 +46,22 @@ class SlotTable {
  private:
   struct Slot {
     Account account;
+    std::size_t users = 0;  // the entries that hold it
     std::optional<Instant> unused_since;
   };
 
   struct Entry {
+    cw_account held{};
     std::optional<cw_account> in_kernel;
     std::optional<Instant> gone_since;
     bool overflowed = false;
   };
 
   std::uint32_t slot_for(const Account& account);
-  void enter(CgroupKey key, const Account& account);
+  void enter(const CgroupNode& node, Instant now);
+  void leave(CgroupKey key, Instant now);
+  void hold(Entry& entry, cw_account account, Instant now);
+  void release_keys(Instant now);
 
   BpfPrograms& programs_;
   std::vector<Slot> slots_;
@@ -64,8 +70,10 @@ class SlotTable {
   std::unordered_map<CgroupKey, Entry> entries_;
   std::size_t units_ = 0;
   std::uint64_t overflows_ = 0;
-  std::optional<std::uint64_t> synced_generation_;
-  bool has_gone_entries_ = false;
+  bool has_overflowed_ = false;  // some cgroup may be without its slot
+  bool may_fit_more_ = false;
+  std::deque<std::pair<Instant, CgroupKey>> gone_keys_;
+  std::deque<std::pair<Instant, std::uint32_t>> unused_slots_;
 };
 
 }  // namespace cpuwarden

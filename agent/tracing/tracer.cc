@@ -60,7 +60,7 @@ Observation Tracer::without_bpf() {
 CgroupEvents Tracer::take_events(Instant now) {
   CgroupEvents events;
   for (const cw_cgroup_event& event : programs_->take_events()) {
-    events.folders.insert(event.parent);
+    events.events.push_back({event.cgroup, event.parent, event.is_removal != 0});
     slots_->mark_unconfirmed(event.cgroup, now);
   }
   const std::uint64_t lost = programs_->losses().events;
@@ -73,7 +73,7 @@ CgroupEvents Tracer::take_events(Instant now) {
   return events;
 }
 
-void Tracer::follow(const CgroupTree& tree, const Snapshot& snapshot) {
+void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   const Instant now = snapshot.now.monotonic;
   slots_->sync(tree, now);
   intruders_.read(now);
@@ -84,7 +84,9 @@ void Tracer::follow(const CgroupTree& tree, const Snapshot& snapshot) {
       owners[cpu] = holder.pod_uid;
     }
   }
-  if (owners != owners_) {
+  const bool needs_slots =
+      2 * slots_->used() > programs_->slots() && now - sampled_at_ >= kFollowInterval;
+  if (owners != owners_ || needs_slots) {
     sample(snapshot, now);
     owners_ = std::move(owners);
   }
@@ -121,11 +123,11 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
   }
   intruders_.read(now);
   slots_->release_expired(now);
+  std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
 }
 
 void Tracer::prune(const Snapshot& snapshot) {
   containers_.prune(snapshot.cgroups, snapshot.names, snapshot.now.monotonic);
-  std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
 }
 
 std::vector<Intrusion> Tracer::intrusions() const { return intruders_.recent(sampled_at_); }

@@ -29,12 +29,13 @@ class Tracer {
 
   // Books the CPU time so far to the old owners, and then takes over the new cgroups and owners.
   // Call it at least every kFollowInterval.
-  void follow(const CgroupTree& tree, const Snapshot& snapshot);
+  void follow(CgroupTree& tree, const Snapshot& snapshot);
   // Books the CPU time so far. No time is lost between two calls, but only this frees slots.
   void sample(const Snapshot& snapshot, Instant now);
-  // Drops the series of the containers and units that are gone.
+  // Drops the series of the containers that are gone.
   void prune(const Snapshot& snapshot);
 
+  [[nodiscard]] Instant sampled_at() const { return sampled_at_; }
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
   // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
   [[nodiscard]] CpuSet unwatched(const PodCgroups& cgroups) const;

@@ -64,7 +64,12 @@ void record_write(const cw_write_event& event, const CgroupTree& tree, Snapshot&
     }
   } else if (const std::string cgroup = cgroup_written(event); !cgroup.empty()) {
     snapshot.writes.cgroups[{cgroup, setting}] = write;
-    rewritten.cgroups = true;
+    // A cgroup that the snapshot lacks is new, and its own event has the pod read.
+    for (const auto& [uid, pod] : snapshot.cgroups) {
+      if (uid == cgroup || pod.containers.contains(cgroup)) {
+        rewritten.pods.insert(uid);
+      }
+    }
   }
 }
 
@@ -117,7 +122,7 @@ Rewritten WriterWatch::take_writes(const CgroupTree& tree, Snapshot& snapshot) {
   // After lost events the recorded writer may not be the last one, so none is named.
   if (const std::uint64_t lost = events_lost(); std::exchange(lost_before_, lost) != lost) {
     snapshot.writes = {};
-    rewritten.cgroups = true;
+    rewritten.everything = true;
   }
   return rewritten;
 }

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <memory>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -19,7 +21,8 @@ struct Snapshot;
 // What others have written, and so has to be read again.
 struct Rewritten {
   CpuSet cpus;
-  bool cgroups = false;
+  std::set<std::string> pods;  // by UID
+  bool everything = false;     // events were lost
 };
 
 // Adds a write to `snapshot.writes` if it was to a pod's cgroup or to a CPU.

@@ -13,8 +13,8 @@ constexpr std::string_view kIndex =
     "/api/v1/activity, /api/v1/pods and /api/v1/pods/NAMESPACE/NAME\n";
 constexpr std::string_view kPodPrefix = "/api/v1/pods/";
 
-Response json_response(JsonObject json) {
-  return {.content_type = "application/json", .body = std::move(json).str() + '\n'};
+Response json_response(const JsonObject& json) {
+  return {.content_type = "application/json", .body = json.str() + '\n'};
 }
 
 bool is_about_activity(std::string_view path) {

@@ -100,9 +100,11 @@ TEST_F(ApiServer, PicksUpARotatedToken) {
   node.write("token", "expired");
   ApiThread thread(must(read_kubeconfig(kubeconfig(authority(), "tokenFile: token"))), "worker");
   thread.await_first_view(1min);
-  EXPECT_TRUE(mentions(thread.view()->pods.detail, "401"));
+  EXPECT_TRUE(mentions(thread.take_update().value().view.pods.detail, "401"));
   node.write("token", token());
-  EXPECT_TRUE(eventually([&] { return thread.view()->pods.state == SourceState::kOk; }));
+  EXPECT_TRUE(eventually([&] {
+    return thread.take_update().value_or(ObjectUpdate{}).view.pods.state == SourceState::kOk;
+  }));
 }
 
 TEST_F(ApiServer, ListsInPagesAndWatchesOnlyItsOwnNode) {
@@ -124,11 +126,15 @@ TEST_F(ApiServer, ListsInPagesAndWatchesOnlyItsOwnNode) {
   ApiThread here(admin(), "worker");
   there.await_first_view(1min);
   here.await_first_view(1min);
-  EXPECT_EQ(there.view()->objects.pods.size(), kPods);
-  EXPECT_EQ(here.view()->pods.state, SourceState::kOk);
-  EXPECT_EQ(here.view()->objects.pods.size(), 0U);
+  EXPECT_EQ(there.take_update().value().pods.size(), kPods);
+  const ObjectUpdate own = here.take_update().value();
+  EXPECT_EQ(own.view.pods.state, SourceState::kOk);
+  EXPECT_EQ(own.pods.size(), 0U);
   kubectl({"delete", "pod", "-n", "paged", "p0", "--force"});
-  EXPECT_TRUE(eventually([&] { return there.view()->objects.pods.size() == kPods - 1; }));
+  EXPECT_TRUE(eventually([&] {
+    const auto changed = there.take_update().value_or(ObjectUpdate{}).pods;
+    return changed.size() == 1 && !changed.begin()->second;
+  }));
 }
 
 TEST_F(ApiServer, ARepairLosesNoConcurrentEdit) {

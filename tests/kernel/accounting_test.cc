@@ -7,6 +7,7 @@
 #include "agent/base/lookup.h"
 #include "agent/node/derive/derive.h"
 #include "agent/sources/cgroups/pod_cgroups.h"
+#include "agent/sources/host/interrupts.h"
 #include "agent/sources/host/procfs.h"
 #include "agent/tracing/tracer.h"
 #include "tests/support/expect.h"
@@ -20,7 +21,8 @@ Instant now() { return std::chrono::steady_clock::now(); }
 
 // Time on a CPU that some kernels don't charge to the running task.
 Duration time_not_charged() {
-  const auto time = must(read_interrupts(HostPaths::under("/"), {kPinnedCpu}))[kPinnedCpu].time;
+  const auto time =
+      must(InterruptReader(HostPaths::under("/")).read({kPinnedCpu}))[kPinnedCpu].time;
   return value_in(time, "irq") + value_in(time, "softirq") + value_in(time, "steal");
 }
 
@@ -53,9 +55,7 @@ class Accounting : public testing::TestWithParam<std::string> {
   }
 
   void catch_up() {
-    for (const CgroupKey folder : tracer->take_events(now()).folders) {
-      tree->relist(folder);
-    }
+    tree->apply(tracer->take_events(now()));
     scene.now.monotonic = now();
     scene.cgroups = must(read_pod_cgroups(*tree));
     derive(scene);
@@ -115,6 +115,21 @@ TEST_P(Accounting, RunTimeAndDelayOfRivalContainersMatchTheKernels) {
   expect_within_2_percent(time_of("second").by_numa_node.at(0), second.run_time());
   EXPECT_NEAR(to_seconds(time_of("first").delay), to_seconds(first.run_delay()),
               0.05 * to_seconds(first.run_delay()));
+}
+
+TEST_P(Accounting, RunDelayCountsTheWaitsBeforeAMigration) {
+  start();
+  const std::string folder = add_container("rivals");
+  const Worker on_first(folder, 0, "rival", spin);
+  const Worker on_second(folder, kPinnedCpu, "rival", spin);
+  const Worker moved(add_container("moved"), 0, "moved", spin);
+  // With a rival on each CPU it is often waiting when it is moved.
+  for (int move = 0; move < 1000; ++move) {
+    usleep(1000);
+    move_to_cpu(move % 2 == 0 ? kPinnedCpu : 0, moved.pid());
+  }
+  moved.pause();
+  expect_within_2_percent(time_of("moved").delay, moved.run_delay());
 }
 
 TEST_P(Accounting, ManyShortSlicesMatchTheKernel) {

@@ -7,7 +7,7 @@
 namespace cpuwarden::test {
 namespace {
 
-TEST(LightAudit, BecomesFullWhenAnEventIsWaiting) {
+TEST(LightAudit, LearnsOfPodsFromEventsAndIsNotDueForOtherCgroups) {
   NEEDS(kernel_test_obstacle().empty(), kernel_test_obstacle());
   const LiveNode node;
   const Options options = parse_command_line(Arguments{"run"} + node.flags()).value();
@@ -19,9 +19,20 @@ TEST(LightAudit, BecomesFullWhenAnEventIsWaiting) {
     return auditor.snapshot().depth == Depth::kLight;
   }));
 
+  Reactor& reactor = auditor.reactor();
+  const Instant sweep = reactor.next_audit();
+  node.make_cgroup(node.top() + "/job");
+  reactor.handle_events(read_clocks(), false);
+  EXPECT_EQ(reactor.next_audit(), sweep);
+
   node.add_container("web");
-  auditor.audit(read_clocks(), Depth::kLight);
-  EXPECT_TRUE(auditor.snapshot().cgroups.contains(uid_of("web")));
+  reactor.handle_events(read_clocks(), false);
+  EXPECT_LT(reactor.next_audit(), sweep);
+  EXPECT_EQ(auditor.audit(read_clocks(), Depth::kChanges).pods.at(0)->name.name, "web");
+
+  node.remove_cgroup(node.pod_folder("web"));
+  reactor.handle_events(read_clocks(), false);
+  EXPECT_TRUE(auditor.audit(read_clocks(), Depth::kChanges).pods.empty());
 }
 
 }  // namespace

@@ -127,7 +127,10 @@ void SimulatedAgent::finish_audit() {
   reactor_.finish_audit(worker_.run(std::exchange(job_, {})), world_.clocks());
 }
 
-InputChanges SimulatedAgent::read_all(Snapshot& snapshot) {
+bool SimulatedAgent::read_next_part(Snapshot& snapshot) {
+  if (snapshot.depth == Depth::kChanges) {
+    return false;
+  }
   snapshot.host.uptime = world_.now - world_.booted_at;
   lost_events_ = true;
   read_cgroups(snapshot);
@@ -135,19 +138,20 @@ InputChanges SimulatedAgent::read_all(Snapshot& snapshot) {
     api_->read(snapshot);
   }
   read_checkpoint_(snapshot);
-  return {.needs_derive = true};
+  return false;
 }
 
 InputChanges SimulatedAgent::read_changes(bool ledger_changed, Snapshot& snapshot) {
-  const bool changed =
-      (api_ && api_->read(snapshot)) || ledger_changed || lost_events_ || !hints_.empty();
-  if (changed) {
+  InputChanges changes{
+      .pods = hints_,
+      .is_node_wide = (api_ && api_->read(snapshot)) || ledger_changed || lost_events_};
+  if (changes.is_node_wide || !changes.pods.empty()) {
     read_cgroups(snapshot);
     if (ledger_changed || flaw_ != Flaw::kWritesOnAnOldCheckpoint) {
       read_checkpoint_(snapshot);
     }
   }
-  return {.needs_derive = changed};
+  return changes;
 }
 
 void SimulatedAgent::read_ledgers(Snapshot& snapshot) {

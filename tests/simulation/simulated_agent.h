@@ -25,7 +25,8 @@ class SimulatedAgent : public Listener, private NodeInput {
   void step();
 
  private:
-  InputChanges read_all(Snapshot& snapshot) override;
+  void begin_audit(Snapshot& /*snapshot*/) override {}
+  bool read_next_part(Snapshot& snapshot) override;
   InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
   void read_ledgers(Snapshot& snapshot) override;
   void follow_owners(const Snapshot& /*snapshot*/) override {}

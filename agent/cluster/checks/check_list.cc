@@ -31,14 +31,15 @@ const std::vector<Check<ClusterSnapshot>>& cluster_checks() {
 
 }  // namespace
 
-std::vector<CheckResult> run_checks(const ClusterSnapshot& cluster,
-                                    const std::set<Kind>& disabled) {
+std::vector<CheckResult> run_checks(const ClusterSnapshot& cluster, const std::set<Kind>& disabled,
+                                    const DetailPolicy& detail) {
   const bool waits = cluster.settings.waits();
   return run_check_table(cluster_checks(), cluster,
                          {.sources = cluster.sources,
                           .disabled = disabled,
                           .grace = waits ? cluster.settings.grace : 0s,
-                          .confirmed_at = waits ? cluster.objects_confirmed_at : std::nullopt});
+                          .confirmed_at = waits ? cluster.objects_confirmed_at : std::nullopt,
+                          .detail = detail});
 }
 
 }  // namespace cpuwarden

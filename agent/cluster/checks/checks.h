@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/cluster/state/cluster_snapshot.h"
-#include "agent/findings/finding.h"
+#include "agent/findings/finding_collector.h"
 
 namespace cpuwarden {
 
@@ -33,6 +33,7 @@ inline Finding about(const QuotaLine& line, Quantity expected, Quantity actual) 
 
 // Runs every check whose sources are there, and says why each of the others was skipped.
 std::vector<CheckResult> run_checks(const ClusterSnapshot& cluster,
-                                    const std::set<Kind>& disabled = {});
+                                    const std::set<Kind>& disabled = {},
+                                    const DetailPolicy& detail = {});
 
 }  // namespace cpuwarden

@@ -16,10 +16,11 @@ std::map<std::string_view, std::weak_ptr<const std::string>>& names_in_use() {
 
 SharedName::SharedName(std::string_view name) : name_(value_in(names_in_use(), name).lock()) {
   if (!name_) {
-    name_.reset(new std::string(name), [](const std::string* unused) {
+    const auto release = [](const std::string* unused) {
       names_in_use().erase(*unused);
       delete unused;
-    });
+    };
+    name_ = {new std::string(name), release};
     names_in_use().emplace(*name_, name_);
   }
 }

@@ -8,8 +8,8 @@
 
 namespace cpuwarden {
 
-// When the next audit is due, and how much it must read. Events only mark the node dirty, so audits
-// coalesce.
+// When the next audit is due, and how much it must read. Events only mark what has changed, so
+// audits coalesce.
 class AuditSchedule {
  public:
   static constexpr Duration kSweep = 15s;
@@ -19,40 +19,50 @@ class AuditSchedule {
   // No event announces a new container's name or its first task.
   static constexpr Duration kFollowUp = 3s;
 
-  void mark_dirty(Instant now) {
+  void mark_pods_changed(Instant now) {
     next_ = std::min(next_, std::max(now + kAfterEvent, last_ + kLeastGap));
-    dirty_ = true;
+    has_changed_ = true;
+  }
+
+  void mark_node_changed(Instant now) {
+    mark_pods_changed(now);
+    has_node_changed_ = true;
     full_due_ = now;
   }
 
-  void start(Instant now) {
-    if (dirty_) {
-      full_due_ = now;
-    } else if (depth_at(now) == Depth::kFull) {
-      full_due_ = now + kFullSweep;
+  void start(Instant now, Depth depth) {
+    if (depth == Depth::kFull) {
+      full_due_ = std::exchange(has_node_changed_, false) ? now : now + kFullSweep;
+    }
+    if (depth != Depth::kChanges) {
+      sweep_due_ = now + kSweep;
     }
     last_ = now;
-    next_ = now + (std::exchange(dirty_, false) ? kFollowUp : kSweep);
+    next_ = std::exchange(has_changed_, false) ? std::min(now + kFollowUp, sweep_due_) : sweep_due_;
   }
 
-  // While a finding waits out its grace every audit is full, so none opens on an old reading.
   void finish(std::optional<Instant> finding_due) {
-    if (finding_due) {
-      full_due_ = last_;
-      next_ = std::min(next_, std::max(*finding_due, last_ + kLeastGap));
-    }
+    finding_due_ = finding_due.value_or(Instant::max());
+    next_ = std::min(next_, std::max(finding_due_, last_ + kLeastGap));
   }
 
   [[nodiscard]] Instant next() const { return next_; }
+  // The audit in which a finding may open is full, so none opens on an old reading.
   [[nodiscard]] Depth depth_at(Instant now) const {
-    return now >= full_due_ ? Depth::kFull : Depth::kLight;
+    if (now >= std::min(full_due_, finding_due_)) {
+      return Depth::kFull;
+    }
+    return now + kLeastGap >= sweep_due_ ? Depth::kLight : Depth::kChanges;
   }
 
  private:
   Instant last_;
   Instant next_;
+  Instant sweep_due_;
   Instant full_due_;
-  bool dirty_ = true;
+  Instant finding_due_ = Instant::max();
+  bool has_changed_ = true;
+  bool has_node_changed_ = true;
 };
 
 }  // namespace cpuwarden

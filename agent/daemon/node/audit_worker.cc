@@ -20,7 +20,7 @@ AuditResult AuditWorker::run(AuditJob job) const {
       derive(snapshot);
     }
   }
-  result.checks = run_checks(snapshot, disabled_checks_);
+  result.checks = run_checks(snapshot, disabled_checks_, result.job.detail);
   result.audit = summarize(snapshot, result.checks, {});
   return result;
 }

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "agent/findings/finding.h"
+#include "agent/findings/finding_collector.h"
 #include "agent/report/report.h"
 #include "agent/sources/common/source_module.h"
 
@@ -13,6 +13,7 @@ namespace cpuwarden {
 // The worker has the snapshot to itself, so it shares nothing with the reactor.
 struct AuditJob {
   Snapshot snapshot;
+  DetailPolicy detail;
   bool is_recheck = false;  // it follows a correction, and its details have just been read
 };
 

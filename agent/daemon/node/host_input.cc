@@ -1,13 +1,19 @@
 #include "agent/daemon/node/host_input.h"
 
+#include <algorithm>
+#include <functional>
+
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
+#include "agent/node/derive/audit_scope.h"
 #include "agent/node/derive/derive.h"
 #include "agent/node/derive/ownership.h"
 #include "agent/sources/host/procfs.h"
 
 namespace cpuwarden {
 namespace {
+
+constexpr Duration kFreshSample = 10ms;  // an audit would otherwise take three in a row
 
 // A copy of a node does not change, so waiting tells nothing, unless a live API is beside it.
 bool is_replay(const SourceOptions& options) {
@@ -50,22 +56,40 @@ Status HostInput::start_bpf() {
   return {};
 }
 
-InputChanges HostInput::read_all(Snapshot& snapshot) {
-  const CgroupEvents events = take_events(snapshot.now.monotonic);
-  const Rewritten rewritten = take_writes(snapshot);
-  if (!events.empty() || rewritten.cgroups) {
+void HostInput::begin_audit(Snapshot& snapshot) {
+  if (!has_events()) {
     snapshot.depth = Depth::kFull;
   }
-  reader_.read_everything(snapshot);
+  reader_.begin_audit(snapshot);
+  if (tracer_ && snapshot.has_all_pods) {
+    // A container's last CPU time must be booked before the audit forgets its name.
+    sample(snapshot, snapshot.now.monotonic);
+  }
+}
+
+bool HostInput::read_next_part(Snapshot& snapshot) {
+  if (reader_.read_next_part(snapshot)) {
+    return true;
+  }
   apply_captured_statuses(options_, snapshot.sources);
-  return {.needs_derive = true, .rewritten_cpus = rewritten.cpus};
+  have_pods_changed_ = have_pods_changed_ || snapshot.has_all_pods || !snapshot.reread_pods.empty();
+  return false;
 }
 
 InputChanges HostInput::read_changes(bool ledger_changed, Snapshot& snapshot) {
-  const Rewritten rewritten = take_writes(snapshot);
-  return {.needs_derive = reader_.read_changes(take_events(snapshot.now.monotonic),
-                                               ledger_changed || !rewritten.cpus.empty(), snapshot),
-          .needs_audit = rewritten.cgroups,
+  Rewritten rewritten =
+      writers_ ? writers_->take_writes(reader_.cgroup_tree(), snapshot) : Rewritten{};
+  NodeChanges changes = reader_.read_changes(take_events(snapshot.now.monotonic), snapshot);
+  changes.pods.merge(rewritten.pods);
+  const bool is_node_wide =
+      changes.is_node_wide || ledger_changed || rewritten.everything || !rewritten.cpus.empty();
+  // If a dead pod's CPU has a new owner, the agent must know that before it writes.
+  if (is_node_wide ||
+      std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot)))) {
+    reader_.read_ledgers(snapshot);
+  }
+  return {.pods = std::move(changes.pods),
+          .is_node_wide = is_node_wide,
           .rewritten_cpus = rewritten.cpus};
 }
 
@@ -78,8 +102,7 @@ void HostInput::follow_owners(const Snapshot& snapshot) {
 
 void HostInput::read_intrusions(Snapshot& snapshot) {
   if (tracer_) {
-    tracer_->sample(snapshot, snapshot.now.monotonic);
-    tracer_->prune(snapshot);
+    sample(snapshot, snapshot.now.monotonic);
     snapshot.intrusions = tracer_->intrusions();
     snapshot.unwatched = tracer_->unwatched(snapshot.cgroups);
   }
@@ -97,7 +120,10 @@ Status HostInput::start_writer_watch() {
 Observation HostInput::observe(const Snapshot& snapshot, Instant now) {
   Observation observation = Tracer::without_bpf();
   if (tracer_) {
-    tracer_->sample(snapshot, now);
+    sample(snapshot, now);
+    if (std::exchange(have_pods_changed_, false)) {
+      tracer_->prune(snapshot);
+    }
     observation = tracer_->observation(snapshot.topology.online);
   }
   for (const std::string_view program : WriterWatch::kPrograms) {
@@ -113,7 +139,12 @@ std::vector<int> HostInput::event_fds() {
           api() != nullptr ? api()->update_fd() : -1};
 }
 
-// The kernel announces a cgroup just before it can be listed, so each folder is listed twice.
+void HostInput::sample(const Snapshot& snapshot, Instant now) {
+  if (now - tracer_->sampled_at() >= kFreshSample) {
+    tracer_->sample(snapshot, now);
+  }
+}
+
 CgroupEvents HostInput::take_events(Instant now) {
   if (!tracer_) {
     return {.everything = true};
@@ -122,12 +153,7 @@ CgroupEvents HostInput::take_events(Instant now) {
   if (events.everything && tracer_->event_fd() >= 0) {
     log::warn("cgroup events were lost; scanning everything again");
   }
-  events.folders.merge(std::exchange(previous_event_folders_, events.folders));
   return events;
-}
-
-Rewritten HostInput::take_writes(Snapshot& snapshot) {
-  return writers_ ? writers_->take_writes(reader_.cgroup_tree(), snapshot) : Rewritten{};
 }
 
 void HostInput::avoid_pinned_cpus(const Snapshot& snapshot) {

@@ -25,7 +25,8 @@ class HostInput : public NodeInput {
   // What to start the reactor with. It holds the settings, and whether BPF runs.
   [[nodiscard]] Snapshot first_snapshot() const;
 
-  InputChanges read_all(Snapshot& snapshot) override;
+  void begin_audit(Snapshot& snapshot) override;
+  bool read_next_part(Snapshot& snapshot) override;
   InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
   void read_ledgers(Snapshot& snapshot) override { reader_.read_ledgers(snapshot); }
   void follow_owners(const Snapshot& snapshot) override;
@@ -38,12 +39,13 @@ class HostInput : public NodeInput {
   [[nodiscard]] std::vector<int> event_fds();
   // True if read_changes() may soon find something with no event to announce it.
   [[nodiscard]] bool expects_changes() const {
-    return !tracer_ || tracer_->event_fd() < 0 || !previous_event_folders_.empty();
+    return !has_events() || reader_.cgroup_tree().awaits_a_pod();
   }
 
  private:
   CgroupEvents take_events(Instant now);
-  Rewritten take_writes(Snapshot& snapshot);
+  [[nodiscard]] bool has_events() const { return tracer_ && tracer_->event_fd() >= 0; }
+  void sample(const Snapshot& snapshot, Instant now);
   void avoid_pinned_cpus(const Snapshot& snapshot);
 
   const AgentOptions& options_;
@@ -53,7 +55,7 @@ class HostInput : public NodeInput {
   NodeReader reader_;
   std::unique_ptr<Tracer> tracer_;
   std::unique_ptr<WriterWatch> writers_;
-  std::set<CgroupKey> previous_event_folders_;
+  bool have_pods_changed_ = false;  // since the series of those that are gone were dropped
   bool has_unpinned_cpu_ = true;
 };
 

@@ -17,6 +17,9 @@ const Audit& InlineAuditor::audit(Now now, Depth depth) {
   reactor_.start_audit(now, depth);
   while (auto job = std::exchange(job_, std::nullopt)) {
     reactor_.finish_audit(worker_.run(std::move(*job)), now);
+    while (reactor_.is_reading()) {
+      reactor_.continue_audit(now);
+    }
   }
   return *audit_;
 }

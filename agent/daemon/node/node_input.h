@@ -1,14 +1,17 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "agent/kube/api.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
 
 struct InputChanges {
-  bool needs_derive = false;  // a pod, an object or a ledger changed
-  bool needs_audit = false;   // something else changed, which only an audit would see
-  CpuSet rewritten_cpus;      // another process was seen to write their EPP
+  std::set<std::string> pods;  // those whose cgroups or spec changed, by UID
+  bool is_node_wide = false;   // something changed that bears on every pod
+  CpuSet rewritten_cpus;       // another process was seen to write their EPP
 };
 
 // Where the reactor learns about the node. The simulation has its own implementation.
@@ -16,10 +19,11 @@ class NodeInput {
  public:
   virtual ~NodeInput() = default;
 
-  // Reads all that ownership depends on. Makes the snapshot's depth full if a light read is not
-  // enough.
-  virtual InputChanges read_all(Snapshot& snapshot) = 0;
-  // Reads only what the events since the last read name.
+  // Sets up an audit's reading. It makes the snapshot's depth full if less is not enough.
+  virtual void begin_audit(Snapshot& snapshot) = 0;
+  // Does a short part of that reading, with the ledgers last. False once nothing is left.
+  virtual bool read_next_part(Snapshot& snapshot) = 0;
+  // Reads only what the events since the last call name.
   virtual InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) = 0;
   virtual void read_ledgers(Snapshot& snapshot) = 0;
   // Call it with a derived snapshot after each read, so that tracing knows who owns each CPU.

@@ -1,5 +1,6 @@
 #include "agent/daemon/node/node_service.h"
 
+#include "agent/io/affinity.h"
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
 
@@ -26,6 +27,7 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
                 }}) {}
 
 void NodeService::run() {
+  ask_for_short_slices();
   remove_drafts(options_.state_folder, read_clocks().wall);
   reactor_.persist_findings(read_clocks());
   std::vector<int> fds = input_.event_fds();
@@ -38,32 +40,34 @@ void NodeService::run() {
 
 Instant NodeService::step(bool has_events) {
   // Events come before an audit's result, so that its corrections are planned on the latest state.
+  // Until the node has been read once, they wait.
+  has_read_node_ = has_read_node_ || (audit_started_ != Instant() && !reactor_.is_reading());
   if (const Now now = read_clocks();
-      audit_started_ != Instant() && (has_events || now.monotonic >= next_tick_)) {
+      has_read_node_ && (has_events || now.monotonic >= next_tick_)) {
     reactor_.handle_events(now, checkpoints_.take_change());
     next_tick_ = now.monotonic + (input_.expects_changes() ? kPollInterval : tick_interval());
   }
   if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
   }
-  if (read_clocks().monotonic >= reactor_.next_audit()) {
-    // A container's last CPU time must be booked before the audit forgets its name.
-    if (daemon_.last_audit() != nullptr) {
-      daemon_.publish_counters();
-    }
+  if (const Now now = read_clocks(); reactor_.is_reading()) {
+    reactor_.continue_audit(now);
+  } else if (now.monotonic >= reactor_.next_audit()) {
     checkpoints_.renew();
-    const Now now = read_clocks();
     audit_started_ = now.monotonic;
-    reactor_.start_audit(now);
+    reactor_.begin_audit(now);
   }
-  return std::min(next_tick_, reactor_.next_audit());
+  return reactor_.is_reading() ? Instant() : std::min(next_tick_, reactor_.next_audit());
 }
 
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
+  const bool is_sweep = audit->has_read_counters;
   daemon_.publish(std::move(audit), changes);
   notifier_.findings(changes, reactor_.snapshot());
   notifier_.ignored_annotations(reactor_.snapshot());
-  heap_.trim_if_shrunk();
+  if (is_sweep) {
+    heap_.trim_if_shrunk();
+  }
   log::debug("audited", {{"took", format_duration(read_clocks().monotonic - audit_started_)}});
 }
 

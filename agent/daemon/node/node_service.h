@@ -33,6 +33,7 @@ class NodeService {
   Reactor reactor_;
   Instant next_tick_;
   Instant audit_started_;
+  bool has_read_node_ = false;
 };
 
 }  // namespace cpuwarden

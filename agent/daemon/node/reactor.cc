@@ -1,5 +1,7 @@
 #include "agent/daemon/node/reactor.h"
 
+#include <algorithm>
+
 #include "agent/daemon/node/saved_findings.h"
 #include "agent/io/log.h"
 #include "agent/node/derive/derive.h"
@@ -11,6 +13,7 @@ namespace {
 
 constexpr Duration kStatusLag = 10s;  // how long a pod's status may trail its last task's exit
 constexpr Duration kConfirmPodAgain = 1min;
+constexpr std::size_t kMostChangedPods = 256;  // with more, the next audit is simply full
 
 void move_details(PodCgroup& from, PodCgroup& to) {
   to.details = std::move(from.details);
@@ -44,18 +47,23 @@ Reactor::Reactor(const AgentOptions& options, NodeInput& input, Snapshot first,
 
 void Reactor::persist_findings(Now now) {
   saves_findings_ = true;
-  const auto saved = load_findings(options_.state_folder, snapshot_.host.boot_id);
-  if (!saved) {
-    log::warn("earlier findings start afresh", {{"cause", saved.error().message}});
-    return;
+  Audit earlier;
+  const Status read = read_saved_findings(
+      options_.state_folder, snapshot_.host.boot_id, [&](const Finding& finding) {
+        // If the clock was set back, the finding's age is not known.
+        const bool has_age = finding.since <= now.wall;
+        if (has_age) {
+          restore_history(finding, now, snapshot_);
+        }
+        if (has_age ? tracker_.restore(finding, now)
+                    : earlier.findings.size() < FindingCollector::kMostDetailed) {
+          earlier.findings.push_back(finding);
+        }
+      });
+  if (!read) {
+    log::warn("earlier findings start afresh", {{"cause", read.error().message}});
   }
-  for (const Finding& finding : *saved) {
-    if (finding.since <= now.wall) {  // otherwise the clock was set back, and its age is not known
-      tracker_.restore(finding, now);
-      restore_history(finding, now, snapshot_);
-    }
-  }
-  last_audit_ = std::make_shared<Audit>(Audit{.findings = *saved});
+  last_audit_ = std::make_shared<Audit>(std::move(earlier));
 }
 
 // True if the ignore file or the journal has changed, or a repair has ended.
@@ -69,46 +77,102 @@ bool Reactor::poll(Now now) {
 
 void Reactor::handle_events(Now now, bool ledger_changed) {
   const bool agent_changed = poll(now);
-  const InputChanges changes = input_.read_changes(ledger_changed, snapshot_);
-  if (changes.needs_derive) {
+  InputChanges changes = input_.read_changes(ledger_changed, snapshot_);
+  const bool is_node_wide =
+      changes.is_node_wide ||
+      std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot_)));
+  if (is_node_wide) {
     derive(snapshot_);
     read_epp(epp_reader_.with_new_owner(snapshot_) | changes.rewritten_cpus, snapshot_);
     correct({});
   }
   input_.follow_owners(snapshot_);
-  if (agent_changed || changes.needs_derive || changes.needs_audit) {
-    schedule_.mark_dirty(now.monotonic);
+  const bool are_many = changed_pods_.size() + changes.pods.size() > kMostChangedPods;
+  if (is_node_wide || agent_changed || are_many) {
+    schedule_.mark_node_changed(now.monotonic);
+  }
+  if (!changes.pods.empty() && !are_many) {
+    schedule_.mark_pods_changed(now.monotonic);
+    changed_pods_.merge(changes.pods);
+    has_pod_changed_ = true;
   }
 }
 
-void Reactor::start_audit(Now now, std::optional<Depth> depth) {
+void Reactor::begin_audit(Now now, std::optional<Depth> depth) {
   poll(now);
+  audit_began_ = now;
   snapshot_.depth = depth.value_or(schedule_.depth_at(now.monotonic));
-  schedule_.start(now.monotonic);
-  const InputChanges changes = input_.read_all(snapshot_);
+  // Addresses are held against all sandboxes, and the findings past the bound name no pod.
+  snapshot_.has_all_pods = snapshot_.depth == Depth::kFull || tracker_.is_past_bound() ||
+                           (snapshot_.depth == Depth::kLight && has_pod_changed_);
+  snapshot_.reread_pods = tracker_.pods(/*pending_only=*/true);
+  snapshot_.reread_pods.merge(std::exchange(follow_up_pods_, changed_pods_));
+  snapshot_.reread_pods.merge(std::exchange(changed_pods_, {}));
+  input_.begin_audit(snapshot_);
+  has_pod_changed_ =
+      has_pod_changed_ && (!snapshot_.has_all_pods || snapshot_.depth == Depth::kChanges);
+  schedule_.start(now.monotonic, snapshot_.depth);
+  is_auditing_ = is_reading_ = true;
+}
+
+void Reactor::continue_audit(Now now) {
+  snapshot_.now = now;
+  if (input_.read_next_part(snapshot_)) {
+    return;
+  }
   derive(snapshot_);
   input_.follow_owners(snapshot_);
-  read_epp(epp_reader_.due_in_sweep(snapshot_) | changes.rewritten_cpus |
-               tracker_.due_cpus(Kind::kEppDrift, now.monotonic),
-           snapshot_);
-  input_.read_intrusions(snapshot_);
+  if (snapshot_.depth != Depth::kChanges) {
+    read_epp(epp_reader_.due_in_sweep(snapshot_) |
+                 tracker_.due_cpus(Kind::kEppDrift, audit_began_.monotonic),
+             snapshot_);
+    input_.read_intrusions(snapshot_);
+    if (const auto inputs = NodeWideInputs::of(snapshot_);
+        std::exchange(checked_inputs_, inputs) != inputs && snapshot_.depth != Depth::kFull) {
+      begin_audit(now, Depth::kFull);
+      return;
+    }
+  }
   engine_status_ = engine_.prepare(snapshot_);
-  is_auditing_ = true;
-  output_.submit({snapshot_});
+  is_reading_ = false;
+  submit(/*is_recheck=*/false);
+}
+
+void Reactor::start_audit(Now now, std::optional<Depth> depth) {
+  begin_audit(now, depth);
+  while (is_reading_) {
+    continue_audit(now);
+  }
+}
+
+void Reactor::submit(bool is_recheck) {
+  // Pods that changed while the node was being read have lost their details.
+  snapshot_.reread_pods.insert(changed_pods_.begin(), changed_pods_.end());
+  checked_pods_ = pods_to_check(snapshot_, tracker_.pods(/*pending_only=*/false));
+  checked_pods_.insert(narrowed_pods_.begin(), narrowed_pods_.end());
+  AuditJob job{.snapshot = copy_for_audit(snapshot_, checked_pods_),
+               .detail = {tracker_.detailed_keys(), ignore_file_.rules(), audit_began_.wall},
+               .is_recheck = is_recheck};
+  job.snapshot.now = audit_began_;  // no finding gets older than its reading
+  output_.submit(std::move(job));
 }
 
 void Reactor::finish_audit(AuditResult result, Now now) {
-  const Now audited_at = result.job.snapshot.now;
-  tracker_.update(result.checks, audited_at);
   snapshot_.now = now;
+  if (!result.new_statuses.empty() && result.job.snapshot.depth != Depth::kFull) {
+    begin_audit(now, Depth::kFull);  // a source's state bears on every pod
+    return;
+  }
+  tracker_.update(result.checks, result.job.snapshot.now);
   if (!result.job.is_recheck) {
     adopt_details(result);
     if (correct(lasting_findings())) {
-      AuditJob recheck{.snapshot = snapshot_, .is_recheck = true};
-      recheck.snapshot.now = audited_at;  // no finding gets older without a fresh reading
-      output_.submit(std::move(recheck));
+      submit(/*is_recheck=*/true);
       return;
     }
+  }
+  if (!result.job.snapshot.has_all_pods) {
+    add_unchecked_pods(result.audit);
   }
   if (ApiQueue* api = input_.api()) {
     confirm_objects(*api);
@@ -121,14 +185,18 @@ void Reactor::finish_audit(AuditResult result, Now now) {
 void Reactor::read_epp(const CpuSet& cpus, Snapshot& snapshot) {
   epp_reader_.read(cpus, snapshot);
   apply_captured_statuses(options_, snapshot.sources);
-  derive(snapshot);
+  derive_epp(snapshot);
 }
 
 // The next audit starts from these: a light one reuses them, and a failed read keeps them.
 void Reactor::adopt_details(AuditResult& result) {
   Snapshot& audited = result.job.snapshot;
   static_cast<NodeDetails&>(snapshot_) = std::move(static_cast<NodeDetails&>(audited));
+  narrowed_pods_.clear();
   for (auto& [uid, theirs] : audited.cgroups) {
+    if (!theirs.ancestors.empty()) {
+      narrowed_pods_.insert(uid);
+    }
     if (PodCgroup* pod = find_in(snapshot_.cgroups, uid)) {
       move_details(theirs, *pod);
     }
@@ -139,6 +207,17 @@ void Reactor::adopt_details(AuditResult& result) {
   if (!result.new_statuses.empty()) {
     derive(snapshot_);
   }
+}
+
+void Reactor::add_unchecked_pods(Audit& audit) const {
+  PodReports unchecked;
+  unchecked.reserve(last_audit_->pods.size());
+  std::ranges::copy_if(last_audit_->pods, std::back_inserter(unchecked),
+                       [&](const auto& pod) { return !checked_pods_.contains(pod->uid); });
+  const PodReports checked = std::exchange(audit.pods, {});
+  audit.pods.reserve(unchecked.size() + checked.size());
+  std::ranges::merge(unchecked, checked, std::back_inserter(audit.pods), {}, &PodReport::uid,
+                     &PodReport::uid);
 }
 
 Findings Reactor::lasting_findings() const {
@@ -176,6 +255,7 @@ void Reactor::confirm_objects(ApiQueue& api) {
 
 void Reactor::publish(Audit audit) {
   audit.findings = mark_ignored(tracker_.open(), ignore_file_.rules(), audit.time);
+  audit.omitted = tracker_.omitted();
   audit.ignore_file_error = ignore_file_.error();
   audit.corrections = engine_.counts();
   audit.not_correcting_because = engine_status_ ? "" : engine_status_.error().message;

@@ -13,6 +13,7 @@
 #include "agent/daemon/node/audit_worker.h"
 #include "agent/daemon/node/node_input.h"
 #include "agent/findings/finding_tracker.h"
+#include "agent/node/derive/audit_scope.h"
 #include "agent/sources/host/epp_reader.h"
 
 namespace cpuwarden {
@@ -40,8 +41,13 @@ class Reactor {
   [[nodiscard]] Instant next_audit() const {
     return is_auditing_ ? Instant::max() : schedule_.next();
   }
-  // Reads the node, to the schedule's depth unless one is given, and submits a copy of the
-  // snapshot.
+  // Begins to read the node, to the schedule's depth unless one is given.
+  void begin_audit(Now now, std::optional<Depth> depth = {});
+  // Reads a short part, so that events need not wait for the rest. After the last part it submits
+  // a copy of the snapshot.
+  void continue_audit(Now now);
+  [[nodiscard]] bool is_reading() const { return is_reading_; }
+  // Both of those, with no events in between.
   void start_audit(Now now, std::optional<Depth> depth = {});
   // Makes the corrections that are due. If there were any, it has the node checked once more
   // before it publishes the audit.
@@ -56,7 +62,9 @@ class Reactor {
  private:
   bool poll(Now now);
   void read_epp(const CpuSet& cpus, Snapshot& snapshot);
+  void submit(bool is_recheck);
   void adopt_details(AuditResult& result);
+  void add_unchecked_pods(Audit& audit) const;
   [[nodiscard]] Findings lasting_findings() const;
   bool correct(const Findings& lasting);
   void report_corrections();
@@ -75,6 +83,14 @@ class Reactor {
   FindingTracker tracker_;
   AuditSchedule schedule_;
   bool is_auditing_ = false;
+  bool is_reading_ = false;
+  Now audit_began_;
+  PodUids changed_pods_;          // since the last audit began
+  PodUids follow_up_pods_;        // those that had changed before that
+  PodUids checked_pods_;          // by the audit under way, unless it is of all pods
+  PodUids narrowed_pods_;         // they may share a finding about a cgroup above them
+  bool has_pod_changed_ = false;  // since the last audit of all pods
+  NodeWideInputs checked_inputs_;
   std::shared_ptr<const Audit> last_audit_ = std::make_shared<Audit>();
   std::map<std::string, Instant> confirm_pod_at_;  // by UID
   bool saves_findings_ = false;

@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "agent/io/file.h"
-#include "agent/io/json.h"
+#include "agent/io/json_stream.h"
 #include "agent/io/json_writer.h"
 
 namespace cpuwarden {
@@ -57,38 +57,37 @@ Result<Finding> decode(Json json) {
   return finding;
 }
 
-Result<std::vector<Finding>> decode_all(std::string_view text, const std::string& boot_id) {
-  const auto saved = Document::parse(text);
-  if (!saved) {
-    return propagate(saved);
-  }
-  if ((*saved)["version"].integer() != kSavedFindingsVersion) {
-    return fail("its format is not version {}", kSavedFindingsVersion);
-  }
-  std::vector<Finding> findings;
-  if ((*saved)["boot"].text() == boot_id) {
-    for (const Json item : (*saved)["findings"].items()) {
-      auto finding = decode(item);
-      if (!finding) {
-        return propagate(finding);
-      }
-      findings.push_back(std::move(*finding));
-    }
-  }
-  return findings;
-}
-
 }  // namespace
 
-Result<std::vector<Finding>> load_findings(const std::string& state_folder,
-                                           const std::string& boot_id) {
+// The first pass only checks the file.
+Status read_saved_findings(const std::string& state_folder, const std::string& boot_id,
+                           const std::function<void(const Finding&)>& visit) {
   const std::string path = path_in(state_folder);
-  const auto text = read_file(path);
-  if (!text) {
-    return text.error().code == ENOENT ? Result<std::vector<Finding>>{} : propagate(text);
+  bool is_sound = true;
+  const auto head = stream_json_list(path, "findings", [&](Json item) {
+    is_sound = is_sound && decode(item);
+    return Status{};
+  });
+  if (!head) {
+    return head.error().code == ENOENT ? Status{} : propagate(head);
   }
-  auto findings = decode_all(*text, boot_id);
-  return findings ? findings : fail("{}: {}", path, findings.error().message);
+  if ((*head)["version"].integer() != kSavedFindingsVersion) {
+    return fail("{}: its format is not version {}", path, kSavedFindingsVersion);
+  }
+  if ((*head)["boot"].text() != boot_id) {
+    return {};
+  }
+  if (!is_sound || !(*head)["findings"].items().empty()) {
+    return fail("{}: a finding in it is damaged", path);
+  }
+  const auto visited = stream_json_list(path, "findings", [&](Json item) {
+    const auto finding = decode(item);
+    if (finding) {
+      visit(*finding);
+    }
+    return finding ? Status{} : propagate(finding);
+  });
+  return visited ? Status{} : propagate(visited);
 }
 
 bool has_saved_findings(const std::string& state_folder) { return exists(path_in(state_folder)); }

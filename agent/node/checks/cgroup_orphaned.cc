@@ -3,28 +3,42 @@
 #include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
+namespace {
+
+Finding describe_orphan(const std::string& uid, const std::string& path, bool has_tasks,
+                        const CpuState& state) {
+  Finding finding{
+      .subject = uid,
+      .cpus = value_in(state.ownership.pinned_by_pod, uid),
+      .object = path,
+      .message =
+          fmt::format("Pod {} is gone from the API, and its cgroup is still there, {}",
+                      state.names.pod(uid).str(), has_tasks ? "with running tasks" : "empty"),
+      .advice = has_tasks
+                    ? "It uses CPUs and memory that the scheduler thinks free. See why the "
+                      "kubelet has not stopped it, and stop it with `crictl stopp`."
+                    : "The kubelet removes it once the pod's volumes are gone. Look in its log "
+                      "for a volume that it can't unmount."};
+  finding.name_pod(uid, state.names);
+  return finding;
+}
+
+}  // namespace
 
 Findings check_cgroup_orphaned(const CpuState& state) {
   Findings findings;
   for (const auto& [uid, cgroup] : state.cgroups) {
-    if (!is_orphan(state, uid)) {
-      continue;
+    if (is_orphan(state, uid)) {
+      findings.push_back(describe_orphan(uid, cgroup.path, cgroup.has_tasks, state));
     }
-    Finding& finding = findings.emplace_back(Finding{
-        .subject = uid,
-        .cpus = value_in(state.ownership.pinned_by_pod, uid),
-        .object = cgroup.path,
-        .message = fmt::format("Pod {} is gone from the API, and its cgroup is still there, {}",
-                               state.names.pod(uid).str(),
-                               cgroup.has_tasks ? "with running tasks" : "empty"),
-        .advice = cgroup.has_tasks
-                      ? "It uses CPUs and memory that the scheduler thinks free. See why the "
-                        "kubelet has not stopped it, and stop it with `crictl stopp`."
-                      : "The kubelet removes it once the pod's volumes are gone. Look in its log "
-                        "for a volume that it can't unmount."});
-    finding.name_pod(uid, state.names);
   }
   return findings;
+}
+
+void add_more_orphans(const CpuState& state, FindingCollector& findings) {
+  for (const EmptyOrphan& orphan : state.more_orphans) {
+    findings.add(describe_orphan(orphan.uid, orphan.path, /*has_tasks=*/false, state));
+  }
 }
 
 }  // namespace cpuwarden

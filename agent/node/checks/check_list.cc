@@ -13,6 +13,8 @@ using enum Kind;
 using enum Source;
 using NodeCheck = Check<Snapshot>;
 
+constexpr bool kNeedsAllPods = true;
+
 template <auto Function>
 Findings run(const Snapshot& snapshot, std::string_view /*ledger*/) {
   return call_with_parts(Function, snapshot);
@@ -106,7 +108,8 @@ std::vector<NodeCheck> other_checks() {
      run<check_cpu_quota_drift>, without_quota_setting},
     {{kPinnedThrottled, "", {kKubeletCpu, kCgroups, kPodLogs}},
      run<check_pinned_throttled>, on_a_copy},
-    {{kCgroupOrphaned, "", {kPods, kCgroups}}, run<check_cgroup_orphaned>},
+    {{kCgroupOrphaned, "", {kPods, kCgroups}}, run<check_cgroup_orphaned>, nullptr,
+     [](const Snapshot& snapshot, FindingCollector& more) { add_more_orphans(snapshot, more); }},
     {{kCheckpointInvalid, kKubeletCpuLedger, {}, {kKubeletCpu, kKubeletConfig, kTopology}},
      run<check_cpu_checkpoint_invalid>, without_kubelet},
     {{kCheckpointInvalid, kKubeletMemoryLedger, {}, {kKubeletMemory, kKubeletConfig, kNumaMemory}},
@@ -119,8 +122,10 @@ std::vector<NodeCheck> other_checks() {
      run<check_hugetlb_limits>, without_grants},
     {{kHugepagesDrift, kKubeletMemoryLedger, {kKubeletMemory, kNumaMemory}},
      run<check_hugepages_missing>},
-    {{kIpLeaked, kCniLedger, {kCni, kCgroups, kPodLogs}, {kPods}}, run<check_ip_leaked>},
-    {{kCniCacheStale, kCniLedger, {kCni, kCgroups, kPodLogs}}, run<check_cni_cache_stale>},
+    {{kIpLeaked, kCniLedger, {kCni, kCgroups, kPodLogs}, {kPods}, {}, kNeedsAllPods},
+     run<check_ip_leaked>},
+    {{kCniCacheStale, kCniLedger, {kCni, kCgroups, kPodLogs}, {}, {}, kNeedsAllPods},
+     run<check_cni_cache_stale>},
     {{kDeviceConflict, kKubeletDeviceLedger, {kKubeletDevice, kCgroups}, {kPods}},
      run<check_device_conflict>},
     {{kLabelStale, "", {kCpuinfo}, {kPods}}, run<check_label_stale>, without_node_object},
@@ -165,11 +170,14 @@ void mention_stopped_kubelet(CheckResult& result) {
 
 }  // namespace
 
-std::vector<CheckResult> run_checks(const Snapshot& snapshot, const std::set<Kind>& disabled) {
+std::vector<CheckResult> run_checks(const Snapshot& snapshot, const std::set<Kind>& disabled,
+                                    const DetailPolicy& detail) {
   CheckConditions conditions{.sources = snapshot.sources,
                              .disabled = disabled,
                              .grace = snapshot.effective_grace,
-                             .confirmed_at = snapshot.objects_confirmed_at};
+                             .confirmed_at = snapshot.objects_confirmed_at,
+                             .detail = detail,
+                             .has_all_pods = snapshot.has_all_pods};
   for (const auto& [source, damage] : snapshot.malformed) {
     conditions.malformed.insert(source);
   }

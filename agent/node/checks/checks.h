@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "agent/findings/finding.h"
+#include "agent/findings/finding_collector.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -24,6 +24,7 @@ Findings check_epp_contested(const PodState& state, const EppState& epp_state);
 Findings check_power_tuning_drift(const CpuState& state, const TuningState& tunings);
 Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings);
 Findings check_cgroup_orphaned(const CpuState& state);
+void add_more_orphans(const CpuState& state, FindingCollector& findings);
 Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state);
 Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters);
 Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet);

@@ -6,6 +6,9 @@ namespace cpuwarden {
 
 Findings check_cni_cache_stale(const PodState& state, const NetworkState& networking) {
   const CniCache& cache = networking.cni.cache;
+  if (cache.sampled.empty()) {
+    return {};
+  }
   const Sandboxes sandboxes(state);
   std::size_t sampled = 0;
   for (const auto& [id, record] : cache.sampled) {

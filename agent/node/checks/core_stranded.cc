@@ -1,3 +1,4 @@
+#include "agent/base/lookup.h"
 #include "agent/node/checks/checks.h"
 
 namespace cpuwarden {
@@ -14,7 +15,7 @@ Findings check_core_stranded(const CpuState& state) {
   Findings findings;
   for (auto& [uid, finding] : by_pod) {
     const Pod& pod = state.objects.pods.at(uid);
-    const bool counted = pod.scheduled_request("cpu") - pod.steady_request("cpu") >=
+    const bool counted = value_in(pod.scheduled_requests(), "cpu") - pod.steady_request("cpu") >=
                          Quantity::from_units(finding.cpus.size());
     finding.subject = uid;
     finding.severity = counted ? Severity::kInfo : Severity::kWarning;

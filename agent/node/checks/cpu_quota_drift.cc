@@ -60,7 +60,7 @@ std::vector<Quantity> allowed_for_pod(const Pod& pod, bool has_exclusive_cpus) {
              value_in(container.limits, "cpu").is_zero();
     });
   };
-  const Quantity limit = pod.scheduled_limit("cpu") + value_in(pod.overhead, "cpu");
+  const Quantity limit = value_in(pod.scheduled_limits(), "cpu") + value_in(pod.overhead, "cpu");
   if (pod.pod_limits.contains("cpu")) {
     return has_exclusive_cpus ? std::vector{limit, Quantity{}} : std::vector{limit};
   }
@@ -76,10 +76,16 @@ std::vector<Quantity> allowed_for_pod(const Pod& pod, bool has_exclusive_cpus) {
 
 Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet) {
   Findings findings;
+  const PodCgroup* current = nullptr;
+  const Pod* pod = nullptr;
+  std::map<std::string_view, const Container*> by_name;
   for (const RunningContainer& running : running_containers(state)) {
-    const Pod* pod = spec_to_check(running.pod_uid, running.pod, state, kubelet);
-    const Container* container = pod != nullptr ? pod->container(running.name) : nullptr;
-    if (container == nullptr) {
+    if (std::exchange(current, &running.pod) != &running.pod) {
+      pod = spec_to_check(running.pod_uid, running.pod, state, kubelet);
+      by_name = pod != nullptr ? pod->containers_by_name() : decltype(by_name)();
+    }
+    const Container* container = value_in(by_name, running.name);
+    if (pod == nullptr || container == nullptr) {
       continue;
     }
     std::vector allowed = {value_in(container->limits, "cpu")};
@@ -96,7 +102,7 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     }
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
-    const Pod* pod = spec_to_check(uid, cgroup, state, kubelet);
+    pod = spec_to_check(uid, cgroup, state, kubelet);
     auto finding = pod == nullptr ? std::nullopt
                                   : compare(cgroup.details.quota,
                                             allowed_for_pod(*pod, state.claims.pods.contains(uid)),

@@ -125,12 +125,12 @@ Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) 
   const CpuSet exclusive = state.ownership.in(Pool::kExclusive);
   Drifts drifts(state, &AncestorCpuset::cpus);
   for (const RunningContainer& container : running_containers(state)) {
-    if (!claims.pins || !container.cgroup.cpus || !is_kubelets_to_pin(container, state)) {
+    if (!claims.pins || !is_kubelets_to_pin(container, state)) {
       continue;
     }
     const CpuSet* pinned = claims.entry(container.pod_uid, container.name);
     const CpuSet expected = (pinned != nullptr ? *pinned : claims.shared) & online;
-    const CpuSet actual = *container.cgroup.cpus & online;
+    const CpuSet actual = container.cgroup.cpus.value_or(expected) & online;
     const CpuSet trespass = (actual - expected) & exclusive;
     if (actual == expected || (expected.empty() && (pinned != nullptr || trespass.empty())) ||
         (pinned == nullptr && is_management_pod(actual, state, kubelet))) {

@@ -31,18 +31,25 @@ Findings limits_below(const HugePageGrants::ByResource& grants, const CgroupDeta
 
 Findings check_hugetlb_limits(const PodState& state, const MemoryState& memory_state) {
   Findings findings;
+  std::map<std::string_view, HugePageGrants> by_pod;
+  for (const auto& [uid, cgroup] : state.cgroups) {
+    if (auto grants = hugepage_grants(state, memory_state.memory_ledger, uid);
+        !grants.pod.empty()) {
+      by_pod.emplace(uid, std::move(grants));
+    }
+  }
+  if (by_pod.empty()) {
+    return findings;
+  }
   for (const RunningContainer& container : running_containers(state)) {
-    const auto grants =
-        value_in(hugepage_grants(state, memory_state.memory_ledger, container.pod_uid).containers,
-                 container.name);
+    const auto grants = value_in(by_pod[container.pod_uid].containers, container.name);
     for (const Finding& finding :
          limits_below(grants, container.cgroup.details, container.describe(state.names))) {
       findings.push_back(container.as_subject_of(finding, state.names));
     }
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
-    const auto grants = cgroup.has_tasks ? hugepage_grants(state, memory_state.memory_ledger, uid)
-                                         : HugePageGrants{};
+    const auto grants = cgroup.has_tasks ? value_in(by_pod, uid) : HugePageGrants{};
     for (Finding& finding :
          limits_below(grants.pod, cgroup.details, "Pod " + state.names.pod(uid).str())) {
       finding.subject = uid + " " + finding.resource;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "agent/node/checks/checks.h"
@@ -6,8 +7,6 @@
 
 namespace cpuwarden {
 namespace {
-
-constexpr std::size_t kMostReported = 256;  // for each network
 
 std::set<std::string> addresses_of_live_pods(const PodState& state) {
   std::set<std::string> addresses;
@@ -44,7 +43,10 @@ Finding describe(const HeldAddress& held, const std::string& network, std::size_
 
 Findings check_ip_leaked(const PodState& state, const NetworkState& networking) {
   Findings findings;
-  if (just_booted(state)) {  // the runtime is still tearing down the last boot's sandboxes
+  // Just after a boot, the runtime is still tearing down the last boot's sandboxes.
+  if (just_booted(state) || std::ranges::all_of(networking.cni.networks, [](const auto& entry) {
+        return entry.second.unmatched.empty();
+      })) {
     return findings;
   }
   const Sandboxes sandboxes(state);
@@ -61,8 +63,8 @@ Findings check_ip_leaked(const PodState& state, const NetworkState& networking) 
         leaked.push_back(&held);
       }
     }
-    for (std::size_t i = 0; i < std::min(leaked.size(), kMostReported); ++i) {
-      findings.push_back(describe(*leaked[i], name, leaked.size()));
+    for (const HeldAddress* held : leaked) {
+      findings.push_back(describe(*held, name, leaked.size()));
     }
   }
   return findings;

@@ -25,6 +25,10 @@ void derive(Snapshot& snapshot) {
   snapshot.claims = merge_claims(snapshot);
   record_pods(snapshot);
   snapshot.ownership = derive_ownership(snapshot);
+  derive_epp(snapshot);
+}
+
+void derive_epp(Snapshot& snapshot) {
   snapshot.wanted_epp = derive_wanted_epp(snapshot);
   record_reversals(snapshot);
 }

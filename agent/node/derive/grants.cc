@@ -14,9 +14,13 @@ HugePageGrants by_spec(const Pod& pod) {
     for (const auto& [resource, amount] : container.limits) {
       if (PageSize::from_resource(resource) && amount > Quantity{}) {
         grants.containers[container.name][resource] = amount.units();
-        grants.pod[resource] = pod.scheduled_request(resource).units();
+        grants.pod.try_emplace(resource);
       }
     }
+  }
+  const Resources requests = grants.pod.empty() ? Resources{} : pod.scheduled_requests();
+  for (auto& [resource, bytes] : grants.pod) {
+    bytes = value_in(requests, resource).units();
   }
   return grants;
 }

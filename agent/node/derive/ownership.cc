@@ -15,8 +15,8 @@ CpuSet stranded_cpus(const PodCpus& held, const Pod* pod) {
   }
   CpuSet finished;
   CpuSet in_use = held.pod_level;
-  for (const auto& [name, cpus] : held.containers) {
-    const Container* container = pod->container(name);
+  for (const auto by_name = pod->containers_by_name(); const auto& [name, cpus] : held.containers) {
+    const Container* container = value_in(by_name, name);
     const bool done = container != nullptr && container->role == ContainerRole::kInit &&
                       container->state == ContainerState::kSucceeded;
     (done ? finished : in_use) |= cpus;
@@ -86,24 +86,30 @@ void assign_pods(const Snapshot& snapshot, Ownership& ownership) {
   }
 }
 
-// A shared container spans the shared pool, and the reserved CPUs too unless that is forbidden.
 void find_pinned_containers(const Snapshot& snapshot, Ownership& ownership) {
   const CpuSet shared = ownership.in(Pool::kShared);
   const CpuSet reserved = ownership.reserved.value_or({});
   for (const auto& [uid, pod] : snapshot.cgroups) {
-    for (const auto& [id, container] : pod.containers) {
-      if (!container.has_tasks || !container.cpus || container.cpus->intersects(reserved)) {
-        continue;
-      }
-      if (shared.empty() || !container.cpus->covers(shared)) {
-        ownership.pinned |= *container.cpus;
-        ownership.pinned_by_pod[uid] |= *container.cpus;
-      }
+    if (CpuSet pinned = pinned_cpus_of(pod, shared, reserved); !pinned.empty()) {
+      ownership.pinned |= pinned;
+      ownership.pinned_by_pod[uid] = std::move(pinned);
     }
   }
 }
 
 }  // namespace
+
+// A shared container spans the shared pool, and the reserved CPUs too unless that is forbidden.
+CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved) {
+  CpuSet pinned;
+  for (const auto& [id, container] : pod.containers) {
+    if (container.has_tasks && container.cpus && !container.cpus->intersects(reserved) &&
+        (shared.empty() || !container.cpus->covers(shared))) {
+      pinned |= *container.cpus;
+    }
+  }
+  return pinned;
+}
 
 Ownership derive_ownership(const Snapshot& snapshot) {
   Ownership ownership;

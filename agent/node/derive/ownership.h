@@ -9,4 +9,7 @@ Ownership derive_ownership(const Snapshot& snapshot);
 // The CPUs that the agent must neither run on nor interrupt.
 CpuSet quiet_cpus(const CpuState& state);
 
+// The CPUs that the pod's running containers are confined to, whatever a ledger says.
+CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved);
+
 }  // namespace cpuwarden

@@ -7,6 +7,9 @@
 namespace cpuwarden {
 
 void forget_writes_to_gone_cgroups(Snapshot& snapshot) {
+  if (snapshot.writes.cgroups.empty()) {
+    return;
+  }
   std::set<std::string_view> present;
   for (const auto& [uid, pod] : snapshot.cgroups) {
     present.insert(uid);

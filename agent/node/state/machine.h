@@ -53,6 +53,7 @@ struct CpuInterrupts {
   std::map<std::string, std::uint64_t> counts;   // by type
   std::map<std::string, Duration> time;          // irq, softirq, steal
   std::map<std::string, std::uint64_t> devices;  // by number and name: "24 eth0-rx"
+  bool lists_all_devices = true;                 // otherwise only the busiest ones
 };
 
 // The facts about the CPU that KubeVirt's labels are compared with.

@@ -94,4 +94,10 @@ inline bool is_kubevirt_label(std::string_view key) {
          key.starts_with("feature.node.kubernetes.io/cpu-feature-");
 }
 
+// What is new since the last update. The view has everything but the pods.
+struct ObjectUpdate {
+  ObjectView view;
+  std::map<std::string, std::optional<Pod>> pods;  // by UID; unset for a pod that has gone
+};
+
 }  // namespace cpuwarden

@@ -24,28 +24,31 @@ bool matches(std::string_view key, std::string_view pattern) {
   return pattern.ends_with('/') ? key.starts_with(pattern) : key == pattern;
 }
 
-Quantity steady_sum(const Pod& pod, Resources Container::* amounts, std::string_view resource) {
-  Quantity sum;
+// An init container runs beside the sidecars that are listed before it. An amount for the whole pod
+// replaces the sum.
+Resources peak_sums(const Pod& pod, Resources Container::* amounts, const Resources& whole_pod) {
+  Resources steady;
+  Resources sidecars;
+  Resources peaks;
   for (const Container& one : pod.containers) {
-    if (one.role != ContainerRole::kInit) {
-      sum += value_in(one.*amounts, resource);
+    for (const auto& [resource, amount] : one.*amounts) {
+      if (one.role == ContainerRole::kInit) {
+        peaks[resource] = std::max(peaks[resource], value_in(sidecars, resource) + amount);
+      } else {
+        steady[resource] += amount;
+      }
+      if (one.role == ContainerRole::kSidecar) {
+        sidecars[resource] += amount;
+      }
     }
   }
-  return sum;
-}
-
-// An init container runs beside the sidecars that are listed before it.
-Quantity peak_sum(const Pod& pod, Resources Container::* amounts, std::string_view resource) {
-  Quantity most = steady_sum(pod, amounts, resource);
-  Quantity sidecars;
-  for (const Container& one : pod.containers) {
-    if (one.role == ContainerRole::kSidecar) {
-      sidecars += value_in(one.*amounts, resource);
-    } else if (one.role == ContainerRole::kInit) {
-      most = std::max(most, sidecars + value_in(one.*amounts, resource));
-    }
+  for (const auto& [resource, peak] : peaks) {
+    steady[resource] = std::max(steady[resource], peak);
   }
-  return most;
+  for (const auto& [resource, amount] : whole_pod) {
+    steady[resource] = amount;
+  }
+  return steady;
 }
 
 }  // namespace
@@ -53,6 +56,14 @@ Quantity peak_sum(const Pod& pod, Resources Container::* amounts, std::string_vi
 const Container* Pod::container(std::string_view container_name) const {
   const auto found = std::ranges::find(containers, container_name, &Container::name);
   return found == containers.end() ? nullptr : &*found;
+}
+
+std::map<std::string_view, const Container*> Pod::containers_by_name() const {
+  std::map<std::string_view, const Container*> by_name;
+  for (const Container& one : containers) {
+    by_name.emplace(one.name, &one);
+  }
+  return by_name;
 }
 
 bool Pod::has_annotation_under(std::string_view prefix) const {
@@ -71,18 +82,18 @@ bool Pod::has_quota_from_others() const {
 }
 
 Quantity Pod::steady_request(std::string_view resource) const {
-  return steady_sum(*this, &Container::requests, resource);
+  Quantity sum;
+  for (const Container& one : containers) {
+    sum += one.role != ContainerRole::kInit ? value_in(one.requests, resource) : Quantity{};
+  }
+  return sum;
 }
 
-Quantity Pod::scheduled_request(std::string_view resource) const {
-  const Quantity* whole_pod = find_in(pod_requests, resource);
-  return whole_pod != nullptr ? *whole_pod : peak_sum(*this, &Container::requests, resource);
+Resources Pod::scheduled_requests() const {
+  return peak_sums(*this, &Container::requests, pod_requests);
 }
 
-Quantity Pod::scheduled_limit(std::string_view resource) const {
-  const Quantity* whole_pod = find_in(pod_limits, resource);
-  return whole_pod != nullptr ? *whole_pod : peak_sum(*this, &Container::limits, resource);
-}
+Resources Pod::scheduled_limits() const { return peak_sums(*this, &Container::limits, pod_limits); }
 
 bool is_annotation_used(std::string_view key) {
   const auto names_it = [&](std::string_view pattern) { return matches(key, pattern); };

@@ -47,6 +47,8 @@ struct Pod {
   std::vector<std::string> addresses;
 
   [[nodiscard]] const Container* container(std::string_view container_name) const;
+  // For looking up many of them.
+  [[nodiscard]] std::map<std::string_view, const Container*> containers_by_name() const;
   [[nodiscard]] bool has_annotation_under(std::string_view prefix) const;
   // True if something other than the kubelet sets its cpusets.
   [[nodiscard]] bool is_pinned_by_others() const;
@@ -54,9 +56,9 @@ struct Pod {
   // What its containers ask for once the init containers are done.
   [[nodiscard]] Quantity steady_request(std::string_view resource) const;
   // What the scheduler sets aside for them, which may be an init container's peak.
-  [[nodiscard]] Quantity scheduled_request(std::string_view resource) const;
+  [[nodiscard]] Resources scheduled_requests() const;
   // The same sum over limits.
-  [[nodiscard]] Quantity scheduled_limit(std::string_view resource) const;
+  [[nodiscard]] Resources scheduled_limits() const;
   bool operator==(const Pod&) const = default;
 };
 

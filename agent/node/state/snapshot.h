@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "agent/base/lookup.h"
@@ -27,13 +28,19 @@
 
 namespace cpuwarden {
 
-// How much an audit reads again. A light audit is for a node at rest. It trusts events for the list
-// of cgroups, and reuses the last full audit's CNI addresses and its limits of unpinned pods.
-enum class Depth : std::uint8_t { kFull, kLight };
+// How much an audit reads again. All but a full one trust events for the list of cgroups, and keep
+// what they know of the pods that have not changed.
+enum class Depth : std::uint8_t {
+  kFull,
+  kLight,    // the machine, the ledgers, every cpuset, and the pods that hold CPUs or have changed
+  kChanges,  // only the pods that have changed
+};
 
 struct AuditContext {
   Now now;
   Depth depth = Depth::kFull;
+  std::set<std::string> reread_pods;  // by UID: those that have changed, or may have
+  bool has_all_pods = true;           // otherwise the pods that can have no finding are left out
   Settings settings;
   Duration effective_grace{};  // derived: at least three of the kubelet's reconcile periods
   Sources sources;
@@ -44,6 +51,8 @@ struct AuditContext {
 struct PodState : AuditContext {
   Names names;
   PodCgroups cgroups;
+  // In an audit of a node with a flood of them, most empty orphans are only here.
+  std::vector<EmptyOrphan> more_orphans;
   Objects objects;
   bool objects_are_live = false;
   std::optional<Instant> objects_confirmed_at;  // the API had no newer ones at this time
@@ -121,7 +130,8 @@ Returned call_with_parts(Returned (*function)(const Parts&...), const Snapshot& 
 
 // Whether this audit reads all of the pod's cgroup files.
 inline bool is_read_in_full(const CpuState& state, const std::string& uid) {
-  return state.depth == Depth::kFull || state.claims.pods.contains(uid);
+  return state.depth == Depth::kFull || state.reread_pods.contains(uid) ||
+         (state.depth == Depth::kLight && state.claims.pods.contains(uid));
 }
 
 // Null unless the API's pods could be read, and this one is among them.

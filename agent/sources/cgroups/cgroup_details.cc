@@ -132,7 +132,8 @@ class LimitReader {
 };
 
 void read_container(const std::string& uid, const std::string& name, const Snapshot& snapshot,
-                    const std::string& pod_path, ContainerCgroup& container, LimitReader& reader) {
+                    const std::string& pod_path, const HugePageGrants& grants,
+                    ContainerCgroup& container, LimitReader& reader) {
   const auto paths = levels(container.path, pod_path.empty() ? container.path : pod_path);
   const bool is_pinned = snapshot.claims.entry(uid, name) != nullptr;
   if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
@@ -145,9 +146,7 @@ void read_container(const std::string& uid, const std::string& name, const Snaps
       !home_nodes(snapshot, snapshot.memory_ledger, uid, name).empty()) {
     reader.read_anonymous(container.path, container.details);
   }
-  reader.read_hugetlb(
-      paths, value_in(hugepage_grants(snapshot, snapshot.memory_ledger, uid).containers, name),
-      container.details);
+  reader.read_hugetlb(paths, value_in(grants.containers, name), container.details);
 }
 
 bool lacks_cpus_or_mems(const std::string& uid, const std::string& name,
@@ -177,11 +176,15 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
     if (!is_read_in_full(snapshot, uid)) {
       continue;
     }
+    const HugePageGrants grants = hugepage_grants(snapshot, snapshot.memory_ledger, uid);
+    pod.details = {};
+    pod.ancestors.clear();
     bool is_narrowed = false;
     for (auto& [id, container] : pod.containers) {
+      container.details = {};
       if (const std::string name = snapshot.names.container(id);
           !name.empty() && container.has_tasks) {
-        read_container(uid, name, snapshot, pod.path, container, reader);
+        read_container(uid, name, snapshot, pod.path, grants, container, reader);
         is_narrowed = is_narrowed || lacks_cpus_or_mems(uid, name, container, snapshot);
       }
     }
@@ -195,8 +198,7 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
     if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
       reader.read_quota({pod.path}, is_pinned, pod.details);
     }
-    reader.read_hugetlb(levels(pod.path, ""),
-                        hugepage_grants(snapshot, snapshot.memory_ledger, uid).pod, pod.details);
+    reader.read_hugetlb(levels(pod.path, ""), grants.pod, pod.details);
   }
   return reader.status();
 }

@@ -14,6 +14,7 @@ namespace {
 
 // A container can nest cgroups without end. Time in deeper ones counts as unknown.
 constexpr int kMostDepth = 32;
+constexpr std::size_t kMostChangedKeys = 4096;
 
 bool describes_pod(const CgroupNode& node) {
   const CgroupRole role = node.place.role;
@@ -22,7 +23,7 @@ bool describes_pod(const CgroupNode& node) {
 
 }  // namespace
 
-void CgroupTree::scan() {
+void CgroupTree::scan(Reach reach) {
   failure_.reset();
   outside_failure_.reset();
   const auto layout = detect_cgroup_layout(root_);
@@ -33,14 +34,92 @@ void CgroupTree::scan() {
     failure_ = layout.error();
   }
   for (const auto& root : roots_) {
-    list(*root, true, 0);
+    list(*root, reach);
   }
 }
 
-void CgroupTree::relist(CgroupKey folder) {
-  if (CgroupNode* node = value_in(nodes_, folder)) {
-    list(*node, false, static_cast<int>(std::ranges::count(node->path, '/')));
+void CgroupTree::scan_around_pods() { scan(Reach::kAroundPods); }
+
+void CgroupTree::scan_pod(const std::string& uid) {
+  std::vector<CgroupKey> folders;
+  for (const CgroupNode* node : value_in(pods_, uid)) {
+    if (node->place.role == CgroupRole::kPod && !is_as_known(*node)) {
+      folders.push_back(node->key);
+    }
   }
+  for (const CgroupKey folder : folders) {
+    if (CgroupNode* node = value_in(nodes_, folder)) {
+      list(*node, Reach::kAll);
+    }
+  }
+}
+
+void CgroupTree::apply(const CgroupEvents& news) {
+  std::set<CgroupKey> folders = std::exchange(list_again_, {});
+  if (news.everything) {
+    scan();
+  }
+  std::set<CgroupKey> removed;
+  for (const CgroupEvent& event : news.events) {
+    if (event.is_removal) {
+      removed.insert(event.cgroup);
+      if (!drop_if_gone(event)) {
+        list_again_.insert(event.parent);
+      }
+    }
+  }
+  const auto is_missing = [&](const CgroupEvent& event) {
+    return !removed.contains(event.cgroup) && !nodes_.contains(event.cgroup) &&
+           nodes_.contains(event.parent);
+  };
+  for (const CgroupEvent& event : news.events) {
+    if (is_missing(event)) {
+      folders.insert(event.parent);
+    }
+  }
+  for (const CgroupKey folder : folders) {
+    if (CgroupNode* node = value_in(nodes_, folder)) {
+      list(*node, Reach::kNone);
+    }
+  }
+  // The kernel announces a cgroup just before it can be listed.
+  for (const CgroupEvent& event : news.events) {
+    if (is_missing(event)) {
+      list_again_.insert(event.parent);
+    }
+  }
+}
+
+bool CgroupTree::awaits_a_pod() const {
+  return std::ranges::any_of(list_again_, [&](CgroupKey folder) {
+    const CgroupNode* node = value_in(nodes_, folder);
+    return node != nullptr && node->is_in_kubepods();
+  });
+}
+
+// A pod's removal allows a write, so neither an event nor a listing alone is believed.
+bool CgroupTree::exists_still(const CgroupNode& node) const {
+  const auto info = file_info(folder_of(node));
+  return info && key_of(info->inode, node.in_unified) == node.key;
+}
+
+// False if the cgroup is still in the tree.
+bool CgroupTree::drop_if_gone(const CgroupEvent& removal) {
+  const CgroupNode* node = value_in(nodes_, removal.cgroup);
+  CgroupNode* parent = value_in(nodes_, removal.parent);
+  if (node == nullptr || parent == nullptr) {
+    return node == nullptr;
+  }
+  const auto child = parent->children.find(node->name());
+  const auto info = file_info(folder_of(*node));
+  if (child == parent->children.end() || child->second.get() != node || info ||
+      info.error().code != ENOENT) {
+    list(*parent, Reach::kNone);
+    return !nodes_.contains(removal.cgroup);
+  }
+  forget(*node);
+  parent->children.erase(child);
+  return true;
 }
 
 SourceStatus CgroupTree::status() const {
@@ -73,8 +152,9 @@ void CgroupTree::reset(const CgroupLayout& layout) {
   }
 }
 
-void CgroupTree::list(CgroupNode& node, bool deep, int depth) {
-  if (depth >= kMostDepth || (node.in_unified && node.place.role != CgroupRole::kHost)) {
+void CgroupTree::list(CgroupNode& node, Reach reach) {
+  if (std::ranges::count(node.path, '/') >= kMostDepth ||
+      (node.in_unified && node.place.role != CgroupRole::kHost)) {
     return;
   }
   const auto entries = list_folder(folder_of(node), Listing::kFolders);
@@ -84,13 +164,9 @@ void CgroupTree::list(CgroupNode& node, bool deep, int depth) {
   }
   for (auto child = node.children.begin(); child != node.children.end();) {
     const auto entry = std::ranges::lower_bound(*entries, child->first, {}, &FolderEntry::name);
-    bool remains = entry != entries->end() && entry->name == child->first &&
-                   key_of(entry->inode, node.in_unified) == child->second->key;
-    if (!remains) {  // a pod's removal allows a write, so a second look must confirm it
-      const auto info = file_info(folder_of(*child->second));
-      remains = info && key_of(info->inode, node.in_unified) == child->second->key;
-    }
-    if (remains) {
+    const bool is_listed = entry != entries->end() && entry->name == child->first &&
+                           key_of(entry->inode, node.in_unified) == child->second->key;
+    if (is_listed || exists_still(*child->second)) {
       ++child;
     } else {
       forget(*child->second);
@@ -99,47 +175,59 @@ void CgroupTree::list(CgroupNode& node, bool deep, int depth) {
   }
   for (const FolderEntry& entry : *entries) {
     if (const auto* known = find_in(node.children, entry.name); known == nullptr) {
-      add_child(node, entry.name, entry.inode, depth);
-    } else if (deep && !is_as_known(**known)) {
-      list(**known, true, depth + 1);
+      add_child(node, entry.name, entry.inode);
+    } else if (reach != Reach::kNone &&
+               (reach == Reach::kAll || (*known)->place.role != CgroupRole::kPod) &&
+               !is_as_known(**known)) {
+      list(**known, reach);
     }
   }
 }
 
 // A cgroup's link count tells how many children it has, at a fraction of the cost of listing its
-// dozens of files. A copy's file system may not keep one.
+// dozens of files. A copy's file system may not keep one. The folders that hold pods are always
+// listed, so that a scan can stop there.
 bool CgroupTree::is_as_known(const CgroupNode& node) const {
   struct stat info{};
-  return layout_.live && stat(folder_of(node).c_str(), &info) == 0 &&
+  return layout_.live && node.place.role != CgroupRole::kKubepods &&
+         stat(folder_of(node).c_str(), &info) == 0 &&
          key_of(info.st_ino, node.in_unified) == node.key &&
          info.st_nlink == node.children.size() + 2 &&
          std::ranges::all_of(node.children,
                              [&](const auto& child) { return is_as_known(*child.second); });
 }
 
-void CgroupTree::add_child(CgroupNode& parent, const std::string& name, std::uint64_t inode,
-                           int depth) {
-  auto& child = parent.children[name] =
+void CgroupTree::add_child(CgroupNode& parent, const std::string& name, std::uint64_t inode) {
+  auto made =
       std::make_unique<CgroupNode>(CgroupNode{.key = key_of(inode, parent.in_unified),
-                                              .path = parent.path + "/" + name,
+                                              .path = fmt::format("{}/{}", parent.path, name),
                                               .place = place_of_child(parent.place, name),
                                               .in_unified = parent.in_unified});
+  CgroupNode* child = made.get();
+  parent.children[child->name()] = std::move(made);
   if (child->in_unified && child->place.role != CgroupRole::kHost) {
     // A pod's tasks are found in the cpuset hierarchy, so its cgroup in this one need not be
     // walked.
     child->place = {.role = CgroupRole::kInsidePod};
   }
-  nodes_[child->key] = child.get();
+  nodes_[child->key] = child;
   kubepods_count_ += child->place.role == CgroupRole::kKubepods ? 1 : 0;
-  const std::string& uid = child->place.account.pod_uid;
   if (describes_pod(*child)) {
-    pods_[uid].insert(child.get());
+    pods_[child->place.account.pod_uid].push_back(child);
   }
-  if (!uid.empty()) {
+  note_change(*child);
+  list(*child, Reach::kAll);
+}
+
+void CgroupTree::note_change(const CgroupNode& node) {
+  if (const std::string& uid = node.place.account.pod_uid; !uid.empty()) {
     changed_pods_.insert(uid);
   }
-  ++generation_;
-  list(*child, true, depth + 1);
+  if (changed_keys_ && changed_keys_->size() < kMostChangedKeys) {
+    changed_keys_->push_back(node.key);
+  } else {
+    changed_keys_.reset();
+  }
 }
 
 void CgroupTree::forget(const CgroupNode& node) {
@@ -152,13 +240,11 @@ void CgroupTree::forget(const CgroupNode& node) {
   }
   kubepods_count_ -= node.place.role == CgroupRole::kKubepods ? 1 : 0;
   const std::string& uid = node.place.account.pod_uid;
-  if (auto* pod = find_in(pods_, uid); pod != nullptr && pod->erase(&node) > 0 && pod->empty()) {
+  if (auto* pod = find_in(pods_, uid);
+      pod != nullptr && std::erase(*pod, &node) > 0 && pod->empty()) {
     pods_.erase(uid);
   }
-  if (!uid.empty()) {
-    changed_pods_.insert(uid);
-  }
-  ++generation_;
+  note_change(node);
 }
 
 void CgroupTree::note_failure(const CgroupNode& node, const Error& error) {

@@ -23,8 +23,29 @@ struct CgroupNode {
   std::string path;  // below its hierarchy's root; empty for that root
   CgroupPlace place;
   bool in_unified = false;  // hybrid's second hierarchy, read for unit names only
-  std::map<std::string, std::unique_ptr<CgroupNode>> children;
+  std::map<std::string_view, std::unique_ptr<CgroupNode>> children;  // by the end of their path
+
+  [[nodiscard]] std::string_view name() const {
+    return std::string_view(path).substr(path.rfind('/') + 1);
+  }
+  [[nodiscard]] bool is_in_kubepods() const {
+    return place.role != CgroupRole::kHost && !in_unified;
+  }
 };
+
+struct CgroupEvent {
+  CgroupKey cgroup = 0;
+  CgroupKey parent = 0;
+  bool is_removal = false;
+};
+
+// What the kernel has announced since the last look.
+struct CgroupEvents {
+  std::vector<CgroupEvent> events;
+  bool everything = false;  // events were lost, or there are none to be had
+};
+
+using PodNodes = std::vector<const CgroupNode*>;
 
 // The folders of the cgroup tree, kept in memory so that an event costs one listing.
 class CgroupTree {
@@ -32,28 +53,40 @@ class CgroupTree {
   explicit CgroupTree(std::string root) : root_(std::move(root)) {}
 
   // Walks everything.
-  void scan();
-  // Lists one folder again, and walks what is new in it. An unknown key is ignored.
-  void relist(CgroupKey folder);
+  void scan() { scan(Reach::kAll); }
+  // The same in parts: everything but the inside of the pods that it knows, and then each of those.
+  void scan_around_pods();
+  void scan_pod(const std::string& uid);
+  // Looks at the folders that the events name.
+  void apply(const CgroupEvents& news);
+  // True if a pod's cgroup was announced before it could be listed. The next apply() tries again.
+  [[nodiscard]] bool awaits_a_pod() const;
 
   // Absent if there is no kubepods tree: then no pod is known to be dead.
   [[nodiscard]] SourceStatus status() const;
   [[nodiscard]] const CgroupLayout& layout() const { return layout_; }
   [[nodiscard]] const std::unordered_map<CgroupKey, CgroupNode*>& nodes() const { return nodes_; }
   // Each pod's own cgroup and its direct children, by UID.
-  [[nodiscard]] const std::map<std::string, std::set<const CgroupNode*>>& pods() const {
-    return pods_;
-  }
+  [[nodiscard]] const std::map<std::string, PodNodes>& pods() const { return pods_; }
   // The pods that gained or lost a cgroup since the last call.
   std::set<std::string> take_changed_pods() { return std::exchange(changed_pods_, {}); }
-  // Grows with every change.
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+  // The cgroups that came or went since the last call. Unset if there were too many to keep.
+  std::optional<std::vector<CgroupKey>> take_changed_keys() {
+    return std::exchange(changed_keys_, std::vector<CgroupKey>());
+  }
 
  private:
+  // How far a listing goes into the children that are already known.
+  enum class Reach : std::uint8_t { kNone, kAroundPods, kAll };
+
+  void scan(Reach reach);
   void reset(const CgroupLayout& layout);
-  void list(CgroupNode& node, bool deep, int depth);
+  void list(CgroupNode& node, Reach reach);
+  [[nodiscard]] bool exists_still(const CgroupNode& node) const;
+  bool drop_if_gone(const CgroupEvent& removal);
+  void note_change(const CgroupNode& node);
   [[nodiscard]] bool is_as_known(const CgroupNode& node) const;
-  void add_child(CgroupNode& parent, const std::string& name, std::uint64_t inode, int depth);
+  void add_child(CgroupNode& parent, const std::string& name, std::uint64_t inode);
   void forget(const CgroupNode& node);
   void note_failure(const CgroupNode& node, const Error& error);
   [[nodiscard]] std::string folder_of(const CgroupNode& node) const;
@@ -63,20 +96,13 @@ class CgroupTree {
   CgroupLayout layout_;
   std::vector<std::unique_ptr<CgroupNode>> roots_;
   std::unordered_map<CgroupKey, CgroupNode*> nodes_;
-  std::map<std::string, std::set<const CgroupNode*>> pods_;
+  std::map<std::string, PodNodes> pods_;
   std::set<std::string> changed_pods_;
   int kubepods_count_ = 0;
   std::optional<Error> failure_;          // where pods are, or at the root
   std::optional<Error> outside_failure_;  // matters only if it may hide kubepods
-  std::uint64_t generation_ = 0;
-};
-
-// What the kernel's events ask the agent to read again.
-struct CgroupEvents {
-  std::set<CgroupKey> folders;
-  bool everything = false;  // events were lost
-
-  [[nodiscard]] bool empty() const { return folders.empty() && !everything; }
+  std::optional<std::vector<CgroupKey>> changed_keys_;
+  std::set<CgroupKey> list_again_;
 };
 
 }  // namespace cpuwarden

@@ -1,21 +1,28 @@
 #include "agent/sources/cgroups/pod_cgroups.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "agent/base/lookup.h"
-#include "agent/io/file.h"
-#include "agent/node/state/snapshot.h"
+#include "agent/base/text.h"
 #include "agent/sources/cgroups/task_presence.h"
 
 namespace cpuwarden {
 namespace {
 
+std::string effective_cpus_file(const CgroupLayout& layout, const std::string& path) {
+  return layout.cpuset + path + (layout.v1 ? "/cpuset.effective_cpus" : "/cpuset.cpus.effective");
+}
+
 class PodReader {
  public:
   explicit PodReader(const CgroupLayout& layout) : layout_(layout) {}
 
-  PodCgroup read(const std::set<const CgroupNode*>& nodes) {
+  PodCgroup read(const PodNodes& nodes) {
     PodCgroup pod;
     for (const CgroupNode* node : nodes) {
       if (node->place.role == CgroupRole::kContainer) {
@@ -35,20 +42,27 @@ class PodReader {
     return pod;
   }
 
-  void refresh(const std::set<const CgroupNode*>& nodes, const Names& names, PodCgroup& pod) {
+  bool has_moved(const PodNodes& nodes, const PodCgroup& pod, const Names& names,
+                 OpenCpusets& files) {
     // Beside containers with names, the one without is the sandbox, which only sleeps.
-    const auto unnamed = std::ranges::count_if(
-        pod.containers, [&](const auto& entry) { return names.container(entry.first).empty(); });
-    const bool knows_sandbox = unnamed == 1 && pod.containers.size() > 1;
-    for (const CgroupNode* node : nodes) {
-      const std::string& id = node->place.account.container_id;
-      ContainerCgroup* container = find_in(pod.containers, id);
-      if (container != nullptr && !(knows_sandbox && names.container(id).empty())) {
-        container->has_tasks = container->has_tasks || has_tasks(*node);
-        container->cpus = container_cpus(binding_level(*node));
-        pod.has_tasks = pod.has_tasks || container->has_tasks;
+    std::string_view sandbox;
+    std::size_t unnamed = 0;
+    for (const auto& [id, container] : pod.containers) {
+      if (names.container(id).empty()) {
+        sandbox = ++unnamed == 1 && pod.containers.size() > 1 ? std::string_view(id) : "";
       }
     }
+    return std::ranges::any_of(nodes, [&](const CgroupNode* node) {
+      const std::string& id = node->place.account.container_id;
+      const ContainerCgroup* container = id == sandbox ? nullptr : find_in(pod.containers, id);
+      if (container == nullptr) {
+        return false;
+      }
+      const CgroupNode& bound = binding_level(*node);
+      const auto cpus = bound.children.empty() ? files.read(layout_, bound) : std::nullopt;
+      return (cpus ? cpus : container_cpus(bound)) != container->cpus ||
+             (!container->has_tasks && has_tasks(*node));
+    });
   }
 
   [[nodiscard]] const Status& status() const { return status_; }
@@ -84,8 +98,7 @@ class PodReader {
   }
 
   std::optional<CpuSet> effective_cpus(const std::string& path) {
-    const char* file = layout_.v1 ? "/cpuset.effective_cpus" : "/cpuset.cpus.effective";
-    return checked(read_cpu_list(layout_.cpuset + path + file));
+    return checked(read_cpu_list(effective_cpus_file(layout_, path)));
   }
 
   // A child that is a partition takes its CPUs out of its parent's effective set.
@@ -131,29 +144,51 @@ Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree) {
   return reader.status() ? Result<PodCgroups>(std::move(pods)) : propagate(reader.status());
 }
 
-Status reread_pod_cgroups(const CgroupTree& tree, const std::set<std::string>& uids,
-                          PodCgroups& pods) {
+Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods) {
+  const PodNodes* nodes = find_in(tree.pods(), uid);
+  if (nodes == nullptr) {
+    pods.erase(uid);
+    return {};
+  }
   PodReader reader(tree.layout());
-  for (const std::string& uid : uids) {
-    if (const auto* nodes = find_in(tree.pods(), uid)) {
-      pods[uid] = reader.read(*nodes);
-    } else {
-      pods.erase(uid);
-    }
+  PodCgroup pod = reader.read(*nodes);
+  if (reader.status()) {
+    pods[uid] = std::move(pod);
   }
   return reader.status();
 }
 
-Status refresh_pod_cgroups(const CgroupTree& tree, Snapshot& snapshot) {
-  PodReader reader(tree.layout());
-  for (const auto& [uid, nodes] : tree.pods()) {
-    if (is_read_in_full(snapshot, uid)) {
-      snapshot.cgroups[uid] = reader.read(nodes);
-    } else {
-      reader.refresh(nodes, snapshot.names, snapshot.cgroups[uid]);
+Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
+                           const Names& names, OpenCpusets& files) {
+  PodReader reader(layout);
+  const bool has_moved = reader.has_moved(nodes, pod, names, files);
+  return reader.status() ? Result<bool>(has_moved) : propagate(reader.status());
+}
+
+// In a copy a file may be replaced, so only the kernel's files are kept open.
+std::optional<CpuSet> OpenCpusets::read(const CgroupLayout& layout, const CgroupNode& node) {
+  auto file = files_.find(node.key);
+  if (file == files_.end()) {
+    auto opened = layout.live && files_.size() < kMostFiles
+                      ? open_file(effective_cpus_file(layout, node.path), O_RDONLY)
+                      : UniqueFd();
+    if (!opened || !*opened) {
+      return std::nullopt;
     }
+    file = files_.emplace(node.key, std::move(*opened)).first;
   }
-  return reader.status();
+  std::array<char, 1024> text;  // NOLINT(*-member-init): pread() fills it
+  const ssize_t size = pread(file->second.get(), text.data(), text.size(), 0);
+  if (size < 0 || size == std::ssize(text)) {
+    files_.erase(file);
+    return std::nullopt;
+  }
+  auto cpus = CpuSet::parse(trim({text.data(), static_cast<std::size_t>(size)}));
+  return cpus ? std::optional(std::move(*cpus)) : std::nullopt;
+}
+
+void OpenCpusets::close_removed(const CgroupTree& tree) {
+  std::erase_if(files_, [&](const auto& file) { return !tree.nodes().contains(file.first); });
 }
 
 }  // namespace cpuwarden

@@ -46,7 +46,9 @@ class CgroupCopier {
     for (const auto& [name, child] : node.children) {
       if (leads_to_pods(*child)) {
         const bool is_pods_own = child->place.role == CgroupRole::kInsidePod;
-        add(*child, path + "/" + (is_pods_own ? capture_.names.of(NameOf::kCgroup, name) : name));
+        add(*child, path + "/" +
+                        (is_pods_own ? capture_.names.of(NameOf::kCgroup, std::string(name))
+                                     : std::string(name)));
       }
     }
   }
@@ -98,7 +100,7 @@ SourceReader limits_reader(const SourceOptions& options) {
         !read) {
       snapshot.sources[Source::kCgroups] = SourceStatus::error(read.error().message);
     }
-    if (snapshot.now.monotonic >= count_due) {
+    if (snapshot.depth != Depth::kChanges && snapshot.now.monotonic >= count_due) {
       snapshot.dying_cgroups = count_dying_cgroups(*layout, paths);
       count_due = snapshot.now.monotonic + kDyingCountInterval;
     }
@@ -112,6 +114,7 @@ SourceModule cgroups_source() {
   return {.source = Source::kCgroups,
           .stage = Stage::kPods,
           .make_detail_reader = limits_reader,
+          .reads_each_pod = true,
           .capture = capture_cgroups,
           .advice = {Absence::kFails,
                      "Start the kubelet. In a pod, mount the host's /sys/fs/cgroup: the pod's own "

@@ -10,11 +10,14 @@ namespace {
 
 // The pod as it would be if its spec were what one field of its containers' statuses says.
 Pod as_in_status(Pod pod, Json status, bool allocated) {
+  std::map<std::string_view, Container*> by_name;
+  for (Container& container : pod.containers) {
+    by_name.emplace(container.name, &container);
+  }
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json one : status[list].items()) {
-      const auto container =
-          std::ranges::find(pod.containers, one["name"].text(), &Container::name);
-      if (container == pod.containers.end() || !one["resources"]) {
+      Container* container = value_in(by_name, one["name"].text());
+      if (container == nullptr || !one["resources"]) {
         continue;
       }
       const Json requests = allocated && one["allocatedResources"] ? one["allocatedResources"]
@@ -33,24 +36,39 @@ bool is_resize_infeasible(Json status) {
   });
 }
 
-Quantity simple_request(const Pod& pod, const std::string& resource) {
-  Quantity apps;
-  Quantity largest_init;
+Resources simple_requests(const Pod& pod) {
+  Resources apps;
+  Resources largest_init;
   for (const Container& container : pod.containers) {
-    const Quantity request = value_in(container.requests, resource);
-    if (container.role == ContainerRole::kApp) {
-      apps += request;
-    } else {
-      largest_init = std::max(largest_init, request);
+    for (const auto& [resource, request] : container.requests) {
+      if (container.role == ContainerRole::kApp) {
+        apps[resource] += request;
+      } else {
+        largest_init[resource] = std::max(largest_init[resource], request);
+      }
     }
   }
-  return std::max(apps, largest_init);
+  for (const auto& [resource, request] : largest_init) {
+    apps[resource] = std::max(apps[resource], request);
+  }
+  return apps;
 }
 
+struct PodSize {
+  explicit PodSize(const Pod& pod)
+      : requests(pod.scheduled_requests()), limits(pod.scheduled_limits()) {}
+
+  Resources requests;
+  Resources limits;
+};
+
 void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
-  std::vector<Pod> sizes = {as_in_status(pod, status, false), as_in_status(pod, status, true)};
+  const PodSize declared(pod);
+  const Resources simple = simple_requests(pod);
+  std::vector<PodSize> sizes = {PodSize(as_in_status(pod, status, false)),
+                                PodSize(as_in_status(pod, status, true))};
   if (!is_resize_infeasible(status)) {
-    sizes.push_back(pod);
+    sizes.push_back(declared);
   }
   std::set<std::string> resources;
   const auto note = [&](const Resources& amounts) {
@@ -67,12 +85,13 @@ void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
   compact.amounts.reserve(resources.size());
   for (const std::string& resource : resources) {
     const Quantity overhead = value_in(pod.overhead, resource);
-    PodAmount& amount = compact.amounts.emplace_back(PodAmount{
-        .resource = SharedName(resource), .declared = pod.scheduled_request(resource) + overhead});
-    OtherRequests other{.resource = amount.resource, .simple = simple_request(pod, resource)};
-    for (const Pod& size : sizes) {
-      other.resized = std::max(other.resized, size.scheduled_request(resource) + overhead);
-      const Quantity limit = size.scheduled_limit(resource);
+    PodAmount& amount = compact.amounts.emplace_back(
+        PodAmount{.resource = SharedName(resource),
+                  .declared = value_in(declared.requests, resource) + overhead});
+    OtherRequests other{.resource = amount.resource, .simple = value_in(simple, resource)};
+    for (const PodSize& size : sizes) {
+      other.resized = std::max(other.resized, value_in(size.requests, resource) + overhead);
+      const Quantity limit = value_in(size.limits, resource);
       amount.limited = std::max(amount.limited, limit.is_zero() ? limit : limit + overhead);
     }
     if (other.resized != amount.declared || other.simple != amount.declared) {
@@ -119,8 +138,9 @@ Result<ClusterPod> decode_cluster_pod(Json object) {
           metadata["labels"]["quota.scheduling.koordinator.sh/preemptible"].text() != "false"};
   add_amounts(*pod, status, compact);
   if (!status["qosClass"]) {
+    const Resources requests = pod->scheduled_requests();
     compact.best_effort =
-        pod->scheduled_request("cpu").is_zero() && pod->scheduled_request("memory").is_zero();
+        value_in(requests, "cpu").is_zero() && value_in(requests, "memory").is_zero();
   }
   const auto deleted = parse_rfc3339(metadata["deletionTimestamp"].text());
   const auto grace = metadata["deletionGracePeriodSeconds"].integer();

@@ -128,7 +128,7 @@ void capture_cni(Capture& capture) {
 
 SourceReader cni_reader(const SourceOptions& options) {
   return [reader = CniReader(options.paths)](Snapshot& snapshot) mutable {
-    if (snapshot.depth == Depth::kFull) {
+    if (snapshot.has_all_pods) {
       store_reading(reader.read(Sandboxes(snapshot).with_cgroup(), snapshot.now,
                                 snapshot.settings.grace > 0s),
                     snapshot.cni, snapshot.sources[Source::kCni]);

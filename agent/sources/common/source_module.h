@@ -31,12 +31,14 @@ struct DoctorAdvice {
 
 // All that the rest of the agent knows about one source. Any function may be null.
 struct SourceModule {
-  Source source;
+  Source source{};
   Stage stage = Stage::kMachine;
   // For what ownership and corrections depend on. It runs on the reactor thread.
   SourceReader (*make_reader)(const SourceOptions& options) = nullptr;
   // For NodeDetails. It runs on the audit worker, after ownership has been derived.
   SourceReader (*make_detail_reader)(const SourceOptions& options) = nullptr;
+  // Its detail reader also runs in an audit that looks only at the pods that have changed.
+  bool reads_each_pod = false;
   // Adds the files from which the readers would read the same again.
   void (*capture)(Capture& capture) = nullptr;
   DoctorAdvice advice;

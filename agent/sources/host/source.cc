@@ -7,6 +7,7 @@
 #include "agent/io/file.h"
 #include "agent/sources/common/capture.h"
 #include "agent/sources/common/store_reading.h"
+#include "agent/sources/host/interrupts.h"
 #include "agent/sources/host/numa_memory.h"
 #include "agent/sources/host/procfs.h"
 #include "agent/sources/host/topology.h"
@@ -91,9 +92,11 @@ void read_numa(const HostPaths& paths, Snapshot& snapshot) {
                 snapshot.sources[Source::kNumaMemory]);
 }
 
-void read_exclusive_interrupts(const HostPaths& paths, Snapshot& snapshot) {
-  store_reading(read_interrupts(paths, snapshot.ownership.in(Pool::kExclusive)),
-                snapshot.interrupts, snapshot.sources[Source::kInterrupts]);
+SourceReader interrupts_reader(const SourceOptions& options) {
+  return [reader = InterruptReader(options.paths)](Snapshot& snapshot) mutable {
+    store_reading(reader.read(snapshot.ownership.in(Pool::kExclusive)), snapshot.interrupts,
+                  snapshot.sources[Source::kInterrupts]);
+  };
 }
 
 // On older kernels, opening /proc/cpuinfo interrupts every busy CPU. So it is read only if a label
@@ -152,7 +155,7 @@ SourceModule numa_memory_source() {
 
 SourceModule interrupts_source() {
   return {.source = Source::kInterrupts,
-          .make_detail_reader = stateless<read_exclusive_interrupts>,
+          .make_detail_reader = interrupts_reader,
           .capture = capture_interrupts,
           .advice = {Absence::kLimits, "Mount the host's /proc."}};
 }

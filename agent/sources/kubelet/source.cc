@@ -1,5 +1,7 @@
 #include "agent/sources/kubelet/source.h"
 
+#include <algorithm>
+
 #include "agent/sources/common/capture.h"
 #include "agent/sources/common/store_reading.h"
 #include "agent/sources/kubelet/capture_files.h"
@@ -44,7 +46,30 @@ std::string describe_policy(const Snapshot& snapshot) {
   return "policy " + snapshot.cpu_ledger.policy;
 }
 
+void add_names(const std::string& uid, const Pod& pod, Names& names) {
+  names.pods[uid] = pod.name;
+  for (const Container& container : pod.containers) {
+    if (!container.id.empty()) {
+      names.containers[container.id] = container.name;
+    }
+  }
+}
+
+// False if a pod that has changed has no spec to take its names from.
+bool name_changed_pods(Snapshot& snapshot) {
+  return std::ranges::all_of(snapshot.reread_pods, [&](const std::string& uid) {
+    const Pod* pod = pod_spec(snapshot, uid);
+    if (pod != nullptr) {
+      add_names(uid, *pod, snapshot.names);
+    }
+    return pod != nullptr || !snapshot.cgroups.contains(uid);
+  });
+}
+
 void read_names(const HostPaths& paths, Snapshot& snapshot) {
+  if (!snapshot.has_all_pods && name_changed_pods(snapshot)) {
+    return;
+  }
   Names names;
   store_reading(
       read_log_names(paths, snapshot.kubelet_config.pod_logs_dir.value_or(kDefaultPodLogsDir)),
@@ -53,12 +78,7 @@ void read_names(const HostPaths& paths, Snapshot& snapshot) {
     names = snapshot.names;
   }
   for (const auto& [uid, pod] : snapshot.objects.pods) {
-    names.pods[uid] = pod.name;
-    for (const Container& container : pod.containers) {
-      if (!container.id.empty()) {
-        names.containers[container.id] = container.name;
-      }
-    }
+    add_names(uid, pod, names);
   }
   // A leak outlasts its pod's logs, and a running container's link may be rotated away.
   for (const auto& [uid, name] : snapshot.names.pods) {

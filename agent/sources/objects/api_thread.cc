@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::size_t kMostTasks = 100;
 constexpr Duration kTurn = 1s;
+constexpr Duration kIdleTurn = 10s;
 constexpr Duration kCallLimit = 20s;
 constexpr int kMostAttempts = 5;
 
@@ -18,7 +19,7 @@ ApiThread::ApiThread(Connection connection, const std::string& node)
     : transport_(std::move(connection)),
       cache_(node, transport_),
       updated_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
-      view_(std::make_shared<ObjectView>(cache_.step(now()).value_or(ObjectView{}))),
+      update_(cache_.step(now())),
       thread_([this] { run(); }) {}
 
 ApiThread::~ApiThread() {
@@ -32,9 +33,9 @@ void ApiThread::await_first_view(Duration limit) {
   tried_.wait_for(lock, limit, [this] { return has_tried_; });
 }
 
-std::shared_ptr<const ObjectView> ApiThread::view() const {
+std::optional<ObjectUpdate> ApiThread::take_update() {
   const std::lock_guard lock(mutex_);
-  return view_;
+  return std::exchange(update_, std::nullopt);
 }
 
 void ApiThread::confirm(Instant since) {
@@ -64,7 +65,7 @@ void ApiThread::run() {
     std::unique_lock lock(mutex_);
     if (tasks_.empty()) {
       lock.unlock();
-      turn();
+      turn(cache_.is_idle() ? kIdleTurn : kTurn);
       continue;
     }
     const auto [task, urgent] = std::move(tasks_.front());
@@ -77,13 +78,17 @@ void ApiThread::run() {
   }
 }
 
-void ApiThread::turn() {
-  transport_.pump(kTurn);
+void ApiThread::turn(Duration limit) {
+  transport_.pump(limit);
   cache_.confirm(confirm_since_);
-  if (auto view = cache_.step(now())) {
-    const std::lock_guard lock(mutex_);
-    view_ = std::make_shared<ObjectView>(std::move(*view));
+  if (auto update = cache_.step(now())) {
+    std::unique_lock lock(mutex_);
+    if (update_) {
+      update->pods.merge(update_->pods);  // where both have a pod, the newer one stays
+    }
+    update_ = std::move(update);
     has_tried_ = cache_.has_tried();
+    lock.unlock();
     tried_.notify_all();
     announce();
   }
@@ -92,7 +97,7 @@ void ApiThread::turn() {
 Result<Document> ApiThread::call(const Request& request) {
   for (int attempt = 1;; ++attempt) {
     const auto transfer = transport_.start(request);
-    for (const Instant end = now() + kCallLimit; !transfer->done(); turn()) {
+    for (const Instant end = now() + kCallLimit; !transfer->done(); turn(kTurn)) {
       if (stopping_ || now() > end) {
         return fail("the API server does not answer");
       }
@@ -107,7 +112,7 @@ Result<Document> ApiThread::call(const Request& request) {
       return std::unexpected(*failure);
     }
     for (const Instant again = now() + transfer->retry_after(); now() < again && !stopping_;) {
-      turn();
+      turn(kTurn);
     }
   }
 }

@@ -10,6 +10,7 @@
 
 #include "agent/io/file.h"
 #include "agent/kube/api.h"
+#include "agent/kube/transport.h"
 #include "agent/sources/objects/node_cache.h"
 
 namespace cpuwarden {
@@ -23,19 +24,20 @@ class ApiThread : public ApiQueue, private Api {
   ~ApiThread() override;
 
   void await_first_view(Duration limit);
-  [[nodiscard]] std::shared_ptr<const ObjectView> view() const;
+  // Unset if nothing has changed since the last call.
+  std::optional<ObjectUpdate> take_update();
   void confirm(Instant since) override;
   // The watches go on while a task waits for an answer.
   bool submit(Task task, bool urgent) override;
 
-  // Readable after a new view or an urgent task, until acknowledged.
+  // Readable after an update or an urgent task, until acknowledged.
   [[nodiscard]] int update_fd() const { return updated_.get(); }
   void acknowledge_update() const;
 
  private:
   Result<Document> call(const Request& request) override;
   void run();
-  void turn();
+  void turn(Duration limit);
   void announce() const;
 
   Transport transport_;
@@ -47,7 +49,7 @@ class ApiThread : public ApiQueue, private Api {
   mutable std::mutex mutex_;
   std::condition_variable tried_;
   bool has_tried_ = false;
-  std::shared_ptr<const ObjectView> view_;
+  std::optional<ObjectUpdate> update_;
   std::deque<std::pair<Task, bool>> tasks_;
 
   std::thread thread_;

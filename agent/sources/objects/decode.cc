@@ -21,23 +21,22 @@ Status decode_requirements(Json resources, Resources& requests, Resources& limit
   return {};
 }
 
-void decode_container_status(Json statuses, Container& container) {
-  for (const Json status : statuses.items()) {
-    if (status["name"].text() != container.name) {
-      continue;
-    }
-    const std::string id = status["containerID"].text();
-    container.id = id.substr(id.rfind('/') + 1);
-    if (status["state"]["running"]) {
-      container.state = ContainerState::kRunning;
-    } else if (const Json ended = status["state"]["terminated"]) {
-      container.state = ended["exitCode"].integer().value_or(0) == 0 ? ContainerState::kSucceeded
-                                                                     : ContainerState::kFailed;
-    }
+void decode_container_status(Json status, Container& container) {
+  const std::string id = status["containerID"].text();
+  container.id = id.substr(id.rfind('/') + 1);
+  if (status["state"]["running"]) {
+    container.state = ContainerState::kRunning;
+  } else if (const Json ended = status["state"]["terminated"]) {
+    container.state = ended["exitCode"].integer().value_or(0) == 0 ? ContainerState::kSucceeded
+                                                                   : ContainerState::kFailed;
   }
 }
 
 Status decode_containers(Json specs, Json statuses, ContainerRole role, Pod& pod) {
+  std::map<std::string, Json> status_by_name;
+  for (const Json status : statuses.items()) {
+    status_by_name[status["name"].text()] = status;
+  }
   for (const Json spec : specs.items()) {
     const bool restarts = role == ContainerRole::kInit && spec["restartPolicy"].text() == "Always";
     Container& container = pod.containers.emplace_back(
@@ -48,7 +47,7 @@ Status decode_containers(Json specs, Json statuses, ContainerRole role, Pod& pod
       return status;
     }
     container.requests.insert(container.limits.begin(), container.limits.end());  // as the API does
-    decode_container_status(statuses, container);
+    decode_container_status(value_in(status_by_name, container.name), container);
   }
   return {};
 }
@@ -76,9 +75,10 @@ bool is_resizing(Json status, const Pod& pod) {
     resizing = resizing || (condition["type"].text().starts_with("PodResize") &&
                             condition["status"].text() == "True");
   }
+  const auto by_name = pod.containers_by_name();
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
     for (const Json one : status[list].items()) {
-      const Container* container = pod.container(one["name"].text());
+      const Container* container = value_in(by_name, one["name"].text());
       const auto limits = decode_resources(one["resources"]["limits"]);
       resizing =
           resizing || (one["resources"] && one["state"]["running"] && container != nullptr &&

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/text.h"
+#include "agent/kube/transport.h"
 #include "agent/sources/objects/collections.h"
 #include "agent/sources/objects/decode_power.h"
 
@@ -14,7 +15,7 @@ NodeCache::NodeCache(std::string node, Transport& transport)
   core_.emplace_back(pods_on(node_), node_, transport_);
 }
 
-std::optional<ObjectView> NodeCache::step(Instant now) {
+std::optional<ObjectUpdate> NodeCache::step(Instant now) {
   discovery_.step(now);
   bool changed = follow_power_managers();
   const auto note = [&](auto& published, const auto& current) {
@@ -40,6 +41,12 @@ void NodeCache::confirm(Instant since) {
       watch.reflector.confirm(since);
     }
   }
+}
+
+bool NodeCache::is_idle() const {
+  const auto is_idle = [](const Watch& watch) { return watch.reflector.is_idle(); };
+  return discovery_.is_idle() && std::ranges::all_of(core_, is_idle) &&
+         std::ranges::all_of(power_, is_idle);
 }
 
 bool NodeCache::has_tried() const {
@@ -74,13 +81,14 @@ std::optional<Instant> NodeCache::confirmed_at() const {
   return oldest;
 }
 
-ObjectView NodeCache::assemble() const {
-  ObjectView view{.pods = SourceStatus::ok(),
-                  .power = SourceStatus::absent("no power manager is installed"),
-                  .live = true,
-                  .confirmed_at = confirmed_at()};
-  const auto add = [&](const Watch& watch, SourceStatus& status) {
-    const Status decoded = watch.store.add_to(view.objects);
+ObjectUpdate NodeCache::assemble() {
+  ObjectUpdate update;
+  ObjectView& view = update.view = {.pods = SourceStatus::ok(),
+                                    .power = SourceStatus::absent("no power manager is installed"),
+                                    .live = true,
+                                    .confirmed_at = confirmed_at()};
+  const auto add = [&](Watch& watch, SourceStatus& status) {
+    const Status decoded = watch.store.add_changes_to(update);
     const SourceStatus own =
         decoded ? watch.reflector.status() : SourceStatus::error(decoded.error().message);
     const bool says_less = own == SourceStatus::ok() && status.state == SourceState::kOk;
@@ -88,10 +96,10 @@ ObjectView NodeCache::assemble() const {
       status = own;
     }
   };
-  for (const Watch& watch : core_) {
+  for (Watch& watch : core_) {
     add(watch, view.pods);
   }
-  for (const Watch& watch : power_) {
+  for (Watch& watch : power_) {
     add(watch, view.power);
   }
   if (discovery_.status().state == SourceState::kError) {
@@ -103,7 +111,7 @@ ObjectView NodeCache::assemble() const {
         fmt::format("the API has no Node named {}; check --node-name", excerpt(node_)));
   }
   select_workloads(view.objects, node_);
-  return view;
+  return update;
 }
 
 }  // namespace cpuwarden

@@ -6,6 +6,7 @@
 
 #include "agent/kube/discovery.h"
 #include "agent/kube/reflector.h"
+#include "agent/kube/transport.h"
 #include "agent/sources/objects/node_store.h"
 
 namespace cpuwarden {
@@ -15,9 +16,11 @@ class NodeCache {
  public:
   NodeCache(std::string node, Transport& transport);
 
-  // A new view, if anything has changed since the last call.
-  std::optional<ObjectView> step(Instant now);
+  // Unset if nothing has changed since the last call.
+  std::optional<ObjectUpdate> step(Instant now);
   void confirm(Instant since);
+  // True while no request is due or awaits its answer, so that step() can wait for traffic.
+  [[nodiscard]] bool is_idle() const;
   // Every watch has succeeded or failed at least once.
   [[nodiscard]] bool has_tried() const;
 
@@ -34,7 +37,7 @@ class NodeCache {
 
   bool follow_power_managers();
   [[nodiscard]] std::optional<Instant> confirmed_at() const;
-  [[nodiscard]] ObjectView assemble() const;
+  ObjectUpdate assemble();
 
   std::string node_;
   Transport& transport_;

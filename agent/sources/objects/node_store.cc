@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/lookup.h"
 #include "agent/sources/objects/decode.h"
 
 namespace cpuwarden {
@@ -11,32 +12,66 @@ std::string key_of(const ObjectType& type, Json object) {
   return type.group + "/" + ref_of(type, object).str();
 }
 
-}  // namespace
-
-bool NodeStore::store(const ObjectType& type, Json object, Items& items) const {
-  Result<Objects> decoded = decode_for_node(type, object, node_);
-  if (decoded && *decoded == Objects{}) {
-    return items.erase(key_of(type, object)) > 0;
+void add_all_but_pods(const Objects& item, Objects& all) {
+  if (item.node) {
+    all.node = item.node;
   }
-  Result<Objects>& known = items[key_of(type, object)];
-  return std::exchange(known, decoded) != decoded;
+  all.profiles.insert(all.profiles.end(), item.profiles.begin(), item.profiles.end());
+  all.workloads.insert(all.workloads.end(), item.workloads.begin(), item.workloads.end());
 }
 
-void NodeStore::add_listed(const ObjectType& type, Json object) { store(type, object, listed_); }
+}  // namespace
+
+void NodeStore::note_change(const Result<Objects>& before, const Result<Objects>& after) {
+  if (before == after) {
+    return;
+  }
+  changed_ = true;
+  for (const Objects was = before.value_or(Objects{}); const auto& [uid, pod] : was.pods) {
+    changed_pods_[uid].reset();
+  }
+  for (Objects now = after.value_or(Objects{}); auto& [uid, pod] : now.pods) {
+    changed_pods_[uid] = std::move(pod);
+  }
+}
+
+void NodeStore::add_listed(const ObjectType& type, Json object) {
+  if (Result<Objects> decoded = decode_for_node(type, object, node_); decoded != Objects{}) {
+    listed_[key_of(type, object)] = std::move(decoded);
+  }
+}
 
 bool NodeStore::end_list() {
   const bool differs = items_ != listed_;
-  changed_ = changed_ || differs;
+  if (differs) {
+    for (const auto& [key, item] : items_) {
+      if (!listed_.contains(key)) {
+        note_change(item, {});
+      }
+    }
+    for (const auto& [key, item] : listed_) {
+      note_change(value_in(items_, key), item);
+    }
+  }
   items_ = std::exchange(listed_, {});
   return differs;
 }
 
 void NodeStore::put(const ObjectType& type, Json object) {
-  changed_ = store(type, object, items_) || changed_;
+  Result<Objects> decoded = decode_for_node(type, object, node_);
+  if (decoded == Objects{}) {
+    erase(type, object);
+    return;
+  }
+  Result<Objects>& known = items_[key_of(type, object)];
+  note_change(known, decoded);
+  known = std::move(decoded);
 }
 
 void NodeStore::erase(const ObjectType& type, Json object) {
-  changed_ = items_.erase(key_of(type, object)) > 0 || changed_;
+  if (const auto known = items_.extract(key_of(type, object))) {
+    note_change(known.mapped(), {});
+  }
 }
 
 Status NodeStore::add_to(Objects& all) const {
@@ -44,12 +79,19 @@ Status NodeStore::add_to(Objects& all) const {
     if (!item) {
       return propagate(item);
     }
-    if (item->node) {
-      all.node = item->node;
-    }
+    add_all_but_pods(*item, all);
     all.pods.insert(item->pods.begin(), item->pods.end());
-    all.profiles.insert(all.profiles.end(), item->profiles.begin(), item->profiles.end());
-    all.workloads.insert(all.workloads.end(), item->workloads.begin(), item->workloads.end());
+  }
+  return {};
+}
+
+Status NodeStore::add_changes_to(ObjectUpdate& update) {
+  update.pods.merge(std::exchange(changed_pods_, {}));
+  for (const auto& [key, item] : items_) {
+    if (!item) {
+      return propagate(item);
+    }
+    add_all_but_pods(*item, update.view.objects);
   }
   return {};
 }

@@ -22,18 +22,21 @@ class NodeStore : public ObjectSink {
 
   // Fails on the first object that could not be decoded.
   Status add_to(Objects& all) const;
+  // The same, but of the pods only those that came, changed or went since the last call.
+  Status add_changes_to(ObjectUpdate& update);
   // False for updates that touch no field of ours, such as a Node's heartbeat.
   bool take_change() { return std::exchange(changed_, false); }
 
  private:
   using Items = std::map<std::string, Result<Objects>>;
 
-  bool store(const ObjectType& type, Json object, Items& items) const;
+  void note_change(const Result<Objects>& before, const Result<Objects>& after);
 
   std::string node_;
   Items items_;
   Items listed_;
   bool changed_ = false;
+  decltype(ObjectUpdate::pods) changed_pods_;
 };
 
 // Drops the shared workloads whose selector names other nodes.

@@ -1,6 +1,48 @@
 #include "agent/sources/objects/object_source.h"
 
 namespace cpuwarden {
+namespace {
+
+ObjectUpdate update_to(ObjectView view, const Objects& known) {
+  ObjectUpdate update;
+  for (const auto& [uid, pod] : known.pods) {
+    if (!view.objects.pods.contains(uid)) {
+      update.pods[uid].reset();
+    }
+  }
+  for (auto& [uid, pod] : std::exchange(view.objects.pods, {})) {
+    if (const Pod* before = find_in(known.pods, uid); before == nullptr || *before != pod) {
+      update.pods[uid] = std::move(pod);
+    }
+  }
+  update.view = std::move(view);
+  return update;
+}
+
+bool apply_update(ObjectUpdate update, Snapshot& snapshot, std::set<std::string>& changed_pods) {
+  auto pods = std::exchange(snapshot.objects.pods, {});
+  for (auto& [uid, pod] : update.pods) {
+    changed_pods.insert(uid);
+    if (pod) {
+      pods[uid] = std::move(*pod);
+    } else {
+      pods.erase(uid);
+    }
+  }
+  ObjectView& view = update.view;
+  Sources& sources = snapshot.sources;
+  const bool differs = snapshot.objects != view.objects || sources[Source::kPods] != view.pods ||
+                       sources[Source::kPower] != view.power;
+  snapshot.objects = std::move(view.objects);
+  snapshot.objects.pods = std::move(pods);
+  snapshot.objects_are_live = view.live;
+  snapshot.objects_confirmed_at = view.confirmed_at;
+  sources[Source::kPods] = view.pods;
+  sources[Source::kPower] = view.power;
+  return differs;
+}
+
+}  // namespace
 
 std::optional<Connection> connection_for(const SourceOptions& options, bool replay) {
   // A copy is of some other node or moment than the cluster that we happen to run in.
@@ -23,25 +65,19 @@ ObjectSource::ObjectSource(const SourceOptions& options, std::string node, bool 
   }
 }
 
-bool ObjectSource::read(Snapshot& snapshot) {
+bool ObjectSource::read(Snapshot& snapshot, std::set<std::string>& changed_pods) {
   static const SourceStatus kNoAccess =
       SourceStatus::absent("there is no API access; pass --kubeconfig or --objects");
   static const auto kNothing =
       std::make_shared<const ObjectView>(ObjectView{.pods = kNoAccess, .power = kNoAccess});
-  std::shared_ptr<const ObjectView> view = saved_ ? saved_->view(node_) : kNothing;
   if (api_) {
     api_->acknowledge_update();
-    view = api_->view();
+    auto update = api_->take_update();
+    return update && apply_update(std::move(*update), snapshot, changed_pods);
   }
-  if (std::exchange(taken_, view) == view) {
-    return false;
-  }
-  snapshot.objects = view->objects;
-  snapshot.objects_are_live = view->live;
-  snapshot.objects_confirmed_at = view->confirmed_at;
-  snapshot.sources[Source::kPods] = view->pods;
-  snapshot.sources[Source::kPower] = view->power;
-  return true;
+  const std::shared_ptr<const ObjectView> view = saved_ ? saved_->view(node_) : kNothing;
+  return std::exchange(taken_, view) != view &&
+         apply_update(update_to(*view, snapshot.objects), snapshot, changed_pods);
 }
 
 }  // namespace cpuwarden

@@ -19,8 +19,8 @@ class ObjectSource {
  public:
   ObjectSource(const SourceOptions& options, std::string node, bool replay);
 
-  // False if nothing is new.
-  bool read(Snapshot& snapshot);
+  // Adds the UIDs of the pods that came, changed or went. True if anything else has changed.
+  bool read(Snapshot& snapshot, std::set<std::string>& changed_pods);
   // Null without an API server.
   ApiThread* api() { return api_.get(); }
 

@@ -1,7 +1,7 @@
 #include "agent/correct/journal.h"
 #include "agent/correct/revert.h"
-#include "agent/daemon/node/saved_findings.h"
 #include "tests/support/expect.h"
+#include "tests/support/saved_findings.h"
 #include "tests/support/scratch.h"
 
 namespace cpuwarden::test {
@@ -80,6 +80,18 @@ TEST_F(State, FindingsOfVersion1OpenWholeAndOnlyInTheirBoot) {
   EXPECT_EQ(rfc3339(findings.at(0).since), "2026-01-02T03:04:05Z");
   must(save_findings(folder.root(), "boot-1", findings));
   EXPECT_EQ(read_text(folder.path("findings.json")), sample);
+}
+
+TEST_F(State, ADamagedFileOfFindingsRestoresNone) {
+  const std::string sample = read_text(fixture("state/findings-v1.json"));
+  const std::string head = sample.substr(0, sample.rfind(']'));
+  for (const std::string& text :
+       {head, head + ",{}]}", head + ",7]}", sample + "x", std::string(1000, '[')}) {
+    folder.write("findings.json", text);
+    const Status read = read_saved_findings(folder.root(), "boot-1",
+                                            [&](const Finding& /*one*/) { ADD_FAILURE() << text; });
+    EXPECT_TRUE(mentions(error_of(read), "findings.json")) << text;
+  }
 }
 
 TEST_F(State, ARecordWithNoBootIdCountsForThisBoot) {

@@ -5,13 +5,13 @@
 namespace cpuwarden::test {
 namespace {
 
-// A letter for each audit in turn.
+// A letter for each audit in turn: full, light, or of changes.
 std::string next_audits(AuditSchedule& schedule, int count, std::optional<Instant> due = {}) {
   std::string depths;
   for (int i = 0; i < count; ++i) {
     const Instant now = schedule.next();
-    depths += schedule.depth_at(now) == Depth::kFull ? 'F' : 'l';
-    schedule.start(now);
+    depths += std::string_view("Flc").at(std::to_underlying(schedule.depth_at(now)));
+    schedule.start(now, schedule.depth_at(now));
     schedule.finish(due);
   }
   return depths;
@@ -22,17 +22,28 @@ TEST(AuditSchedule, AtRestEveryEighthAuditIsFull) {
   EXPECT_EQ(next_audits(schedule, 11), "FFlllllllFl");
 }
 
-TEST(AuditSchedule, AChangeAndItsFollowUpAreReadInFull) {
+TEST(AuditSchedule, AChangeOfTheNodeAndItsFollowUpAreReadInFull) {
   AuditSchedule schedule;
   next_audits(schedule, 3);
-  schedule.mark_dirty(schedule.next() - 5s);
+  schedule.mark_node_changed(schedule.next() - 5s);
   EXPECT_EQ(next_audits(schedule, 3), "FFl");
 }
 
-TEST(AuditSchedule, AWaitingFindingIsJudgedOnlyOnFullReads) {
+TEST(AuditSchedule, AChangeOfPodsPutsOffNoSweep) {
+  AuditSchedule schedule;
+  next_audits(schedule, 3);
+  const Instant sweep = schedule.next();
+  schedule.mark_pods_changed(sweep - 10s);
+  EXPECT_EQ(next_audits(schedule, 2), "cc");
+  EXPECT_EQ(schedule.next(), sweep);
+}
+
+TEST(AuditSchedule, AFindingOpensOnlyOnAFullRead) {
   AuditSchedule schedule;
   next_audits(schedule, 2);
-  EXPECT_EQ(next_audits(schedule, 3, Instant(1h)), "lFF");
+  const Instant due = schedule.next() + 20s;
+  EXPECT_EQ(next_audits(schedule, 2, due), "ll");
+  EXPECT_EQ(schedule.next(), due);
   EXPECT_EQ(next_audits(schedule, 2), "Fl");
 }
 

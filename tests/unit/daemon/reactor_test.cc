@@ -28,13 +28,13 @@ class SlowAudit : public testing::Test {
   AuditWorker worker{make_detail_reader(options), {}};
   std::optional<AuditJob> job;
   std::vector<std::shared_ptr<const Audit>> published;
-  Reactor reactor{
-      options,
-      input,
-      input.first_snapshot(),
-      {.submit = [this](AuditJob next) { job = std::move(next); },
-       .publish = [this](auto audit, const auto& /*changes*/) { published.push_back(audit); },
-       .report_correction = [](const Correction& /*made*/) {}}};
+  Reactor reactor{options,
+                  input,
+                  input.first_snapshot(),
+                  {.submit = [this](AuditJob next) { job = std::move(next); },
+                   .publish = [this](const auto& audit,
+                                     const auto& /*changes*/) { published.push_back(audit); },
+                   .report_correction = [](const Correction& /*made*/) {}}};
   Now now = read_clocks();
 };
 

@@ -2,12 +2,12 @@
 #include "agent/correct/power_workloads.h"
 #include "agent/daemon/changes.h"
 #include "agent/daemon/ignore_format.h"
-#include "agent/daemon/node/saved_findings.h"
 #include "agent/io/clock.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/cluster_text.h"
 #include "tests/support/expect.h"
+#include "tests/support/saved_findings.h"
 #include "tests/support/scene.h"
 
 namespace cpuwarden::test {

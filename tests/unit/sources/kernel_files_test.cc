@@ -1,5 +1,6 @@
 #include "agent/base/text.h"
 #include "agent/sources/cgroups/pod_cgroups.h"
+#include "agent/sources/host/interrupts.h"
 #include "agent/sources/host/procfs.h"
 #include "agent/sources/host/topology.h"
 #include "agent/tracing/bpf_support.h"
@@ -111,10 +112,29 @@ TEST(Interrupts, AreGroupedByTypeAndFollowTheHeading) {
              "     CPU0  CPU2\n 24:  1  2  PCI-MSI eth0\n 25:  1  3  PCI-MSI eth1\n"
              "LOC:  1  7  Local timer interrupts\nERR:  9\n");
   node.write("proc/stat", "cpu  2 0 0 0 0 0 0 0\ncpu2 0 0 0 0 0 100 200 300 0 0\n");
-  const auto interrupts = must(read_interrupts(HostPaths::under(node.root()), {2}));
+  const auto interrupts = must(InterruptReader(HostPaths::under(node.root())).read({2}));
   EXPECT_EQ(interrupts.at(2).counts,
             (std::map<std::string, std::uint64_t>{{"device", 5}, {"timer", 7}}));
   EXPECT_EQ(interrupts.at(2).time.at("softirq"), 2s);
+}
+
+TEST(Interrupts, OfManyDevicesThoseThatFireNowAreNamed) {
+  const Scratch node;
+  InterruptReader reader(HostPaths::under(node.root()));
+  const auto read = [&](int quiet_one) {
+    std::string table = fmt::format("CPU0\n 1: {} PCI-MSI eth0\n", quiet_one);
+    for (int line = 2; line < 100; ++line) {
+      table += fmt::format(" {}: 1000 PCI-MSI disk\n", line);
+    }
+    node.write("proc/interrupts", table);
+    return must(reader.read({0})).at(0);
+  };
+  EXPECT_FALSE(read(1).devices.contains("1 eth0"));
+  const CpuInterrupts second = read(2);
+  EXPECT_EQ(second.devices.at("1 eth0"), 2U);
+  EXPECT_EQ(second.devices.size(), InterruptReader::kMostDevices);
+  EXPECT_FALSE(second.lists_all_devices);
+  EXPECT_EQ(second.counts.at("device"), 98'002U);
 }
 
 TEST(BpfSupport, NamesTheRealCause) {

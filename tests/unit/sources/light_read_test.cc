@@ -38,12 +38,16 @@ class LightRead : public testing::Test {
   Snapshot snapshot;
 };
 
-TEST_F(LightRead, SeesASharedContainerPinnedByAnotherAndKeepsItsQuota) {
+TEST_F(LightRead, KeepsWhatItKnowsOfAPodUntilItsCpusetChanges) {
   container("web").details.quota = CfsQuota{50'000};
+  ASSERT_EQ(read(Depth::kLight), Depth::kLight);
+  EXPECT_EQ(container("web").details.quota.value().quota_us, 50'000);
+  EXPECT_TRUE(snapshot.reread_pods.empty());
+
   node.add_cgroup(app_of("web"), {5});
   ASSERT_EQ(read(Depth::kLight), Depth::kLight);
   EXPECT_EQ(snapshot.ownership.pinned.str(), "2-3,5");
-  EXPECT_EQ(container("web").details.quota.value().quota_us, 50'000);
+  EXPECT_TRUE(snapshot.reread_pods.contains(uid_of("web")));
 }
 
 TEST_F(LightRead, SeesTasksComeAnywhereAndGoWhereCpusAreHeld) {
@@ -56,9 +60,9 @@ TEST_F(LightRead, SeesTasksComeAnywhereAndGoWhereCpusAreHeld) {
   EXPECT_FALSE(container("dpdk").has_tasks);
 }
 
-TEST_F(LightRead, BecomesFullOnAnErrorAndWhileASourceIsInError) {
+TEST_F(LightRead, BecomesFullWhileASourceIsInError) {
   node.write(app_of("web") + "/cpuset.cpus.effective", "nonsense");
-  EXPECT_EQ(read(Depth::kLight), Depth::kFull);
+  read(Depth::kLight);
   EXPECT_TRUE(snapshot.sources.failed(Source::kCgroups));
   node.add_cgroup(app_of("web"), {5});
   EXPECT_EQ(read(Depth::kLight), Depth::kFull);

@@ -1,3 +1,4 @@
+#include "agent/base/lookup.h"
 #include "agent/kube/connection.h"
 #include "agent/kube/saved_objects.h"
 #include "agent/sources/crio/crio_saved.h"
@@ -109,7 +110,7 @@ items:
   EXPECT_EQ(pod.annotations, (StringMap{{"cpuwarden.dev/epp", "power"}}));
   EXPECT_EQ(pod.container("app")->id, "abc");
   EXPECT_EQ(pod.steady_request("cpu").units(), 3);
-  EXPECT_EQ(pod.scheduled_request("cpu").units(), 5);
+  EXPECT_EQ(value_in(pod.scheduled_requests(), "cpu").units(), 5);
   EXPECT_EQ(view.power.state, SourceState::kAbsent);
 }
 

@@ -98,7 +98,11 @@ Scene& below_a_slice(Scene& scene, const std::string& cpu_list, const std::strin
   const Scratch tree;
   for (auto& [uid, pod] : scene.cgroups) {
     pod.path = "/kubepods" + pod.path;
-    for (const std::string& path : {std::string("/kubepods"), pod.path}) {
+    std::vector<std::string> paths = {"/kubepods", pod.path};
+    for (auto& [id, container] : pod.containers) {
+      paths.push_back(container.path = pod.path + "/" + id);
+    }
+    for (const std::string& path : paths) {
       tree.write(path.substr(1) + "/cpuset.cpus.effective", cpu_list);
       tree.write(path.substr(1) + "/cpuset.mems.effective", mems);
     }
@@ -124,7 +128,6 @@ TEST(CpusetDrift, AnAncestorIsNotBlamedForWhatItDoesNotExplain) {
 
 TEST(CpusetDrift, AnAncestorCanAlsoLackAMemoryNode) {
   Scene scene = Scene().manage_memory().pin("dpdk", "5").grant("dpdk", "1", kMi);
-  scene.details("dpdk").mems = cpus("0");
   const Finding finding = below_a_slice(scene, "0-7", "0").one("cpuset_drift");
   EXPECT_EQ(finding.object, "/kubepods");
   EXPECT_EQ(finding.resource, "mems");

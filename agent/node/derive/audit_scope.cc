@@ -1,0 +1,156 @@
+#include "agent/node/derive/audit_scope.h"
+
+#include <algorithm>
+
+#include "agent/findings/finding_collector.h"
+#include "agent/node/derive/liveness.h"
+#include "agent/node/derive/ownership.h"
+
+namespace cpuwarden {
+namespace {
+
+// The parts of a snapshot that grow with its pods.
+struct PodTables {
+  Names names;
+  PodCgroups cgroups;
+  decltype(Objects::pods) specs;
+  decltype(History::pods) history;
+  decltype(Writes::cgroups) writes;
+
+  void swap_with(Snapshot& snapshot) {
+    std::swap(names, snapshot.names);
+    cgroups.swap(snapshot.cgroups);
+    specs.swap(snapshot.objects.pods);
+    history.swap(snapshot.history.pods);
+    writes.swap(snapshot.writes.cgroups);
+  }
+};
+
+template <typename Map>
+void add_keys(const Map& by_pod, PodUids& uids) {
+  for (const auto& entry : by_pod) {
+    uids.insert(entry.first);
+  }
+}
+
+template <typename Map>
+void copy_entry(const Map& from, const std::string& key, Map& to) {
+  if (const auto entry = from.find(key); entry != from.end()) {
+    to.insert(*entry);
+  }
+}
+
+void copy_container_name(const Snapshot& from, const std::string& id, Snapshot& to) {
+  if (std::string name = from.names.container(id); !name.empty()) {
+    to.names.containers[id] = std::move(name);
+  }
+}
+
+void copy_writes(const Snapshot& from, const std::string& cgroup, Snapshot& to) {
+  const auto& writes = from.writes.cgroups;
+  to.writes.cgroups.insert(writes.lower_bound({cgroup, Setting::kCpus}),
+                           writes.upper_bound({cgroup, Setting::kQuota}));
+}
+
+void copy_pod(const Snapshot& from, const std::string& uid, Snapshot& to) {
+  copy_entry(from.names.pods, uid, to.names.pods);
+  copy_entry(from.cgroups, uid, to.cgroups);
+  copy_entry(from.objects.pods, uid, to.objects.pods);
+  copy_entry(from.history.pods, uid, to.history.pods);
+  copy_writes(from, uid, to);
+  if (const PodCgroup* pod = find_in(from.cgroups, uid)) {
+    for (const auto& [id, container] : pod->containers) {
+      copy_container_name(from, id, to);
+      copy_writes(from, id, to);
+    }
+  }
+}
+
+// An empty orphan matters to one check, which needs only its UID and path.
+void copy_all_but_empty_orphans(const Snapshot& from, const PodUids& needed, Snapshot& to) {
+  to.names = from.names;
+  to.objects.pods = from.objects.pods;
+  to.writes = from.writes;
+  std::size_t orphans = 0;
+  for (const auto& [uid, cgroup] : from.cgroups) {
+    if (cgroup.containers.empty() && !cgroup.has_tasks && is_orphan(from, uid) &&
+        ++orphans > FindingCollector::kMostDetailed && !needed.contains(uid)) {
+      to.more_orphans.push_back({uid, cgroup.path});
+    } else {
+      to.cgroups.emplace_hint(to.cgroups.end(), uid, cgroup);
+    }
+  }
+  for (const auto& [uid, past] : from.history.pods) {
+    if (to.cgroups.contains(uid) || !from.cgroups.contains(uid)) {
+      to.history.pods.emplace_hint(to.history.pods.end(), uid, past);
+    }
+  }
+}
+
+}  // namespace
+
+bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid) {
+  const PodCgroup* cgroup = find_in(snapshot.cgroups, uid);
+  return snapshot.claims.pods.contains(uid) || snapshot.memory_ledger.pods.contains(uid) ||
+         snapshot.ownership.pinned_by_pod.contains(uid) ||
+         std::ranges::any_of(snapshot.history.last_owner,
+                             [&](const auto& entry) { return entry.second == uid; }) ||
+         (cgroup != nullptr && !pinned_cpus_of(*cgroup, snapshot.ownership.in(Pool::kShared),
+                                               snapshot.ownership.reserved.value_or({}))
+                                    .empty());
+}
+
+NodeWideInputs NodeWideInputs::of(const Snapshot& snapshot) {
+  NodeWideInputs inputs{.kubelet = snapshot.kubelet_config.settings,
+                        .online = snapshot.topology.online,
+                        .exclusive = snapshot.ownership.in(Pool::kExclusive),
+                        .pins = snapshot.claims.pins,
+                        .shared = snapshot.claims.shared,
+                        .memory_nodes = snapshot.numa_memory.size()};
+  for (const Source source : kNodeSources) {
+    inputs.sources.push_back(snapshot.sources[source].state);
+  }
+  add_keys(snapshot.claims.pods, inputs.holders);
+  add_keys(snapshot.memory_ledger.pods, inputs.holders);
+  return inputs;
+}
+
+PodUids pods_to_check(const Snapshot& snapshot, PodUids with_findings) {
+  PodUids pods = std::move(with_findings);
+  pods.insert(snapshot.reread_pods.begin(), snapshot.reread_pods.end());
+  add_keys(snapshot.claims.pods, pods);
+  add_keys(snapshot.memory_ledger.pods, pods);
+  add_keys(snapshot.ownership.pinned_by_pod, pods);
+  for (const auto& [device, holders] : snapshot.device_ledger) {
+    if (holders.size() > 1) {
+      pods.insert(holders.begin(), holders.end());
+    }
+  }
+  for (const Intrusion& intrusion : snapshot.intrusions) {
+    pods.insert(intrusion.account.pod_uid);
+  }
+  return pods;
+}
+
+Snapshot copy_for_audit(Snapshot& snapshot, const PodUids& pods) {
+  if (snapshot.has_all_pods && snapshot.cgroups.size() <= FindingCollector::kMostDetailed) {
+    return snapshot;
+  }
+  PodTables tables;
+  tables.swap_with(snapshot);
+  Snapshot copy = snapshot;
+  tables.swap_with(snapshot);
+  if (snapshot.has_all_pods) {
+    copy_all_but_empty_orphans(snapshot, pods, copy);
+    return copy;
+  }
+  for (const std::string& uid : pods) {
+    copy_pod(snapshot, uid, copy);
+  }
+  for (const Intrusion& intrusion : snapshot.intrusions) {
+    copy_container_name(snapshot, intrusion.account.container_id, copy);
+  }
+  return copy;
+}
+
+}  // namespace cpuwarden

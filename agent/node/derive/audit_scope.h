@@ -1,0 +1,41 @@
+// Which pods an audit has to look at, so that its cost follows what has changed.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "agent/node/state/snapshot.h"
+
+namespace cpuwarden {
+
+using PodUids = std::set<std::string>;
+
+// Whether a change of this pod can change who owns a CPU, or when a CPU may be taken back.
+bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid);
+
+// What the checks of every pod depend on. While this stays the same, a pod that has not changed and
+// had no finding still has none.
+struct NodeWideInputs {
+  std::vector<SourceState> sources;
+  KubeletSettings kubelet;
+  CpuSet online;
+  CpuSet exclusive;
+  bool pins = false;
+  CpuSet shared;
+  PodUids holders;
+  std::size_t memory_nodes = 0;
+
+  static NodeWideInputs of(const Snapshot& snapshot);
+  bool operator==(const NodeWideInputs&) const = default;
+};
+
+// The pods that an audit must check: those that it reads again, those that hold something or
+// intrude, and `with_findings`.
+PodUids pods_to_check(const Snapshot& snapshot, PodUids with_findings);
+
+// The audit worker's copy. It has only `pods`, unless the snapshot's audit is of all pods. The
+// snapshot is the same afterwards.
+Snapshot copy_for_audit(Snapshot& snapshot, const PodUids& pods);
+
+}  // namespace cpuwarden
