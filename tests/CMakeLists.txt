@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(CURL REQUIRED)
 
 # Tests gain nothing from the optimizer, and compile three times as fast without it.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
@@ -38,9 +39,9 @@ endif()
 
 bpf_skeletons(bench_skeleton bench/disturbance.bpf.c)
 add_library(bench_support STATIC bench/busy_node.cc bench/figures.cc bench/large_cluster.cc
-                                 bench/scraped.cc)
-target_link_libraries(bench_support PUBLIC test_support bench_skeleton PkgConfig::libbpf)
-foreach(part switch_cost footprint restore_time interference growth cluster_scale)
+                                 bench/node_api.cc bench/scraped.cc)
+target_link_libraries(bench_support PUBLIC test_support bench_skeleton static::bpf)
+foreach(part switch_cost footprint churn restore_time interference growth large_pod cluster_scale)
   add_executable(${part} bench/${part}.cc)
   target_link_libraries(${part} PRIVATE bench_support)
 endforeach()

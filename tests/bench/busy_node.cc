@@ -7,18 +7,29 @@
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
+#include "tests/bench/figures.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/must.h"
+#include "tests/support/pod_specs.h"
 
 namespace cpuwarden::test {
 namespace {
 
-std::string spec_of(const std::string& pod) {
-  return fmt::format(
-      R"({{"apiVersion":"v1","kind":"Pod","metadata":{{"name":"{}","namespace":"default","uid":"{}"}},)"
-      R"("spec":{{"nodeName":"worker","containers":[{{"name":"app","resources":{{"requests":{{"cpu":"1","memory":"1Gi"}}}}}}]}},)"
-      R"("status":{{"phase":"Running","containerStatuses":[{{"name":"app","containerID":"containerd://{}","state":{{"running":{{}}}}}}]}}}})",
-      pod, uid_of(pod), id_of(pod));
+// Nothing keeps this machine's other processes off the pinned CPU, and the node must stay healthy.
+const Arguments kLenient = {"--intrusion.share", "1",     "--intrusion.stay", "1h",
+                            "--node-name",       "worker"};
+
+std::string address_file(int index) {
+  return fmt::format("var/lib/cni/networks/pods/10.244.{}.{}", index / 250, 2 + (index % 250));
+}
+
+std::string result_file(int index) {
+  return fmt::format("var/lib/cni/results/pods-{}-eth0", id_of(BusyNode::pod(index), "sandbox"));
+}
+
+void add_address(const NodeFiles& machine, int index) {
+  machine.write(address_file(index), id_of(BusyNode::pod(index), "sandbox") + "\r\neth0");
+  machine.write(result_file(index), "{}");
 }
 
 }  // namespace
@@ -31,7 +42,7 @@ int run_benchmark(const std::function<void()>& measure) try {
   std::ignore = std::signal(SIGINT, [](int) {});
   stage_in("/dev/shm");
   measure();
-  return 0;
+  return has_missed_a_must() ? 1 : 0;
 } catch (const std::exception& error) {
   std::ignore = std::fprintf(stderr, "%s\n", error.what());
   return 1;
@@ -51,7 +62,7 @@ BusyNode::BusyNode(int pods, const std::function<void()>& pinned_work)
     : pods_(pods), has_pinned_pod_(pinned_work) {
   for (int i = 0; i < pods; ++i) {
     const bool is_pinned = i == 0 && has_pinned_pod_;
-    start_pod(pod(i), is_pinned ? kPinnedCpu : 0, is_pinned ? pinned_work : doze);
+    start_containers(pod(i), is_pinned ? kPinnedCpu : 0, is_pinned ? pinned_work : doze, [] {});
   }
   flags_ = stage_on(*this) + Arguments{"--path.procfs", "/proc"};
 }
@@ -65,10 +76,42 @@ std::string BusyNode::quota_folder(const std::string& folder) const {
   return layout().folder_of("cpu") + folder.substr(layout().cpuset.size());
 }
 
-void BusyNode::start_pod(const std::string& name, int cpu, const std::function<void()>& work) {
-  const std::string app = add_container(name);
+std::string BusyNode::spec(int index, std::string_view more_metadata) {
+  return running_pod_json(pod(index), R"({"requests":{"cpu":"1","memory":"1Gi"}})", more_metadata);
+}
+
+Arguments BusyNode::flags_without_specs() const {
+  return LiveNode::flags() + kCorrecting + kLenient + Arguments{"--path.procfs", "/proc"};
+}
+
+void BusyNode::start_pod(int index, const std::function<void()>& pause) {
+  start_containers(pod(index), 0, doze, pause);
+  add_address(*this, index);
+}
+
+void BusyNode::stop_pod(int index, const std::function<void()>& pause) {
+  const std::string name = pod(index);
+  workers_.erase(name);
+  remove_cgroup(pod_folder(name) + "/" + id_of(name));
+  pause();
+  remove_cgroup(pod_folder(name) + "/" + id_of(name, "sandbox"));
+  remove(address_file(index));
+  remove(result_file(index));
+  pause();
+  remove_cgroup(pod_folder(name));
+  remove_cgroup(quota_folder(pod_folder(name)));
+  remove(fmt::format("var/log/pods/default_{}_{}", name, uid_of(name)));
+  remove(fmt::format("var/log/containers/{}_default_app-{}.log", name, id_of(name)));
+}
+
+void BusyNode::start_containers(const std::string& name, int cpu, const std::function<void()>& work,
+                                const std::function<void()>& pause) {
   const std::string sandbox = pod_folder(name) + "/" + id_of(name, "sandbox");
+  make_cgroup(pod_folder(name));
   make_cgroup(sandbox);
+  workers_[name].emplace_back(sandbox, 0, "pause", ::pause);
+  pause();
+  const std::string app = add_container(name);
   if (layout().v1) {
     must(make_folders(quota_folder(app)));
   } else {
@@ -78,30 +121,23 @@ void BusyNode::start_pod(const std::string& name, int cpu, const std::function<v
   }
   const CpuSet shared = must(read_cpu_list("/sys/devices/system/cpu/online")) - CpuSet{kPinnedCpu};
   write_text(app + "/cpuset.cpus", (cpu == kPinnedCpu ? CpuSet{cpu} : shared).str());
-  workers_.emplace_back(sandbox, 0, "pause", pause);
-  workers_.emplace_back(app, cpu, "app", work);
+  workers_[name].emplace_back(app, cpu, "app", work);
 }
 
 Arguments BusyNode::stage_on(NodeFiles& machine) const {
-  std::string objects = R"({"apiVersion":"v1","kind":"Node","metadata":{"name":"worker"}})";
+  std::string objects(kWorkerNode);
   for (int i = 0; i < pods_; ++i) {
-    const std::string sandbox = id_of(pod(i), "sandbox");
     machine.name(pod(i));
-    machine.write(fmt::format("var/lib/cni/networks/pods/10.244.{}.{}", i / 250, 2 + (i % 250)),
-                  sandbox + "\r\neth0");
-    machine.write(fmt::format("var/lib/cni/results/pods-{}-eth0", sandbox), "{}");
-    objects += spec_of(pod(i));
+    add_address(machine, i);
+    objects += spec(i);
   }
   if (has_pinned_pod_) {
     machine.assign(pod(0), {kPinnedCpu});
   }
   // Intruders are watched for only once a pod has settled.
   output_of({"touch", "-d", "1 hour ago", machine.path("var/lib/kubelet/cpu_manager_state")});
-  // Nothing keeps this machine's other processes off the pinned CPU, and the node must stay
-  // healthy.
-  const Arguments lenient = {"--intrusion.share", "1", "--intrusion.stay", "1h"};
-  return LiveNode::flags() + machine.flags() + kCorrecting + lenient +
-         Arguments{"--objects", machine.write("objects.json", objects), "--node-name", "worker"};
+  return LiveNode::flags() + machine.flags() + kCorrecting + kLenient +
+         Arguments{"--objects", machine.write("objects.json", objects)};
 }
 
 void BusyNode::confirm_watched_by(const Agent& agent) const {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
+#include <map>
 #include <string>
 
 #include "tests/support/agent.h"
@@ -13,7 +14,7 @@ inline constexpr int kFullNode = 110;  // the kubelet's default limit of pods
 // Audits follow one another closely after a start.
 inline constexpr Duration kTimeToSettle = 4s;
 
-// A benchmark's main(). Staged files go to memory, as sysfs is.
+// A benchmark's main(), which fails if a must was missed. Staged files go to memory, as sysfs is.
 int run_benchmark(const std::function<void()>& measure);
 // Where a Scratch is made from now on.
 void stage_in(const char* folder);
@@ -32,21 +33,28 @@ class BusyNode : public LiveNode {
 
   static std::string pod(int index) { return "workload-5d8f7c9b64-" + std::to_string(index); }
 
-  // For an agent that corrects EPP, and reads the real /proc.
+  static std::string spec(int index, std::string_view more_metadata = "");
+
+  // For an agent that corrects EPP, and reads the real /proc. Its specs come from a file.
   [[nodiscard]] const Arguments& flags() const { return flags_; }
+  [[nodiscard]] Arguments flags_without_specs() const;
+  // Both do the runtime's and the kubelet's steps in their order, and call `pause` between them.
+  void start_pod(int index, const std::function<void()>& pause);
+  void stop_pod(int index, const std::function<void()>& pause);
   // Writes the pods' files into another machine too, and returns the flags for an agent there.
   [[nodiscard]] Arguments stage_on(NodeFiles& machine) const;
   // Throws unless the agent saw every pod run and every source, so that no figure is of less work.
   void confirm_watched_by(const Agent& agent) const;
 
  private:
-  void start_pod(const std::string& name, int cpu, const std::function<void()>& work);
+  void start_containers(const std::string& name, int cpu, const std::function<void()>& work,
+                        const std::function<void()>& pause);
   [[nodiscard]] std::string quota_folder(const std::string& folder) const;
 
   int pods_;
   bool has_pinned_pod_;
   Arguments flags_;
-  std::deque<Worker> workers_;
+  std::map<std::string, std::list<Worker>> workers_;  // by pod
 };
 
 }  // namespace cpuwarden::test

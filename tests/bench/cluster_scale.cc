@@ -56,7 +56,7 @@ void measure_process(std::string_view state, const LargeCluster& cluster) {
   print_verdict(
       "scrape, of a file server's", "x",
       {scraped.scrape_ms.median() / file_server_milliseconds(http_get(scraped.url).body), 40, 10});
-  print_verdict("peak memory", " MB", {status_megabytes(scraped.pid, "VmHWM:"), 150});
+  print_verdict("peak memory", " MB", {status_megabytes(scraped.pid, "VmHWM:"), 150, 100});
 }
 
 void measure(int pods) {
@@ -85,6 +85,7 @@ int main() try {
   for (const int pods : {15'000, 150'000}) {
     cpuwarden::test::measure(pods);
   }
+  return cpuwarden::test::has_missed_a_must() ? 1 : 0;
 } catch (const std::exception& error) {
   std::ignore = std::fprintf(stderr, "%s\n", error.what());
   return 1;

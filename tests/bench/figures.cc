@@ -8,6 +8,14 @@
 #include "agent/base/time.h"
 
 namespace cpuwarden::test {
+namespace {
+
+int& missed_musts() {
+  static int count = 0;
+  return count;
+}
+
+}  // namespace
 
 void Samples::add(double value) { sorted_.insert(std::ranges::upper_bound(sorted_, value), value); }
 
@@ -30,6 +38,7 @@ std::string Samples::describe(std::string_view unit, int decimals) const {
 
 void print_row(std::string_view what, std::string_view text) {
   fmt::print("  {:<40} {}\n", what, text);
+  std::ignore = std::fflush(stdout);
 }
 
 void print_verdict(std::string_view what, std::string_view unit, const Figure& figure) {
@@ -41,7 +50,10 @@ void print_verdict(std::string_view what, std::string_view unit, const Figure& f
     }
   }
   print_row(fmt::format("=> {}", what), text);
+  missed_musts() += figure.value <= figure.must.value_or(figure.value) ? 0 : 1;
 }
+
+bool has_missed_a_must() { return missed_musts() > 0; }
 
 double milliseconds_for(const std::function<void()>& work) {
   const Instant start = std::chrono::steady_clock::now();

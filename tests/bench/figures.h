@@ -34,6 +34,9 @@ struct Figure {
 void print_row(std::string_view what, std::string_view text);
 void print_verdict(std::string_view what, std::string_view unit, const Figure& figure);
 
+// Whether any verdict so far has missed its must.
+bool has_missed_a_must();
+
 double milliseconds_for(const std::function<void()>& work);
 
 }  // namespace cpuwarden::test

@@ -19,7 +19,7 @@
 namespace cpuwarden::test {
 namespace {
 
-constexpr int kRounds = 100;
+constexpr int kRounds = 200;
 constexpr int kTurns = 5;
 constexpr int kScrapers = 200;
 constexpr int kStalledClients = 50;
@@ -53,61 +53,83 @@ void append_and_sync(const UniqueFd& file) {
   fdatasync(file.get());
 }
 
+// An agent on a node of its own, with its journal on disk.
+class Restorer {
+ public:
+  // Without specs the cgroup alone tells that a pod has gone, and no API delay is measured.
+  Restorer(int pods, const Scratch& disk)
+      : node_(pods, nullptr),
+        agent_(node_.LiveNode::flags() + kCorrecting +
+               Arguments{"--path.state", disk.path(std::to_string(pods)), "--bpf.slots",
+                         std::to_string(1024 + (4 * pods))}) {}
+
+  [[nodiscard]] const Agent& agent() const { return agent_; }
+
+  void time_restores(int rounds, Samples& restores) {
+    for (int round = 0; round < rounds; ++round) {
+      const std::string pod = fmt::format("pinned-{}", pods_++);
+      node_.assign(pod, {kPinnedCpu});
+      const std::string container = node_.add_container(pod);
+      epp_.await("performance");
+      std::this_thread::sleep_for(kPause);
+      node_.remove_cgroup(container);
+      std::this_thread::sleep_for(kPause);
+      restores.add(milliseconds_for([&, folder = node_.pod_folder(pod)] {
+        rmdir(folder.c_str());
+        epp_.await("balance_power");
+      }));
+      std::this_thread::sleep_for(kPause);
+    }
+  }
+
+ private:
+  BusyNode node_;
+  Agent agent_;
+  EppWatch epp_{node_};
+  int pods_ = 0;
+};
+
+void print_restores(std::string_view what, const Samples& samples) {
+  print_row(what, fmt::format("{}; p99 {:.2f}", samples.describe("ms", 2), samples.percentile(99)));
+}
+
 void measure() {
-  BusyNode node(kFullNode, nullptr);
   stage_in("/var/tmp");
   const Scratch disk;
   const UniqueFd bare_journal = must(open_file(disk.write("bare", ""), O_WRONLY | O_APPEND));
   stage_in("/dev/shm");
-  // Without specs the cgroup alone tells that a pod has gone, and no API delay is measured.
-  const Agent agent(node.LiveNode::flags() + kCorrecting +
-                    Arguments{"--path.state", disk.path("state")});
-  const EppWatch epp(node);
 
   Samples syncs;
-  int pods = 0;
-  const auto time_restores = [&](Samples& restores) {
-    for (int round = 0; round < kRounds / kTurns; ++round) {
-      const std::string pod = fmt::format("pinned-{}", pods++);
-      node.assign(pod, {kPinnedCpu});
-      const std::string container = node.add_container(pod);
-      epp.await("performance");
-      std::this_thread::sleep_for(kPause);
-      node.remove_cgroup(container);
-      std::this_thread::sleep_for(kPause);
-      restores.add(milliseconds_for([&, folder = node.pod_folder(pod)] {
-        rmdir(folder.c_str());
-        epp.await("balance_power");
-      }));
-      std::this_thread::sleep_for(kPause);
-    }
-  };
-
-  Samples restores;
-  Samples besieged;
+  Samples alone;
+  Samples scraped;
+  Samples audited;
+  std::optional<Restorer> restorer(std::in_place, kFullNode, disk);
   for (int turn = 0; turn < kTurns; ++turn) {
     for (int round = 0; round < kRounds / kTurns; ++round) {
       syncs.add(milliseconds_for([&] { append_and_sync(bare_journal); }));
       std::this_thread::sleep_for(kPause);
     }
-    time_restores(restores);
+    restorer->time_restores(kRounds / kTurns, alone);
     std::vector<UniqueFd> stalled(kStalledClients);
     for (UniqueFd& client : stalled) {
-      send_text(client = connect_to_loopback(agent.port()), "GET /metrics HTTP/1.1\r\n\r\n");
+      send_text(client = connect_to_loopback(restorer->agent().port()),
+                "GET /metrics HTTP/1.1\r\n\r\n");
     }
-    const Scrapers scrapers(agent, kScrapers);
-    time_restores(besieged);
+    const Scrapers scrapers(restorer->agent(), kScrapers);
+    restorer->time_restores(kRounds / kTurns, scraped);
   }
+  // Each change of the checkpoint starts a full audit, so one runs every second.
+  restorer.emplace(10 * kFullNode, disk).time_restores(kRounds, audited);
 
-  fmt::print("Pod cgroup removed to EPP restored; {} pods, {} times\n", kFullNode, kRounds);
-  print_row("one append and fdatasync alone",
-            fmt::format("{}; p99 {:.2f}", syncs.describe("ms", 2), syncs.percentile(99)));
-  print_row("cpuwarden", restores.describe("ms", 2));
-  print_verdict("median", " ms", {.value = restores.median(), .must = 10});
-  print_verdict("p99", " ms", {.value = restores.percentile(99), .goal = 2});
-  print_row(fmt::format("with {} scrapers, {} stalled", kScrapers, kStalledClients),
-            fmt::format("{}; p99 {:.2f}", besieged.describe("ms", 2), besieged.percentile(99)));
-  print_verdict("its median", "x", {.value = besieged.median() / restores.median()});
+  fmt::print("Pod cgroup removed to EPP restored; {} times each\n", kRounds);
+  print_restores("one append and fdatasync alone", syncs);
+  print_restores(fmt::format("{} pods", kFullNode), alone);
+  print_verdict("median", " ms", {.value = alone.median(), .must = 10});
+  print_verdict("p99", " ms", {.value = alone.percentile(99), .goal = 2});
+  print_restores(fmt::format("with {} scrapers, {} stalled", kScrapers, kStalledClients), scraped);
+  print_verdict("its p99", "x", {scraped.percentile(99) / alone.percentile(99), 2});
+  print_restores(fmt::format("during audits of {} pods", 10 * kFullNode), audited);
+  print_verdict("its p99", "x", {audited.percentile(99) / alone.percentile(99), 2});
 }
 
 }  // namespace
