@@ -3,7 +3,7 @@
 .DEFAULT_GOAL := build
 .NOTPARALLEL: # ninja and apt each want the machine to themselves
 .PHONY: build configure build-tests run demo install deb dist image packages manifests
-.PHONY: test test-unit test-package test-asan test-tsan fuzz e2e e2e-matrix bench lint lint-includes format clean
+.PHONY: test test-unit test-package test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
 
 PRESET ?= release
 PREFIX ?= /usr/local
@@ -65,6 +65,10 @@ test-package: build-tests packages
 
 e2e: build-tests packages
 	@scripts/as-root "for a network namespace and the guest's disk" tests/e2e/run $(BUILD)
+
+e2e-quick: build-tests packages
+	@scripts/as-root "for a network namespace and the guest's disk" \
+	  env GTEST_FILTER='ApiServer.*:Quotas.*:Node.ARewritten*:Shipped.TheDeb*' tests/e2e/run $(BUILD)
 
 e2e-matrix: e2e
 	@scripts/as-root "for the guest" env LAB_KERNEL=6.12 tests/e2e/run $(BUILD)

@@ -157,12 +157,11 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
   guest("kill -USR1 $(sort -n " + cgroup + "/cgroup.procs | head -n 1)");
   EXPECT_TRUE(eventually([&] { return seconds("owner") > 6; })) << release.get("/metrics").body;
   EXPECT_LT(seconds("pod"), 1);
-  // The kubelet confines only containers, so the node's own services do run on the pinned CPU.
-  // Their time is bounded only by what the kernel says that the CPU spent outside its idle task.
+  // The kubelet confines only containers, so the kubelet itself and containerd run on the pinned
+  // CPU. Their time is bounded only by what the kernel says that the CPU spent outside its idle
+  // task.
   const double booked = seconds("host") + seconds("owner") - booked_before;
   EXPECT_LE(booked, 1.02 * (busy_seconds(*pinned.begin()) - busy_before));
-  std::cout << "DEBUG " << booked << " " << busy_seconds(*pinned.begin()) - busy_before << " host "
-            << seconds("host") << release.get("/api/v1/activity").body << std::endl;
   EXPECT_GT(release.metric("container_cpu_seconds_total", {R"(pod="dpdk")", R"(container="app")"}),
             6);
   EXPECT_FALSE(cpus(status(release.process(), "Cpus_allowed_list")).intersects(pinned));
@@ -174,10 +173,12 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
   EXPECT_EQ(findings_above_info(release.report()), Arguments{});
   expect_the_tools_to_work_in_the_pod();
 
-  // Correcting, with a leak on its way to the webhook.
+  // Correcting, with a leak on its way to the webhook. The leak needs a stopped kubelet, whose own
+  // alert would inhibit it.
   const std::string epp =
       "epp: {exclusive: performance, shared: balance_performance, reserved: power}";
-  release.upgrade("{cluster: {enabled: false}, agent: {mode: correct, " + epp + "}}");
+  release.upgrade("{cluster: {enabled: false}, agent: {mode: correct, " + epp +
+                  ", extraArgs: [--checks.disable=kubelet_down]}}");
   expect_confined(release.process(), kBpfAndPerfmon);
   EXPECT_TRUE(becomes("performance", pinned));
   const Monitoring monitoring({{.address = release.address(), .node = "worker"}});
