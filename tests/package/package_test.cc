@@ -87,7 +87,7 @@ TEST_F(Package, TheImageHoldsOneProgramAndIsReproducible) {
 TEST_F(Package, TheDebRunsTheMainJobAndGuardsItsSettings) {
   unpack_deb();
   expect_the_main_job(root.path("deb/usr/bin/cpuwarden"));
-  EXPECT_TRUE(mentions(root.read("deb/DEBIAN/control"), "libbpf1"));
+  EXPECT_TRUE(mentions(root.read("deb/DEBIAN/control"), "libgnutls30"));
   EXPECT_TRUE(exists(root.path("deb" + root.read("deb/DEBIAN/conffiles"))));
 }
 
