@@ -70,6 +70,8 @@ add_subdirectory(bpf)
 layer(base agent/base PUBLIC fmt::fmt)
 layer(io agent/io PUBLIC base
       PRIVATE simdjson::simdjson static::yaml spdlog::spdlog_header_only static::archive)
+# RapidJSON 1.1 adds an offset to a null pointer before its first allocation, and UBSan stops there.
+target_compile_options(io PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
 layer(kube agent/kube PUBLIC io PRIVATE PkgConfig::gnutls static::http_parser)
 layer(findings agent/findings PUBLIC base)
 layer(node agent/node PUBLIC findings)
