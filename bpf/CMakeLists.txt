@@ -15,6 +15,7 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/compile_flags.txt "${lines}\n")
 
 # A library whose users can include NAME.skel.h for each NAME.bpf.c in ARGN.
 function(bpf_skeletons library)
+  file(GLOB includes CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bpf/*.h)
   foreach(source ${ARGN})
     cmake_path(GET source STEM name)
     # `gen object` drops DWARF and keeps BTF.
@@ -24,7 +25,7 @@ function(bpf_skeletons library)
               -c ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}.o
       COMMAND ${BPFTOOL} gen object ${name}.bpf.o ${name}.o
       COMMAND ${BPFTOOL} gen skeleton ${name}.bpf.o name ${name}_bpf > ${name}.skel.h
-      DEPENDS ${source} ${PROJECT_SOURCE_DIR}/bpf/contract.h ${PROJECT_SOURCE_DIR}/bpf/kernel.h)
+      DEPENDS ${source} ${includes})
     list(APPEND headers ${name}.skel.h)
   endforeach()
   add_custom_target(${library}_headers DEPENDS ${headers})

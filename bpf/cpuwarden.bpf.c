@@ -2,35 +2,23 @@
 //
 // At each context switch the slice that ends is added to the counter of (this CPU, the slot of
 // the departing task's cgroup), and the arriving task is noted in this CPU's bank so that the
-// agent can add a slice that is still running. That is one clock read, one hash lookup and plain
-// stores to memory that no other CPU writes. On a CPU that has an owner, a slice from outside the
+// agent can add a slice that is still running. That is a few loads, and plain stores to memory
+// that no other CPU writes. On a CPU that has an owner, a slice from outside the
 // owning pod is also booked, by process name, in a small table that starts afresh every period.
 //
 // The agent maps cgroups to slots. A new cgroup takes its parent's slot until the agent has seen
-// it, so no time is lost in between. The ring buffer only says which folder to list again. A
-// storm of events outside kubepods wakes nobody, and waits for the agent's next regular look.
+// it, so no time is lost in between. An event wakes the agent only if it needs a new slot, or may
+// free a CPU. The others wait in the ring buffer for the agent's next regular look.
+#include "accounts.h"
 #include "contract.h"
 #include "kernel.h"
+#include "stalls.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
-const volatile struct cw_settings settings = {};
 struct cw_losses losses = {};
 
-// The agent sizes these four maps at load.
-struct {
-  __uint(type, BPF_MAP_TYPE_HASH);
-  __type(key, __u64);
-  __type(value, struct cw_account);
-} accounts SEC(".maps");
-
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(map_flags, BPF_F_MMAPABLE);
-  __type(key, __u32);
-  __type(value, struct cw_bank);
-} banks SEC(".maps");
-
+// The agent sizes these two maps at load.
 struct {
   __uint(type, BPF_MAP_TYPE_ARRAY);
   __uint(map_flags, BPF_F_MMAPABLE);
@@ -54,6 +42,9 @@ struct {
   __type(key, __u32);
   __type(value, __u64);
 } delay_marks SEC(".maps");
+
+// A bit for each slot of a pod whose end may free a CPU.
+__u64 holders[CW_MOST_SLOTS / 64] = {};
 
 __u64 last_host_event_ns = 0;
 __u64 host_events_in_burst = 0;
@@ -85,19 +76,6 @@ static __always_inline void describe(struct task_struct* task, struct cw_task* o
   __builtin_memcpy(out->comm, __builtin_assume_aligned(task->comm, 8), sizeof(out->comm));
 }
 
-// The cgroup decides before the kernel-thread flag: a VM's vhost threads belong to its pod.
-static __always_inline struct cw_account account_of(struct task_struct* task) {
-  if (task->pid == 0) {
-    return (struct cw_account){.slot = CW_SLOT_IDLE};
-  }
-  __u64 key = cgroup_key_of(task, settings.cpuset_is_v1);
-  if (key == CW_KEY_ROOT) {
-    return (struct cw_account){.slot = (task->flags & PF_KTHREAD) ? CW_SLOT_KERNEL : CW_SLOT_HOST};
-  }
-  struct cw_account* account = bpf_map_lookup_elem(&accounts, &key);
-  return account ? *account : (struct cw_account){.slot = CW_SLOT_UNKNOWN};
-}
-
 static __always_inline void count_preemption(struct cw_bank* bank, struct cw_account by) {
   if (by.pod) {
     bank->preemptions[CW_BY_POD]++;
@@ -112,7 +90,7 @@ static __always_inline void count_preemption(struct cw_bank* bank, struct cw_acc
 
 static __always_inline struct cw_intruder* row_for(struct cw_intruder* table, __u32 period,
                                                    struct cw_account account, const __u64* comm) {
-  __u64 hash = ((comm[0] ^ comm[1] ^ account.slot) * 0x9e3779b97f4a7c15ULL) >> 60;
+  __u64 hash = ((comm[0] ^ comm[1] ^ account.slot) * GOLDEN_RATIO) >> 60;
   for (__u64 probe = 0; probe < INTRUDER_PROBES; probe++) {
     struct cw_intruder* row = &table[(hash + probe) % CW_NAMED_INTRUDERS];
     if (row->period != period ||
@@ -191,7 +169,7 @@ static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_st
 
 static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct task_struct* prev,
                                        bool preempt, __u64 now) {
-  struct cw_account account = account_of(prev);
+  struct cw_account account = account_of(bank, prev);
   __u32 index = (cpu * settings.slots) + account.slot;
   struct cw_counter* counter = bpf_map_lookup_elem(&counters, &index);
   if (counter) {
@@ -227,6 +205,9 @@ int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_stru
   bank->marked_pid = next->pid;
   describe(next, &bank->running);
   advance_sequence(&bank->sequence);
+  if (settings.record_stalls && bank->owner) {
+    record_switch(bank, cpu, preempt, prev, next);
+  }
   return 0;
 }
 
@@ -249,17 +230,22 @@ static __always_inline bool is_host_event_urgent(void) {
   __u64 now = bpf_ktime_get_ns();
   host_events_in_burst = now - last_host_event_ns > BURST_GAP_NS ? 0 : host_events_in_burst + 1;
   last_host_event_ns = now;
-  return host_events_in_burst < WAKEUPS_IN_A_BURST ||
-         bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >
-             bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 2;
+  return host_events_in_burst < WAKEUPS_IN_A_BURST;
 }
 
-static __always_inline void send_event(struct cw_cgroup_event* event, struct cw_account* parent) {
+static __always_inline bool is_holder(const struct cw_account* account) {
+  __u32 pod = account ? account->pod % CW_MOST_SLOTS : 0;
+  return (holders[pod / 64] >> (pod % 64)) & 1;
+}
+
+static __always_inline void send_event(struct cw_cgroup_event* event, __u64 name_bytes,
+                                       bool is_urgent) {
   if (!settings.send_events) {
     return;
   }
-  bool is_urgent = (parent && parent->in_kubepods) || is_host_event_urgent();
-  if (bpf_ringbuf_output(&events, event, sizeof(*event),
+  is_urgent = is_urgent || bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >
+                               bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 2;
+  if (bpf_ringbuf_output(&events, event, sizeof(*event) - CW_NAME_BYTES + name_bytes,
                          is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
     __sync_fetch_and_add(&losses.events, 1);
   }
@@ -275,7 +261,10 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
   if (inherited && bpf_map_update_elem(&accounts, &event.cgroup, inherited, BPF_NOEXIST)) {
     __sync_fetch_and_add(&losses.cgroups, 1);
   }
-  send_event(&event, inherited);
+  __u64 copied = bpf_probe_read_kernel_str(event.name, sizeof(event.name), cgroup->kn->name);
+  asm volatile("" : "+r"(copied));  // so that the verifier sees the bound on the value that is used
+  send_event(&event, copied < CW_NAME_BYTES ? copied : 0,
+             (inherited && inherited->in_kubepods) || is_host_event_urgent());
   return 0;
 }
 
@@ -284,7 +273,7 @@ SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(cw_rmdir, struct cgroup* cgroup) {
   struct cw_cgroup_event event = {.is_removal = true};
   if (locate(cgroup, &event)) {
-    send_event(&event, bpf_map_lookup_elem(&accounts, &event.parent));
+    send_event(&event, 0, is_holder(bpf_map_lookup_elem(&accounts, &event.cgroup)));
   }
   return 0;
 }

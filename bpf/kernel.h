@@ -15,7 +15,14 @@
 
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
+#define MAX_RT_PRIO 100
 #define CPUSET_SUBSYSTEM 0  // first in the kernel's list of controllers
+
+#ifdef __TARGET_ARCH_x86
+#define IPI_IS_AN_IRQ false
+#else
+#define IPI_IS_AN_IRQ true
+#endif
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the kernel's names
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -54,12 +61,18 @@ struct rq {
 };
 struct cfs_rq {
   struct rq* rq;
+  int throttle_count;
+  __u64 throttled_clock_pelt_time;
+};
+struct cfs_rq___before_5_19 {
+  __u64 throttled_clock_task_time;
 };
 struct sched_entity {
   struct cfs_rq* cfs_rq;
 };
 struct sched_info {
   unsigned long long run_delay;
+  unsigned long long last_queued;
 };
 struct thread_info {
   __u32 cpu;
@@ -69,7 +82,13 @@ struct task_struct {
   unsigned int __state;
   unsigned int flags;
   int on_cpu;
+  int prio;
+  bool throttled;
   int pid;
+  int tgid;
+  __u64 start_time;
+  struct task_struct* real_parent;
+  struct task_struct* group_leader;
   char comm[16];
   struct sched_entity se;
   struct sched_info sched_info;
@@ -77,6 +96,9 @@ struct task_struct {
 };
 struct task_struct___before_5_16 {
   unsigned int cpu;
+};
+struct work_struct {
+  void* func;
 };
 struct bpf_iter_meta {
   struct seq_file* seq;
@@ -127,6 +149,35 @@ static __always_inline __u64 run_queue_clock(struct task_struct* task) {
     return 0;
   }
   return task->se.cfs_rq->rq->clock;
+}
+
+// When the task began to wait for its CPU, by the run queue's clock. Zero if that is not known.
+static __always_inline __u64 queued_at(struct task_struct* task) {
+  return bpf_core_field_exists(task->sched_info.last_queued) ? task->sched_info.last_queued : 0;
+}
+
+// Before Linux 6.18 a quota throttled a whole run queue, and since then it throttles each task.
+static __always_inline bool is_throttled(struct task_struct* task) {
+  if (bpf_core_field_exists(task->throttled)) {
+    return task->throttled;
+  }
+  return bpf_core_field_exists(task->se.cfs_rq->throttle_count) && task->prio >= MAX_RT_PRIO &&
+         task->se.cfs_rq->throttle_count > 0;
+}
+
+// Grows whenever the task's cgroup has been throttled on this CPU. Zero where tasks are throttled
+// one by one, since a task is then never throttled in its sleep.
+static __always_inline __u64 throttled_time_of(struct task_struct* task) {
+  if (bpf_core_field_exists(task->throttled) || !bpf_core_field_exists(task->se.cfs_rq)) {
+    return 0;
+  }
+  struct cfs_rq* queue = task->se.cfs_rq;
+  struct cfs_rq___before_5_19* old = (void*)queue;
+  if (bpf_core_field_exists(old->throttled_clock_task_time)) {
+    return old->throttled_clock_task_time;
+  }
+  return bpf_core_field_exists(queue->throttled_clock_pelt_time) ? queue->throttled_clock_pelt_time
+                                                                 : 0;
 }
 
 // Orders this CPU's stores for a reader on another CPU. x86 does so by itself; elsewhere a

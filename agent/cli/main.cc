@@ -22,6 +22,8 @@ namespace {
 void make_threads_small() {
   constexpr std::size_t kStackBytes = std::size_t{1024} * 1024;
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no threads yet
+  // Freed chunks would wait in fast bins, and be merged much later from cold memory.
+  mallopt(M_MXFAST, 0);  // NOLINT(concurrency-mt-unsafe)
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes);

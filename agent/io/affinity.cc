@@ -1,6 +1,7 @@
 #include "agent/io/affinity.h"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,6 +51,11 @@ bool Affinity::avoid(const CpuSet& quiet, const CpuSet& online) {
   const CpuSet preferred = (at_start_ & online) - quiet;
   return own_affinity() == preferred || move_all_threads(preferred) ||
          move_all_threads(online - quiet);
+}
+
+void yield_to_the_reactor() {
+  constexpr int kNicer = 5;
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kNicer);  // on Linux, one thread's
 }
 
 void ask_for_short_slices() {

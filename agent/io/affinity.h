@@ -19,5 +19,7 @@ class Affinity {
 // From Linux 6.12 on, the calling thread then preempts others when it wakes, and gets no more CPU
 // time than before. Threads that it starts later inherit that.
 void ask_for_short_slices();
+// Lowers the calling thread's priority, so that its work delays no correction.
+void yield_to_the_reactor();
 
 }  // namespace cpuwarden

@@ -169,6 +169,16 @@ Result<std::string> read_file(const std::string& path, std::size_t limit) {
 }
 
 Result<std::string> read_value(const std::string& path) {
+  // Audits read thousands of these. One short read is the whole file, and needs no more calls.
+  std::array<char, 1024> start;  // NOLINT(*-member-init): pread() fills it
+  const UniqueFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!fd) {
+    return system_failure("open", path);
+  }
+  if (const ssize_t size = pread(fd.get(), start.data(), start.size(), 0);
+      size > 0 && size < std::ssize(start)) {
+    return std::string(trim({start.data(), static_cast<std::size_t>(size)}));
+  }
   auto text = read_file(path, kMebibyte);
   return text ? std::string(trim(*text)) : text;
 }

@@ -12,6 +12,7 @@ constexpr std::size_t kMostBodyBytes = 128 * kMebibyte;
 constexpr std::size_t kMostBytesAhead = kMebibyte;  // read from a socket, and not pumped yet
 constexpr std::size_t kMostIdleStreams = 2;
 constexpr Duration kMostRetryAfter = 1min;
+constexpr Duration kLongestGapInABatch = 20ms;
 
 std::string_view remedy_for(int status) {
   if (status == 401) {
@@ -46,7 +47,18 @@ void Transfer::run(const Request& request, const std::stop_token& stop) {
     report([&] { arrived_.head = head; });
     return true;
   };
-  const auto take_body = [&](std::string_view part) { report([&] { arrived_.body += part; }); };
+  const bool is_watch = request.path.contains("?watch=true");
+  Instant last_part = std::chrono::steady_clock::now();
+  const auto take_body = [&](std::string_view part) {
+    const Instant now = std::chrono::steady_clock::now();
+    if (is_watch && now - last_part > kLongestGapInABatch) {
+      std::unique_lock lock(transport_.mutex_);
+      transport_.batching_changed_.wait_until(lock, stop, now + Transport::kBatchTime,
+                                              [&] { return now < transport_.batch_from_; });
+    }
+    report([&] { arrived_.body += part; });
+    last_part = std::chrono::steady_clock::now();
+  };
 
   StreamPtr stream;
   if (const std::lock_guard lock(transport_.mutex_); !idle.empty()) {
@@ -97,6 +109,13 @@ void Transport::pump(Duration limit) {
   std::ranges::for_each(transfers_, &Transfer::take_arrivals);
   lock.unlock();
   taken_.notify_all();
+}
+
+void Transport::batch_watches(Instant from) {
+  std::unique_lock lock(mutex_);
+  batch_from_ = from;
+  lock.unlock();
+  batching_changed_.notify_all();
 }
 
 void Transport::wake() {

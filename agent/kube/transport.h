@@ -64,6 +64,11 @@ class Transport {
   void pump(Duration limit);
   // Ends a wait.
   void wake();
+  // From `from` on, a watch's event is held back for kBatchTime, so that a burst costs one wake-up.
+  // A later `from` releases what is held. Any thread may call it.
+  void batch_watches(Instant from);
+
+  static constexpr Duration kBatchTime = 2s;
 
  private:
   friend class Transfer;
@@ -74,6 +79,8 @@ class Transport {
   std::mutex mutex_;
   std::condition_variable news_;
   std::condition_variable_any taken_;
+  std::condition_variable_any batching_changed_;
+  Instant batch_from_ = Instant::max();
   bool has_news_ = false;
   std::vector<StreamPtr> idle_streams_;
 };

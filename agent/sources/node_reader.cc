@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "agent/node/derive/audit_scope.h"
 #include "agent/node/derive/writes.h"
 #include "agent/sources/host/procfs.h"
 
@@ -111,13 +112,26 @@ NodeChanges NodeReader::read_changes(const CgroupEvents& events, Snapshot& snaps
   NodeChanges changes{.pods = tree_.take_changed_pods()};
   const SourceState before = snapshot.sources[Source::kCgroups].state;
   if (before == SourceState::kOk && tree_.status().state == SourceState::kOk) {
-    reread_pods(changes.pods, snapshot);
+    for (const std::string& uid : changes.pods) {
+      if (!snapshot.settings.waits() || !tree_.pods().contains(uid) ||
+          bears_on_ownership(snapshot, uid)) {
+        reread_pods({uid}, snapshot);
+      } else {
+        snapshot.cgroups.try_emplace(uid);
+        unread_pods_.insert(uid);
+      }
+    }
   } else if (!changes.pods.empty()) {
     read_all_cgroups(snapshot);
   }
   changes.is_node_wide =
       objects_.read(snapshot, changes.pods) || snapshot.sources[Source::kCgroups].state != before;
   return changes;
+}
+
+void NodeReader::read_ledgers(Snapshot& snapshot) {
+  reread_pods(std::set(unread_pods_), snapshot);
+  read_ledger_stage_(snapshot);
 }
 
 void NodeReader::read_all_cgroups(Snapshot& snapshot) {
@@ -135,6 +149,7 @@ void NodeReader::read_all_cgroups(Snapshot& snapshot) {
 
 void NodeReader::reread_pods(const std::set<std::string>& uids, Snapshot& snapshot) {
   for (const std::string& uid : uids) {
+    unread_pods_.erase(uid);
     if (const Status read = reread_pod_cgroup(tree_, uid, snapshot.cgroups); !read) {
       snapshot.sources[Source::kCgroups] = SourceStatus::error(read.error().message);
       pods_status_ = read;
@@ -153,8 +168,9 @@ bool NodeReader::read_some_pods(Snapshot& snapshot) {
     const std::string& uid = last_pod_read_ = next->first;
     if (is_full) {
       tree_.scan_pod(uid);
+      unread_pods_.erase(uid);
     }
-    const Status read = is_full ? reread_pod_cgroup(tree_, uid, snapshot.cgroups)
+    const Status read = is_full ? reread_pod_cgroup(tree_, uid, snapshot.cgroups, &cpusets_)
                                 : sweep_pod(uid, next->second, snapshot);
     pods_status_ = pods_status_ ? read : pods_status_;
   }
@@ -188,6 +204,8 @@ void NodeReader::end_pods(Snapshot& snapshot) {
   }
   if (snapshot.has_all_pods) {
     forget_writes_to_gone_cgroups(snapshot);
+  }
+  if (snapshot.has_all_pods || !snapshot.reread_pods.empty()) {
     cpusets_.close_removed(tree_);
   }
 }

@@ -34,9 +34,10 @@ class NodeReader {
   void read_for_restart(Snapshot& snapshot);
   // The same, and the cgroups: enough to tell which CPUs are pinned.
   void read_without_objects(Snapshot& snapshot);
-  // Reads only what the events name, and the objects that are new.
+  // Takes in the cgroups that came and went, and the objects that are new. The files of a pod that
+  // holds nothing are left for the next audit, or for read_ledgers().
   NodeChanges read_changes(const CgroupEvents& events, Snapshot& snapshot);
-  void read_ledgers(Snapshot& snapshot) { read_ledger_stage_(snapshot); }
+  void read_ledgers(Snapshot& snapshot);
 
   CgroupTree& cgroup_tree() { return tree_; }
   [[nodiscard]] const CgroupTree& cgroup_tree() const { return tree_; }
@@ -60,6 +61,7 @@ class NodeReader {
   OpenCpusets cpusets_;
   ObjectSource objects_;
 
+  std::set<std::string> unread_pods_;
   Part next_part_ = Part::kNone;
   std::string last_pod_read_;
   Status pods_status_;

@@ -1,7 +1,9 @@
 // What the loaders of both BPF objects share.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstring>
 #include <vector>
 
 #include "agent/base/result.h"
@@ -18,8 +20,9 @@ Status attach_program(bpf_program* program, bpf_link*& link);
 
 // A ring buffer's callback, whose context is a vector of events.
 template <typename Event>
-int keep_event(void* events, void* data, std::size_t /*size*/) {
-  static_cast<std::vector<Event>*>(events)->push_back(*static_cast<const Event*>(data));
+int keep_event(void* events, void* data, std::size_t size) {
+  Event& event = static_cast<std::vector<Event>*>(events)->emplace_back();
+  std::memcpy(&event, data, std::min(size, sizeof(event)));
   return 0;
 }
 

@@ -67,6 +67,7 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   bpf_map__set_max_entries(maps.accounts, slots_ * kCgroupsPerSlot);
   bpf_map__set_max_entries(maps.banks, cpus);
   bpf_map__set_max_entries(maps.counters, cpus * slots_);
+  bpf_map__set_max_entries(maps.recorders, 1);
   bpf_map__set_max_entries(maps.events, kRingBytes);
   if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
     return -status;
@@ -137,12 +138,21 @@ cw_losses BpfPrograms::losses() const {
 }
 
 bool BpfPrograms::set_account(std::uint64_t cgroup, cw_account account) {
-  return bpf_map_update_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup, &account, BPF_ANY) ==
-         0;
+  const int status =
+      bpf_map_update_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup, &account, BPF_ANY);
+  __atomic_add_fetch(&skeleton_->bss->accounts_version, 1, __ATOMIC_RELEASE);
+  return status == 0;
 }
 
 void BpfPrograms::erase_account(std::uint64_t cgroup) {
   bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup);
+  __atomic_add_fetch(&skeleton_->bss->accounts_version, 1, __ATOMIC_RELEASE);
+}
+
+void BpfPrograms::set_holder(std::uint32_t pod_slot, bool is_holder) {
+  __u64& word = skeleton_->bss->holders[pod_slot / 64];
+  const __u64 bit = __u64{1} << (pod_slot % 64);
+  __atomic_store_n(&word, is_holder ? word | bit : word & ~bit, __ATOMIC_RELAXED);
 }
 
 std::optional<cw_account> BpfPrograms::find_account(std::uint64_t cgroup) const {

@@ -1,6 +1,7 @@
 #include "agent/tracing/tracer.h"
 
 #include "agent/base/lookup.h"
+#include "agent/node/derive/audit_scope.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -60,7 +61,7 @@ Observation Tracer::without_bpf() {
 CgroupEvents Tracer::take_events(Instant now) {
   CgroupEvents events;
   for (const cw_cgroup_event& event : programs_->take_events()) {
-    events.events.push_back({event.cgroup, event.parent, event.is_removal != 0});
+    events.events.push_back({event.cgroup, event.parent, event.is_removal != 0, event.name});
     slots_->mark_unconfirmed(event.cgroup, now);
   }
   const std::uint64_t lost = programs_->losses().events;
@@ -76,7 +77,10 @@ CgroupEvents Tracer::take_events(Instant now) {
 void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   const Instant now = snapshot.now.monotonic;
   slots_->sync(tree, now);
-  intruders_.read(now);
+  if (now - tables_read_at_ >= kReadInterval / 2) {
+    read_tables(snapshot, now);
+  }
+  mark_holders(snapshot);
 
   std::map<int, std::string> owners;
   for (const auto& [cpu, holder] : snapshot.ownership.cpus) {
@@ -85,7 +89,7 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
     }
   }
   const bool needs_slots =
-      2 * slots_->used() > programs_->slots() && now - sampled_at_ >= kFollowInterval;
+      2 * slots_->used() > programs_->slots() && now - sampled_at_ >= kReadInterval;
   if (owners != owners_ || needs_slots) {
     sample(snapshot, now);
     owners_ = std::move(owners);
@@ -95,6 +99,28 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
     const bool watched = uid != nullptr && has_settled(*uid, snapshot);
     intruders_.watch(cpu, watched ? slots_->slot_of_pod(*uid) : 0, now);
   }
+}
+
+void Tracer::mark_holders(const Snapshot& snapshot) {
+  std::set<std::uint32_t> holders;
+  for (const std::string& uid : pods_bearing_on_ownership(snapshot)) {
+    holders.insert(slots_->slot_of_pod(uid));
+  }
+  holders.erase(0);
+  for (const std::uint32_t slot : holders == holders_ ? decltype(holders)() : holders_) {
+    programs_->set_holder(slot, holders.contains(slot));
+  }
+  for (const std::uint32_t slot : holders) {
+    if (!holders_.contains(slot)) {
+      programs_->set_holder(slot, true);
+    }
+  }
+  holders_ = std::move(holders);
+}
+
+void Tracer::read_tables(const Snapshot& /*snapshot*/, Instant now) {
+  tables_read_at_ = now;
+  intruders_.read(now);
 }
 
 void Tracer::sample(const Snapshot& snapshot, Instant now) {
@@ -121,7 +147,7 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
       containers_.add(account, time, snapshot.names, now);
     }
   }
-  intruders_.read(now);
+  read_tables(snapshot, now);
   slots_->release_expired(now);
   std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
 }

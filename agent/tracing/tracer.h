@@ -15,9 +15,9 @@ struct Snapshot;
 // Turns the kernel programs' output into cgroup events, CPU time by owner, and intrusions.
 class Tracer {
  public:
-  // The kernel program reuses an intruder table after one period, so each must be read before then.
-  static constexpr Duration kFollowInterval = 4s;
-  static_assert(kFollowInterval < Duration(1LL << CW_PERIOD_SHIFT));
+  // The kernel programs reuse a table after one period, so each must be read before then.
+  static constexpr Duration kReadInterval = 4s;
+  static_assert(kReadInterval < Duration(1LL << CW_PERIOD_SHIFT));
 
   // Attaches, then scans `tree`, so that no cgroup falls between the two.
   static Result<std::unique_ptr<Tracer>> start(CgroupTree& tree, std::uint32_t slots);
@@ -28,13 +28,14 @@ class Tracer {
   CgroupEvents take_events(Instant now);
 
   // Books the CPU time so far to the old owners, and then takes over the new cgroups and owners.
-  // Call it at least every kFollowInterval.
+  // Call it again by follow_due().
   void follow(CgroupTree& tree, const Snapshot& snapshot);
   // Books the CPU time so far. No time is lost between two calls, but only this frees slots.
   void sample(const Snapshot& snapshot, Instant now);
   // Drops the series of the containers that are gone.
   void prune(const Snapshot& snapshot);
 
+  [[nodiscard]] Instant follow_due() const { return tables_read_at_ + kReadInterval; }
   [[nodiscard]] Instant sampled_at() const { return sampled_at_; }
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
   // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
@@ -43,6 +44,8 @@ class Tracer {
 
  private:
   Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now);
+  void mark_holders(const Snapshot& snapshot);
+  void read_tables(const Snapshot& snapshot, Instant now);
 
   std::unique_ptr<BpfPrograms> programs_;
   std::unique_ptr<SlotTable> slots_;
@@ -52,7 +55,9 @@ class Tracer {
   std::map<int, CpuUsage> cpus_;
   std::map<std::string, Duration> units_;
   std::map<int, std::string> owners_;
+  std::set<std::uint32_t> holders_;  // their slots
   Instant sampled_at_;
+  Instant tables_read_at_;
   std::uint64_t events_lost_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "agent/base/text.h"
+#include "agent/io/affinity.h"
 #include "agent/io/file.h"
 #include "exporters/http/client_tracker.h"
 #include "exporters/http/gzip.h"
@@ -74,6 +75,10 @@ int socket_of(MHD_Connection* connection) {
 void note_connection(void* state, MHD_Connection* connection, void** /*context*/,
                      MHD_ConnectionNotificationCode what) {
   ClientTracker& clients = static_cast<ServerState*>(state)->clients;
+  // The library made this thread, and this is the first call that it makes on it.
+  if (static thread_local bool has_yielded = false; !std::exchange(has_yielded, true)) {
+    yield_to_the_reactor();
+  }
   if (what == MHD_CONNECTION_NOTIFY_STARTED) {
     clients.arrive(socket_of(connection));
   } else {

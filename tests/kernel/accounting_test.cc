@@ -248,7 +248,7 @@ TEST_P(Accounting, AnIntruderIsKeptThoughNobodyAsksForCounters) {
     }
   });
   for (const Instant end = now() + Duration(2LL << CW_PERIOD_SHIFT) + 500ms; now() < end;) {
-    std::this_thread::sleep_until(std::min(end, now() + Tracer::kFollowInterval));
+    std::this_thread::sleep_until(std::min(end, now() + Tracer::kReadInterval));
     catch_up();
   }
   usage();

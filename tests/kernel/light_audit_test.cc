@@ -7,9 +7,9 @@
 namespace cpuwarden::test {
 namespace {
 
-TEST(LightAudit, LearnsOfPodsFromEventsAndIsNotDueForOtherCgroups) {
+TEST(LightAudit, LearnsOfPodsFromEventsAndIsDueEarlyOnlyForOneThatHoldsCpus) {
   NEEDS(kernel_test_obstacle().empty(), kernel_test_obstacle());
-  const LiveNode node;
+  LiveNode node;
   const Options options = parse_command_line(Arguments{"run"} + node.flags()).value();
   auto input = std::make_unique<HostInput>(options);
   must(input->start_bpf());
@@ -27,12 +27,19 @@ TEST(LightAudit, LearnsOfPodsFromEventsAndIsNotDueForOtherCgroups) {
 
   node.add_container("web");
   reactor.handle_events(read_clocks(), false);
-  EXPECT_LT(reactor.next_audit(), sweep);
+  EXPECT_EQ(reactor.next_audit(), sweep);
   EXPECT_EQ(auditor.audit(read_clocks(), Depth::kChanges).pods.at(0)->name.name, "web");
 
   node.remove_cgroup(node.pod_folder("web"));
   reactor.handle_events(read_clocks(), false);
   EXPECT_TRUE(auditor.audit(read_clocks(), Depth::kChanges).pods.empty());
+
+  node.assign("dpdk", {kPinnedCpu});
+  auditor.audit(read_clocks());
+  const Instant next_sweep = reactor.next_audit();
+  node.add_container("dpdk");
+  reactor.handle_events(read_clocks(), false);
+  EXPECT_LT(reactor.next_audit(), next_sweep);
 }
 
 }  // namespace

@@ -134,6 +134,10 @@ bool SimulatedAgent::read_next_part(Snapshot& snapshot) {
   snapshot.host.uptime = world_.now - world_.booted_at;
   lost_events_ = true;
   read_cgroups(snapshot);
+  for (const SimulatedPod& pod : world_.pods) {
+    snapshot.reread_pods.insert(pod.spec.uid);
+  }
+  snapshot.reread_pods.insert(uid_of("web"));
   if (api_) {
     api_->read(snapshot);
   }
@@ -145,6 +149,12 @@ InputChanges SimulatedAgent::read_changes(bool ledger_changed, Snapshot& snapsho
   InputChanges changes{
       .pods = hints_,
       .is_node_wide = (api_ && api_->read(snapshot)) || ledger_changed || lost_events_};
+  if (lost_events_) {  // as a scan of the tree would tell
+    for (const SimulatedPod& pod : world_.pods) {
+      changes.pods.insert(pod.spec.uid);
+    }
+    changes.pods.insert(uid_of("web"));
+  }
   if (changes.is_node_wide || !changes.pods.empty()) {
     read_cgroups(snapshot);
     if (ledger_changed || flaw_ != Flaw::kWritesOnAnOldCheckpoint) {

@@ -2,6 +2,8 @@
 
 #include <sys/eventfd.h>
 
+#include "agent/io/affinity.h"
+
 namespace cpuwarden {
 
 AuditThread::AuditThread(AuditWorker worker)
@@ -25,6 +27,7 @@ std::optional<AuditResult> AuditThread::take_result() {
 }
 
 void AuditThread::run(const std::stop_token& stop) {
+  yield_to_the_reactor();
   std::unique_lock lock(mutex_);
   while (submitted_.wait(lock, stop, [this] { return job_.has_value(); })) {
     AuditJob job = std::exchange(job_, std::nullopt).value_or(AuditJob{});

@@ -13,7 +13,10 @@
 namespace cpuwarden {
 namespace {
 
+constexpr Duration kPollInterval = 1s;
 constexpr Duration kFreshSample = 10ms;  // an audit would otherwise take three in a row
+// After a change of ownership, a correction may be waiting for the API's side of it.
+constexpr Duration kOwnershipSettles = 10s;
 
 // A copy of a node does not change, so waiting tells nothing, unless a live API is beside it.
 bool is_replay(const SourceOptions& options) {
@@ -87,6 +90,7 @@ InputChanges HostInput::read_changes(bool ledger_changed, Snapshot& snapshot) {
   if (is_node_wide ||
       std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot)))) {
     reader_.read_ledgers(snapshot);
+    batch_from_ = snapshot.now.monotonic + kOwnershipSettles;
   }
   return {.pods = std::move(changes.pods),
           .is_node_wide = is_node_wide,
@@ -97,6 +101,10 @@ void HostInput::follow_owners(const Snapshot& snapshot) {
   avoid_pinned_cpus(snapshot);
   if (tracer_) {
     tracer_->follow(reader_.cgroup_tree(), snapshot);
+  }
+  if (api() != nullptr && has_events() && snapshot.settings.waits() &&
+      std::exchange(told_batch_from_, batch_from_) != batch_from_) {
+    api()->batch_changes(batch_from_);
   }
 }
 
@@ -137,6 +145,12 @@ Observation HostInput::observe(const Snapshot& snapshot, Instant now) {
 std::vector<int> HostInput::event_fds() {
   return {tracer_ ? tracer_->event_fd() : -1, writers_ ? writers_->event_fd() : -1,
           api() != nullptr ? api()->update_fd() : -1};
+}
+
+Instant HostInput::next_poll(Instant last) const {
+  const Instant due = tracer_ ? tracer_->follow_due() : Instant::max();
+  const bool expects_changes = !has_events() || reader_.cgroup_tree().awaits_a_pod();
+  return expects_changes ? std::min(due, last + kPollInterval) : due;
 }
 
 void HostInput::sample(const Snapshot& snapshot, Instant now) {

@@ -37,10 +37,8 @@ class HostInput : public NodeInput {
   Observation observe(const Snapshot& snapshot, Instant now);
   // One of these is readable when there are changes to read.
   [[nodiscard]] std::vector<int> event_fds();
-  // True if read_changes() may soon find something with no event to announce it.
-  [[nodiscard]] bool expects_changes() const {
-    return !has_events() || reader_.cgroup_tree().awaits_a_pod();
-  }
+  // When read_changes() and follow_owners() must be called again, if no event comes before.
+  [[nodiscard]] Instant next_poll(Instant last) const;
 
  private:
   CgroupEvents take_events(Instant now);
@@ -56,6 +54,8 @@ class HostInput : public NodeInput {
   std::unique_ptr<Tracer> tracer_;
   std::unique_ptr<WriterWatch> writers_;
   bool have_pods_changed_ = false;  // since the series of those that are gone were dropped
+  Instant batch_from_;
+  std::optional<Instant> told_batch_from_;
   bool has_unpinned_cpu_ = true;
 };
 

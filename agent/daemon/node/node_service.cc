@@ -7,8 +7,8 @@
 namespace cpuwarden {
 namespace {
 
-constexpr Duration kPollInterval = 1s;
-constexpr Duration kWatchJournalInterval = 2s;
+constexpr std::uint64_t kAuditsOfStartUp = 2;
+constexpr Duration kWatchJournalInterval = 2800ms;
 
 }  // namespace
 
@@ -43,9 +43,10 @@ Instant NodeService::step(bool has_events) {
   // Until the node has been read once, they wait.
   has_read_node_ = has_read_node_ || (audit_started_ != Instant() && !reactor_.is_reading());
   if (const Now now = read_clocks();
-      has_read_node_ && (has_events || now.monotonic >= next_tick_)) {
+      has_read_node_ &&
+      (has_events || now.monotonic >= next_tick() || now.monotonic >= reactor_.next_audit())) {
     reactor_.handle_events(now, checkpoints_.take_change());
-    next_tick_ = now.monotonic + (input_.expects_changes() ? kPollInterval : tick_interval());
+    last_tick_ = now.monotonic;
   }
   if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
@@ -57,23 +58,26 @@ Instant NodeService::step(bool has_events) {
     audit_started_ = now.monotonic;
     reactor_.begin_audit(now);
   }
-  return reactor_.is_reading() ? Instant() : std::min(next_tick_, reactor_.next_audit());
+  return reactor_.is_reading() ? Instant() : std::min(next_tick(), reactor_.next_audit());
 }
 
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
-  const bool is_sweep = audit->has_read_counters;
   daemon_.publish(std::move(audit), changes);
   notifier_.findings(changes, reactor_.snapshot());
   notifier_.ignored_annotations(reactor_.snapshot());
-  if (is_sweep) {
+  if (reactor_.snapshot().depth == Depth::kFull) {
     heap_.trim_if_shrunk();
+  }
+  if (++audits_ == kAuditsOfStartUp) {
+    unmap_unused_code();
   }
   log::debug("audited", {{"took", format_duration(read_clocks().monotonic - audit_started_)}});
 }
 
-Duration NodeService::tick_interval() const {
-  return !options_.correctors.empty() && !options_.dry_run ? kWatchJournalInterval
-                                                           : Tracer::kFollowInterval;
+Instant NodeService::next_tick() const {
+  const bool keeps_journal = !options_.correctors.empty() && !options_.dry_run;
+  return std::min(input_.next_poll(last_tick_),
+                  last_tick_ + (keeps_journal ? kWatchJournalInterval : Tracer::kReadInterval));
 }
 
 }  // namespace cpuwarden

@@ -2,10 +2,10 @@
 
 #include "agent/daemon/daemon.h"
 #include "agent/daemon/node/audit_thread.h"
-#include "agent/daemon/node/heap_trimmer.h"
 #include "agent/daemon/node/host_input.h"
 #include "agent/daemon/node/notifier.h"
 #include "agent/daemon/node/reactor.h"
+#include "agent/io/resident_memory.h"
 #include "agent/sources/kubelet/checkpoint_watch.h"
 
 namespace cpuwarden {
@@ -21,7 +21,7 @@ class NodeService {
  private:
   Instant step(bool has_events);
   void publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes);
-  [[nodiscard]] Duration tick_interval() const;
+  [[nodiscard]] Instant next_tick() const;
 
   const AgentOptions& options_;
   HostInput& input_;
@@ -31,7 +31,8 @@ class NodeService {
   HeapTrimmer heap_;
   AuditThread audit_thread_;
   Reactor reactor_;
-  Instant next_tick_;
+  Instant last_tick_;
+  std::uint64_t audits_ = 0;
   Instant audit_started_;
   bool has_read_node_ = false;
 };

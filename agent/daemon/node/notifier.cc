@@ -21,6 +21,9 @@ void Notifier::correction(const Correction& made, const Snapshot& snapshot) {
 }
 
 void Notifier::ignored_annotations(const Snapshot& snapshot) {
+  if (snapshot.depth != Depth::kFull) {  // a change to a pinned pod makes an audit full
+    return;
+  }
   std::erase_if(annotations_told_,
                 [&](const std::string& uid) { return !snapshot.objects.pods.contains(uid); });
   for (const auto& [uid, pod] : snapshot.objects.pods) {

@@ -40,9 +40,9 @@ Reactor::Reactor(const AgentOptions& options, NodeInput& input, Snapshot first,
                         .ignore_rules = ignore_file_.rules(),
                         .api = input.api(),
                         .reread_cpus = std::bind_front(&Reactor::read_epp, this),
-                        .reread_ledgers = [&input](Snapshot& snapshot) {
-                          input.read_ledgers(snapshot);
-                          derive(snapshot);
+                        .reread_ledgers = [this](Snapshot& snapshot) {
+                          input_.read_ledgers(snapshot);
+                          derive_changed_pods();
                         }}) {}
 
 void Reactor::persist_findings(Now now) {
@@ -81,36 +81,56 @@ void Reactor::handle_events(Now now, bool ledger_changed) {
   const bool is_node_wide =
       changes.is_node_wide ||
       std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot_)));
+  // With a flood of changes it is cheaper to forget which they were.
+  if (changed_pods_.size() + changes.pods.size() > kMostChangedPods) {
+    has_lost_changes_ = true;
+  } else {
+    changed_pods_.insert(changes.pods.begin(), changes.pods.end());
+  }
   if (is_node_wide) {
-    derive(snapshot_);
+    derive_changed_pods();
     read_epp(epp_reader_.with_new_owner(snapshot_) | changes.rewritten_cpus, snapshot_);
     correct({});
   }
   input_.follow_owners(snapshot_);
-  const bool are_many = changed_pods_.size() + changes.pods.size() > kMostChangedPods;
-  if (is_node_wide || agent_changed || are_many) {
+  if (is_node_wide || agent_changed || has_lost_changes_) {
     schedule_.mark_node_changed(now.monotonic);
-  }
-  if (!changes.pods.empty() && !are_many) {
+  } else if (!changes.pods.empty() && is_audit_urgent(changes.pods)) {
     schedule_.mark_pods_changed(now.monotonic);
-    changed_pods_.merge(changes.pods);
-    has_pod_changed_ = true;
   }
+}
+
+// Other pods wait for the next sweep, which adds little to the grace.
+bool Reactor::is_audit_urgent(const PodUids& changed) const {
+  const PodUids with_findings = tracker_.pods(/*pending_only=*/false);
+  return snapshot_.settings.grace < AuditSchedule::kSweep || tracker_.is_past_bound() ||
+         std::ranges::any_of(
+             changed, [&](const std::string& uid) { return with_findings.contains(uid); });
+}
+
+void Reactor::derive_changed_pods() {
+  if (has_lost_changes_ || has_lost_changes_before_audit_) {
+    derive(snapshot_);
+    return;
+  }
+  PodUids pods = changed_pods_;
+  pods.insert(snapshot_.reread_pods.begin(), snapshot_.reread_pods.end());
+  derive_changes(pods, snapshot_);
 }
 
 void Reactor::begin_audit(Now now, std::optional<Depth> depth) {
   poll(now);
   audit_began_ = now;
-  snapshot_.depth = depth.value_or(schedule_.depth_at(now.monotonic));
-  // Addresses are held against all sandboxes, and the findings past the bound name no pod.
-  snapshot_.has_all_pods = snapshot_.depth == Depth::kFull || tracker_.is_past_bound() ||
-                           (snapshot_.depth == Depth::kLight && has_pod_changed_);
+  has_lost_changes_before_audit_ = std::exchange(has_lost_changes_, false);
+  snapshot_.depth = has_lost_changes_before_audit_
+                        ? Depth::kFull
+                        : depth.value_or(schedule_.depth_at(now.monotonic));
+  // The findings past the bound name no pod.
+  snapshot_.has_all_pods = snapshot_.depth == Depth::kFull || tracker_.is_past_bound();
   snapshot_.reread_pods = tracker_.pods(/*pending_only=*/true);
   snapshot_.reread_pods.merge(std::exchange(follow_up_pods_, changed_pods_));
   snapshot_.reread_pods.merge(std::exchange(changed_pods_, {}));
   input_.begin_audit(snapshot_);
-  has_pod_changed_ =
-      has_pod_changed_ && (!snapshot_.has_all_pods || snapshot_.depth == Depth::kChanges);
   schedule_.start(now.monotonic, snapshot_.depth);
   is_auditing_ = is_reading_ = true;
 }
@@ -120,7 +140,12 @@ void Reactor::continue_audit(Now now) {
   if (input_.read_next_part(snapshot_)) {
     return;
   }
-  derive(snapshot_);
+  if (snapshot_.depth == Depth::kFull) {
+    derive(snapshot_);
+    has_lost_changes_before_audit_ = false;
+  } else {
+    derive_changed_pods();
+  }
   input_.follow_owners(snapshot_);
   if (snapshot_.depth != Depth::kChanges) {
     read_epp(epp_reader_.due_in_sweep(snapshot_) |
@@ -159,8 +184,10 @@ void Reactor::submit(bool is_recheck) {
 
 void Reactor::finish_audit(AuditResult result, Now now) {
   snapshot_.now = now;
-  if (!result.new_statuses.empty() && result.job.snapshot.depth != Depth::kFull) {
-    begin_audit(now, Depth::kFull);  // a source's state bears on every pod
+  // A source's state bears on every pod.
+  if (const Snapshot& audited = result.job.snapshot;
+      audited.depth != Depth::kFull && (!result.new_statuses.empty() || audited.needs_all_pods)) {
+    begin_audit(now, Depth::kFull);
     return;
   }
   tracker_.update(result.checks, result.job.snapshot.now);

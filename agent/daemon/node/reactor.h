@@ -61,6 +61,8 @@ class Reactor {
 
  private:
   bool poll(Now now);
+  [[nodiscard]] bool is_audit_urgent(const PodUids& changed) const;
+  void derive_changed_pods();
   void read_epp(const CpuSet& cpus, Snapshot& snapshot);
   void submit(bool is_recheck);
   void adopt_details(AuditResult& result);
@@ -85,11 +87,12 @@ class Reactor {
   bool is_auditing_ = false;
   bool is_reading_ = false;
   Now audit_began_;
-  PodUids changed_pods_;          // since the last audit began
-  PodUids follow_up_pods_;        // those that had changed before that
-  PodUids checked_pods_;          // by the audit under way, unless it is of all pods
-  PodUids narrowed_pods_;         // they may share a finding about a cgroup above them
-  bool has_pod_changed_ = false;  // since the last audit of all pods
+  PodUids changed_pods_;           // since the last audit began
+  PodUids follow_up_pods_;         // those that had changed before that
+  PodUids checked_pods_;           // by the audit under way, unless it is of all pods
+  PodUids narrowed_pods_;          // they may share a finding about a cgroup above them
+  bool has_lost_changes_ = false;  // too many pods have changed for `changed_pods_`
+  bool has_lost_changes_before_audit_ = false;
   NodeWideInputs checked_inputs_;
   std::shared_ptr<const Audit> last_audit_ = std::make_shared<Audit>();
   std::map<std::string, Instant> confirm_pod_at_;  // by UID

@@ -100,6 +100,17 @@ bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid) {
                                     .empty());
 }
 
+PodUids pods_bearing_on_ownership(const Snapshot& snapshot) {
+  PodUids pods;
+  add_keys(snapshot.claims.pods, pods);
+  add_keys(snapshot.memory_ledger.pods, pods);
+  add_keys(snapshot.ownership.pinned_by_pod, pods);
+  for (const auto& [cpu, uid] : snapshot.history.last_owner) {
+    pods.insert(uid);
+  }
+  return pods;
+}
+
 NodeWideInputs NodeWideInputs::of(const Snapshot& snapshot) {
   NodeWideInputs inputs{.kubelet = snapshot.kubelet_config.settings,
                         .online = snapshot.topology.online,

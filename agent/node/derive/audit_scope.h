@@ -13,6 +13,8 @@ using PodUids = std::set<std::string>;
 
 // Whether a change of this pod can change who owns a CPU, or when a CPU may be taken back.
 bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid);
+// Those that did when ownership was last derived.
+PodUids pods_bearing_on_ownership(const Snapshot& snapshot);
 
 // What the checks of every pod depend on. While this stays the same, a pod that has not changed and
 // had no finding still has none.

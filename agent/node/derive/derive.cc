@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/node/derive/audit_scope.h"
 #include "agent/node/derive/claims.h"
 #include "agent/node/derive/history.h"
 #include "agent/node/derive/ownership.h"
@@ -25,6 +26,21 @@ void derive(Snapshot& snapshot) {
   snapshot.claims = merge_claims(snapshot);
   record_pods(snapshot);
   snapshot.ownership = derive_ownership(snapshot);
+  derive_epp(snapshot);
+}
+
+void derive_changes(const std::set<std::string>& changed_pods, Snapshot& snapshot) {
+  if (!is_history_complete(snapshot)) {
+    derive(snapshot);
+    return;
+  }
+  snapshot.effective_grace = effective_grace(snapshot);
+  snapshot.claims = merge_claims(snapshot);
+  std::set<std::string> pods = pods_bearing_on_ownership(snapshot);
+  pods.insert(changed_pods.begin(), changed_pods.end());
+  pods.insert(snapshot.history.listed.begin(), snapshot.history.listed.end());
+  record_some_pods(pods, snapshot);
+  snapshot.ownership = derive_ownership(snapshot, &pods);
   derive_epp(snapshot);
 }
 

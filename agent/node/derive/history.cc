@@ -31,18 +31,18 @@ std::optional<Duration> least_age_in_ledgers(const std::string& uid, const Snaps
   return age;
 }
 
-void note_ledgers(Snapshot& snapshot) {
+using PodHistories = std::vector<decltype(History::pods)::iterator>;
+
+void note_ledgers(const PodHistories& pods, Snapshot& snapshot) {
   History& history = snapshot.history;
   for (const auto& [uid, held] : snapshot.claims.pods) {
-    history.pods.try_emplace(uid);
     for (const int cpu : held.all()) {
       history.last_owner[cpu] = uid;
     }
   }
-  for (const auto& [uid, held] : snapshot.memory_ledger.pods) {
-    history.pods.try_emplace(uid);
-  }
-  for (auto& [uid, pod] : history.pods) {
+  history.listed.clear();
+  for (const auto entry : pods) {
+    auto& [uid, pod] = *entry;
     const auto age = least_age_in_ledgers(uid, snapshot);
     // Memory entries are removed late, so new CPUs mean a new admission even for a pod that is
     // already listed.
@@ -50,7 +50,10 @@ void note_ledgers(Snapshot& snapshot) {
     const bool got_cpus = !std::exchange(pod.has_cpu_claim, has_cpus) && has_cpus;
     if (!age) {
       pod.listed_at.reset();
-    } else if (!pod.listed_at && !history.has_read_ledger) {
+      continue;
+    }
+    history.listed.insert(uid);
+    if (!pod.listed_at && !history.has_read_ledger) {
       pod.listed_before_start = true;
       pod.listed_at = snapshot.now.monotonic - *age;
     } else if (!pod.listed_at || (got_cpus && history.has_read_ledger)) {
@@ -63,69 +66,99 @@ void note_ledgers(Snapshot& snapshot) {
 }
 
 // The memory manager removes dead pods just before it admits a new one.
-void note_admissions(Snapshot& snapshot) {
+void note_admissions(const PodHistories& pods, Snapshot& snapshot) {
   const Instant now = snapshot.now.monotonic;
   bool admitted = false;
-  for (auto& [uid, pod] : snapshot.history.pods) {
+  for (const auto entry : pods) {
+    auto& [uid, pod] = *entry;
     const bool listed = snapshot.memory_ledger.pods.contains(uid);
     admitted = (!std::exchange(pod.in_memory_ledger, listed) && listed) || admitted;
     const bool is_dead = listed && liveness_of(snapshot, uid) == Liveness::kDead;
     pod.dead_since = is_dead ? std::optional(pod.dead_since.value_or(now)) : std::nullopt;
   }
-  for (auto& [uid, pod] : snapshot.history.pods) {
+  for (const auto entry : pods) {
+    PodHistory& pod = entry->second;
     const bool long_dead = pod.dead_since && now - *pod.dead_since > kKubeletLag;
     pod.outlived_admission = pod.dead_since && (pod.outlived_admission || (admitted && long_dead));
   }
 }
 
-void note_cgroups(Snapshot& snapshot) {
+void note_cgroup(const std::string& uid, const Snapshot& snapshot, PodHistory& pod) {
   const Instant now = snapshot.now.monotonic;
-  for (const auto& [uid, cgroup] : snapshot.cgroups) {
-    snapshot.history.pods.try_emplace(uid);
-  }
-  for (auto& [uid, pod] : snapshot.history.pods) {
-    const bool has_cgroup = snapshot.cgroups.contains(uid);
-    if (has_cgroup) {
-      pod.missing_since.reset();
-      pod.gone_at.reset();
-    } else {
-      pod.missing_since = pod.missing_since.value_or(now);
-      if (pod.had_cgroup) {
-        pod.gone_at = now;
-      }
-    }
-    pod.had_cgroup = has_cgroup;
-  }
-}
-
-// While the cgroup tree is unreadable, a cgroup that goes away does not count as seen to go.
-void forget_cgroups(History& history) {
-  for (auto& [uid, pod] : history.pods) {
+  if (!snapshot.sources.ok(Source::kCgroups)) {
+    // While the tree is unreadable, a cgroup that goes away does not count as seen to go.
     pod.had_cgroup = false;
     pod.missing_since.reset();
+    return;
+  }
+  const bool has_cgroup = snapshot.cgroups.contains(uid);
+  if (has_cgroup) {
+    pod.missing_since.reset();
+    pod.gone_at.reset();
+  } else {
+    pod.missing_since = pod.missing_since.value_or(now);
+    if (pod.had_cgroup) {
+      pod.gone_at = now;
+    }
+  }
+  pod.had_cgroup = has_cgroup;
+}
+
+void record(const PodHistories& pods, Snapshot& snapshot) {
+  note_ledgers(pods, snapshot);
+  for (const auto entry : pods) {
+    auto& [uid, pod] = *entry;
+    note_cgroup(uid, snapshot, pod);
+    pod.was_in_api = pod.was_in_api || pod_spec(snapshot, uid) != nullptr;
+  }
+  note_admissions(pods, snapshot);
+  const Duration memory =
+      snapshot.history.pods.size() > kPodsInAStorm ? kRememberInAStorm : kRememberGonePods;
+  for (const auto entry : pods) {
+    const PodHistory& pod = entry->second;
+    const bool just_went = pod.gone_at && snapshot.now.monotonic - *pod.gone_at < memory;
+    if (!pod.listed_at && !pod.had_cgroup && !just_went) {
+      snapshot.history.pods.erase(entry);
+    }
   }
 }
 
 }  // namespace
 
 void record_pods(Snapshot& snapshot) {
-  note_ledgers(snapshot);
-  if (snapshot.sources.ok(Source::kCgroups)) {
-    note_cgroups(snapshot);
-  } else {
-    forget_cgroups(snapshot.history);
+  History& history = snapshot.history;
+  history.had_cgroups = snapshot.sources.ok(Source::kCgroups);
+  history.had_specs = snapshot.sources.ok(Source::kPods);
+  const auto add_keys_of = [&](const auto& by_uid) {
+    for (const auto& entry : by_uid) {
+      history.pods.try_emplace(entry.first);
+    }
+  };
+  add_keys_of(snapshot.claims.pods);
+  add_keys_of(snapshot.memory_ledger.pods);
+  if (history.had_cgroups) {
+    add_keys_of(snapshot.cgroups);
   }
-  for (auto& [uid, pod] : snapshot.history.pods) {
-    pod.was_in_api = pod.was_in_api || pod_spec(snapshot, uid) != nullptr;
+  PodHistories pods;
+  pods.reserve(history.pods.size());
+  for (auto entry = history.pods.begin(); entry != history.pods.end(); ++entry) {
+    pods.push_back(entry);
   }
-  note_admissions(snapshot);
-  const Duration memory =
-      snapshot.history.pods.size() > kPodsInAStorm ? kRememberInAStorm : kRememberGonePods;
-  std::erase_if(snapshot.history.pods, [&](const auto& entry) {
-    const PodHistory& pod = entry.second;
-    const bool just_went = pod.gone_at && snapshot.now.monotonic - *pod.gone_at < memory;
-    return !pod.listed_at && !pod.had_cgroup && !just_went;
-  });
+  record(pods, snapshot);
+}
+
+bool is_history_complete(const Snapshot& snapshot) {
+  return snapshot.history.had_cgroups && snapshot.sources.ok(Source::kCgroups) &&
+         snapshot.history.had_specs == snapshot.sources.ok(Source::kPods);
+}
+
+void record_some_pods(const std::set<std::string>& uids, Snapshot& snapshot) {
+  PodHistories pods;
+  pods.reserve(uids.size());
+  for (const std::string& uid : uids) {
+    pods.push_back(snapshot.history.pods.try_emplace(uid).first);
+  }
+  record(pods, snapshot);
 }
 
 void record_reversals(Snapshot& snapshot) {

@@ -14,6 +14,10 @@ namespace cpuwarden {
 
 // Records which pods came and went. Call it before ownership is derived.
 void record_pods(Snapshot& snapshot);
+// True if no source has come or gone since then, so that only the pods that changed need it.
+bool is_history_complete(const Snapshot& snapshot);
+// `uids` must include every pod that a ledger lists, or listed at the last call.
+void record_some_pods(const std::set<std::string>& uids, Snapshot& snapshot);
 // Records which of the agent's EPP writes were undone. Call it after wanted EPP is derived.
 void record_reversals(Snapshot& snapshot);
 // After a restart, restores what an open finding says about the past.

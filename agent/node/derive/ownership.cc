@@ -86,13 +86,27 @@ void assign_pods(const Snapshot& snapshot, Ownership& ownership) {
   }
 }
 
-void find_pinned_containers(const Snapshot& snapshot, Ownership& ownership) {
+void find_pinned_containers(const Snapshot& snapshot, const std::set<std::string>* only,
+                            Ownership& ownership) {
   const CpuSet shared = ownership.in(Pool::kShared);
   const CpuSet reserved = ownership.reserved.value_or({});
-  for (const auto& [uid, pod] : snapshot.cgroups) {
+  const auto add = [&](const std::string& uid, const PodCgroup& pod) {
     if (CpuSet pinned = pinned_cpus_of(pod, shared, reserved); !pinned.empty()) {
       ownership.pinned |= pinned;
       ownership.pinned_by_pod[uid] = std::move(pinned);
+    }
+  };
+  const Ownership& before = snapshot.ownership;
+  if (only == nullptr || before.in(Pool::kShared) != shared ||
+      before.reserved.value_or({}) != reserved) {
+    for (const auto& [uid, pod] : snapshot.cgroups) {
+      add(uid, pod);
+    }
+    return;
+  }
+  for (const std::string& uid : *only) {
+    if (const PodCgroup* pod = find_in(snapshot.cgroups, uid)) {
+      add(uid, *pod);
     }
   }
 }
@@ -111,7 +125,7 @@ CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& 
   return pinned;
 }
 
-Ownership derive_ownership(const Snapshot& snapshot) {
+Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>* only) {
   Ownership ownership;
   ownership.reserved = kubelet_reserved_cpus(snapshot);
   const CpuSet reserved = ownership.reserved.value_or({});
@@ -119,7 +133,7 @@ Ownership derive_ownership(const Snapshot& snapshot) {
     ownership.cpus[cpu].pool = pool_without_pods(cpu, snapshot, reserved);
   }
   assign_pods(snapshot, ownership);
-  find_pinned_containers(snapshot, ownership);
+  find_pinned_containers(snapshot, only, ownership);
   return ownership;
 }
 

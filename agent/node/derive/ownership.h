@@ -4,7 +4,8 @@
 
 namespace cpuwarden {
 
-Ownership derive_ownership(const Snapshot& snapshot);
+// With `only`, the other pods' cgroups are taken to be unchanged, and to have pinned nothing.
+Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>* only = nullptr);
 
 // The CPUs that the agent must neither run on nor interrupt.
 CpuSet quiet_cpus(const CpuState& state);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "agent/base/time.h"
@@ -26,7 +27,11 @@ struct PodHistory {
 struct History {
   std::map<std::string, PodHistory> pods;  // by UID
   std::map<int, std::string> last_owner;   // the UID that holds each CPU, or held it last
+  std::set<std::string> listed;            // the pods that a ledger lists
   bool has_read_ledger = false;
+  // The sources that were in order when all pods were last recorded.
+  bool had_cgroups = false;
+  bool had_specs = false;
 };
 
 }  // namespace cpuwarden

@@ -41,6 +41,7 @@ struct AuditContext {
   Depth depth = Depth::kFull;
   std::set<std::string> reread_pods;  // by UID: those that have changed, or may have
   bool has_all_pods = true;           // otherwise the pods that can have no finding are left out
+  bool needs_all_pods = false;        // a detail has changed that can't be checked without them
   Settings settings;
   Duration effective_grace{};  // derived: at least three of the kubelet's reconcile periods
   Sources sources;

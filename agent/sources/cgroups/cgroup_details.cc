@@ -114,9 +114,13 @@ class LimitReader {
   }
 
   std::optional<CfsQuota> quota_of(const std::string& path) {
-    const std::string text = layout_.v1 ? read("cpu", path, "cpu.cfs_quota_us") + " " +
-                                              read("cpu", path, "cpu.cfs_period_us")
-                                        : read("cpu", path, "cpu.max");
+    std::string text = read("cpu", path, layout_.v1 ? "cpu.cfs_quota_us" : "cpu.max");
+    if (text == "-1") {
+      return CfsQuota{};
+    }
+    if (layout_.v1 && !text.empty()) {
+      text += " " + read("cpu", path, "cpu.cfs_period_us");
+    }
     const auto fields = words(text);
     const std::int64_t period =
         fields.size() == 2 ? parse_number<std::int32_t>(fields.back()).value_or(0) : 0;

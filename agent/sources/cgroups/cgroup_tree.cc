@@ -16,6 +16,12 @@ namespace {
 constexpr int kMostDepth = 32;
 constexpr std::size_t kMostChangedKeys = 4096;
 
+// Whether the tree holds its children.
+bool is_followed(const CgroupNode& node) {
+  return std::ranges::count(node.path, '/') < kMostDepth &&
+         (!node.in_unified || node.place.role == CgroupRole::kHost);
+}
+
 bool describes_pod(const CgroupNode& node) {
   const CgroupRole role = node.place.role;
   return role == CgroupRole::kPod || role == CgroupRole::kContainer || role == CgroupRole::kKata;
@@ -73,8 +79,15 @@ void CgroupTree::apply(const CgroupEvents& news) {
            nodes_.contains(event.parent);
   };
   for (const CgroupEvent& event : news.events) {
-    if (is_missing(event)) {
+    if (!is_missing(event)) {
+      continue;
+    }
+    // A cgroup that is wrongly believed in only keeps its pod alive, until the next scan.
+    if (CgroupNode& parent = *nodes_.at(event.parent);
+        event.name.empty() || parent.children.contains(event.name)) {
       folders.insert(event.parent);
+    } else if (is_followed(parent)) {
+      add_child(parent, event.name, event.cgroup);
     }
   }
   for (const CgroupKey folder : folders) {
@@ -84,7 +97,7 @@ void CgroupTree::apply(const CgroupEvents& news) {
   }
   // The kernel announces a cgroup just before it can be listed.
   for (const CgroupEvent& event : news.events) {
-    if (is_missing(event)) {
+    if (is_missing(event) && is_followed(*nodes_.at(event.parent))) {
       list_again_.insert(event.parent);
     }
   }
@@ -153,8 +166,7 @@ void CgroupTree::reset(const CgroupLayout& layout) {
 }
 
 void CgroupTree::list(CgroupNode& node, Reach reach) {
-  if (std::ranges::count(node.path, '/') >= kMostDepth ||
-      (node.in_unified && node.place.role != CgroupRole::kHost)) {
+  if (!is_followed(node)) {
     return;
   }
   const auto entries = list_folder(folder_of(node), Listing::kFolders);
@@ -175,7 +187,7 @@ void CgroupTree::list(CgroupNode& node, Reach reach) {
   }
   for (const FolderEntry& entry : *entries) {
     if (const auto* known = find_in(node.children, entry.name); known == nullptr) {
-      add_child(node, entry.name, entry.inode);
+      list(add_child(node, entry.name, key_of(entry.inode, node.in_unified)), Reach::kAll);
     } else if (reach != Reach::kNone &&
                (reach == Reach::kAll || (*known)->place.role != CgroupRole::kPod) &&
                !is_as_known(**known)) {
@@ -197,9 +209,9 @@ bool CgroupTree::is_as_known(const CgroupNode& node) const {
                              [&](const auto& child) { return is_as_known(*child.second); });
 }
 
-void CgroupTree::add_child(CgroupNode& parent, const std::string& name, std::uint64_t inode) {
+CgroupNode& CgroupTree::add_child(CgroupNode& parent, const std::string& name, CgroupKey key) {
   auto made =
-      std::make_unique<CgroupNode>(CgroupNode{.key = key_of(inode, parent.in_unified),
+      std::make_unique<CgroupNode>(CgroupNode{.key = key,
                                               .path = fmt::format("{}/{}", parent.path, name),
                                               .place = place_of_child(parent.place, name),
                                               .in_unified = parent.in_unified});
@@ -216,7 +228,7 @@ void CgroupTree::add_child(CgroupNode& parent, const std::string& name, std::uin
     pods_[child->place.account.pod_uid].push_back(child);
   }
   note_change(*child);
-  list(*child, Reach::kAll);
+  return *child;
 }
 
 void CgroupTree::note_change(const CgroupNode& node) {

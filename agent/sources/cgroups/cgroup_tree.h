@@ -37,6 +37,7 @@ struct CgroupEvent {
   CgroupKey cgroup = 0;
   CgroupKey parent = 0;
   bool is_removal = false;
+  std::string name;  // of a new cgroup, if the event says
 };
 
 // What the kernel has announced since the last look.
@@ -47,7 +48,7 @@ struct CgroupEvents {
 
 using PodNodes = std::vector<const CgroupNode*>;
 
-// The folders of the cgroup tree, kept in memory so that an event costs one listing.
+// The folders of the cgroup tree, kept in memory so that an event costs at most one listing.
 class CgroupTree {
  public:
   explicit CgroupTree(std::string root) : root_(std::move(root)) {}
@@ -86,7 +87,7 @@ class CgroupTree {
   bool drop_if_gone(const CgroupEvent& removal);
   void note_change(const CgroupNode& node);
   [[nodiscard]] bool is_as_known(const CgroupNode& node) const;
-  void add_child(CgroupNode& parent, const std::string& name, std::uint64_t inode);
+  CgroupNode& add_child(CgroupNode& parent, const std::string& name, CgroupKey key);
   void forget(const CgroupNode& node);
   void note_failure(const CgroupNode& node, const Error& error);
   [[nodiscard]] std::string folder_of(const CgroupNode& node) const;

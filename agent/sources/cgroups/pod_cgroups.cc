@@ -20,7 +20,8 @@ std::string effective_cpus_file(const CgroupLayout& layout, const std::string& p
 
 class PodReader {
  public:
-  explicit PodReader(const CgroupLayout& layout) : layout_(layout) {}
+  explicit PodReader(const CgroupLayout& layout, OpenCpusets* files = nullptr)
+      : layout_(layout), files_(files) {}
 
   PodCgroup read(const PodNodes& nodes) {
     PodCgroup pod;
@@ -42,8 +43,7 @@ class PodReader {
     return pod;
   }
 
-  bool has_moved(const PodNodes& nodes, const PodCgroup& pod, const Names& names,
-                 OpenCpusets& files) {
+  bool has_moved(const PodNodes& nodes, const PodCgroup& pod, const Names& names) {
     // Beside containers with names, the one without is the sandbox, which only sleeps.
     std::string_view sandbox;
     std::size_t unnamed = 0;
@@ -58,9 +58,7 @@ class PodReader {
       if (container == nullptr) {
         return false;
       }
-      const CgroupNode& bound = binding_level(*node);
-      const auto cpus = bound.children.empty() ? files.read(layout_, bound) : std::nullopt;
-      return (cpus ? cpus : container_cpus(bound)) != container->cpus ||
+      return container_cpus(binding_level(*node)) != container->cpus ||
              (!container->has_tasks && has_tasks(*node));
     });
   }
@@ -116,6 +114,10 @@ class PodReader {
   }
 
   std::optional<CpuSet> container_cpus(const CgroupNode& node) {
+    if (auto cpus = files_ != nullptr && node.children.empty() ? files_->read(layout_, node)
+                                                               : std::nullopt) {
+      return cpus;
+    }
     // Where the controller is not enabled, the nearest ancestor that has it applies.
     for (std::string path = node.path; !path.empty(); path.resize(path.rfind('/'))) {
       if (auto cpus = effective_cpus(path)) {
@@ -130,6 +132,7 @@ class PodReader {
   }
 
   const CgroupLayout& layout_;
+  OpenCpusets* files_;
   Status status_;
 };
 
@@ -144,13 +147,14 @@ Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree) {
   return reader.status() ? Result<PodCgroups>(std::move(pods)) : propagate(reader.status());
 }
 
-Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods) {
+Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods,
+                         OpenCpusets* files) {
   const PodNodes* nodes = find_in(tree.pods(), uid);
   if (nodes == nullptr) {
     pods.erase(uid);
     return {};
   }
-  PodReader reader(tree.layout());
+  PodReader reader(tree.layout(), files);
   PodCgroup pod = reader.read(*nodes);
   if (reader.status()) {
     pods[uid] = std::move(pod);
@@ -160,8 +164,8 @@ Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgro
 
 Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
                            const Names& names, OpenCpusets& files) {
-  PodReader reader(layout);
-  const bool has_moved = reader.has_moved(nodes, pod, names, files);
+  PodReader reader(layout, &files);
+  const bool has_moved = reader.has_moved(nodes, pod, names);
   return reader.status() ? Result<bool>(has_moved) : propagate(reader.status());
 }
 

@@ -27,7 +27,8 @@ class OpenCpusets {
 // Reads the files of every pod in the tree.
 Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree);
 // Reads one pod again, or drops it if the tree no longer has it. On an error the old value stays.
-Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods);
+Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods,
+                         OpenCpusets* files = nullptr);
 // Reads only what could forbid a write: where the pod's containers may run, and whether an empty
 // one has got tasks. True if any of that differs from `pod`.
 Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,

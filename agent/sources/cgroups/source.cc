@@ -89,8 +89,12 @@ void capture_cgroups(Capture& capture) {
 
 SourceReader limits_reader(const SourceOptions& options) {
   constexpr Duration kDyingCountInterval = 1min;
-  return [=, paths = options.paths, count_due = Instant()](Snapshot& snapshot) mutable {
-    const auto layout = detect_cgroup_layout(paths.cgroupfs);
+  return [=, paths = options.paths, count_due = Instant(),
+          layout = std::optional<CgroupLayout>()](Snapshot& snapshot) mutable {
+    if (!layout || snapshot.depth == Depth::kFull) {
+      const auto detected = detect_cgroup_layout(paths.cgroupfs);
+      layout = detected ? std::optional(*detected) : std::nullopt;
+    }
     if (!layout) {
       return;
     }

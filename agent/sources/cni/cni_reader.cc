@@ -84,7 +84,7 @@ class NetworkScan {
       return;
     }
     held.sandbox_id = fields.front();
-    if (held.sandbox_id.size() != 64 || !is_hex(held.sandbox_id) || fields.back().contains('/')) {
+    if (!CniReader::is_sandbox_id(held.sandbox_id) || fields.back().contains('/')) {
       return;  // damaged, or another runtime's kind of id
     }
     const std::string cached = fmt::format("{}-{}-{}", cache_prefix_, held.sandbox_id,

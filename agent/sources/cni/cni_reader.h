@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "agent/base/text.h"
 #include "agent/base/time.h"
 #include "agent/io/host_paths.h"
 #include "agent/sources/cni/cni_cache.h"
@@ -13,6 +14,8 @@ class CniReader {
  public:
   static constexpr std::size_t kMostAddressFiles = 4096;  // opened for each network
   static constexpr Duration kLargeCacheInterval = 10min;
+
+  static bool is_sandbox_id(std::string_view text) { return text.size() == 64 && is_hex(text); }
 
   explicit CniReader(HostPaths paths) : paths_(std::move(paths)) {}
 

@@ -6,6 +6,7 @@
 #include "agent/io/file.h"
 #include "agent/io/json_writer.h"
 #include "agent/node/derive/sandboxes.h"
+#include "agent/sources/cni/address_watch.h"
 #include "agent/sources/cni/cni_cache.h"
 #include "agent/sources/cni/cni_reader.h"
 #include "agent/sources/common/capture.h"
@@ -13,8 +14,6 @@
 
 namespace cpuwarden {
 namespace {
-
-bool is_sandbox_id(std::string_view text) { return text.size() == 64 && is_hex(text); }
 
 std::vector<FolderEntry> entries_of(const std::string& folder, Listing listing = {}) {
   return list_folder(folder, listing).value_or(std::vector<FolderEntry>{});
@@ -50,7 +49,7 @@ std::string address_file(std::string_view text, Capture& capture) {
   if (fields.empty()) {
     return "";
   }
-  if (!is_sandbox_id(fields.front()) || fields.back().contains('/')) {
+  if (!CniReader::is_sandbox_id(fields.front()) || fields.back().contains('/')) {
     return "not-a-sandbox";
   }
   return fmt::format("{}\r\n{}", fields.front(),
@@ -78,7 +77,7 @@ void add_addresses(Capture& capture) {
 // <network>-<id>-<interface>. Empty for any other name.
 std::string result_name(std::string_view name, Capture& capture) {
   const auto parts = split(name, '-');
-  const auto id = std::ranges::find_if(parts, is_sandbox_id);
+  const auto id = std::ranges::find_if(parts, CniReader::is_sandbox_id);
   if (id == parts.end()) {
     return {};
   }
@@ -127,12 +126,14 @@ void capture_cni(Capture& capture) {
 }
 
 SourceReader cni_reader(const SourceOptions& options) {
-  return [reader = CniReader(options.paths)](Snapshot& snapshot) mutable {
+  return [reader = CniReader(options.paths),
+          watch = AddressWatch(options.paths.cni_networks)](Snapshot& snapshot) mutable {
     if (snapshot.has_all_pods) {
       store_reading(reader.read(Sandboxes(snapshot).with_cgroup(), snapshot.now,
                                 snapshot.settings.grace > 0s),
                     snapshot.cni, snapshot.sources[Source::kCni]);
     }
+    snapshot.needs_all_pods = watch.has_changed(snapshot) || snapshot.needs_all_pods;
   };
 }
 
@@ -142,6 +143,7 @@ SourceModule cni_source() {
   return {
       .source = Source::kCni,
       .make_detail_reader = cni_reader,
+      .reads_each_pod = true,
       .capture = capture_cni,
       .advice = {
           .remedy =

@@ -27,6 +27,8 @@ class ApiThread : public ApiQueue, private Api {
   // Unset if nothing has changed since the last call.
   std::optional<ObjectUpdate> take_update();
   void confirm(Instant since) override;
+  // Until then, each change is handed on at once.
+  void batch_changes(Instant from) { transport_.batch_watches(from); }
   // The watches go on while a task waits for an answer.
   bool submit(Task task, bool urgent) override;
 

@@ -1,8 +1,6 @@
+// Keeps a long-running process small.
 #pragma once
 
-#include <malloc.h>
-
-#include <algorithm>
 #include <cstddef>
 
 namespace cpuwarden {
@@ -11,19 +9,14 @@ namespace cpuwarden {
 // page faults than the audit does, so this waits until the heap has shrunk.
 class HeapTrimmer {
  public:
-  void trim_if_shrunk() {
-    const std::size_t in_use = mallinfo2().uordblks;
-    peak_ = std::max(peak_, in_use);
-    if (peak_ - in_use > kWorthTrimming) {
-      malloc_trim(0);
-      peak_ = in_use;
-    }
-  }
+  void trim_if_shrunk();
 
  private:
-  static constexpr std::size_t kWorthTrimming = std::size_t{256} * 1024;
-
   std::size_t peak_ = 0;
 };
+
+// Unmaps the program's and its libraries' code. What is still in use comes back from the page cache
+// at its next use, and the kernel is free to reclaim what only start-up needed.
+void unmap_unused_code();
 
 }  // namespace cpuwarden
