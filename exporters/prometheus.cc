@@ -139,6 +139,11 @@ void add_leaks(const Audit& audit, MetricSet& set) {
   }
   std::map<std::string, CpuSet> leaked = {{std::string(kKubeletCpuLedger), {}},
                                           {std::string(kPowerLedger), {}}};
+  for (const Source source : kNodeSources) {
+    if (info_of(source).hands_out_cpus && audit.sources.ok(source)) {
+      leaked.try_emplace(std::string(name_of(source)));
+    }
+  }
   for (const Finding& finding : audit.findings) {
     if (finding.counts() && finding.kind == Kind::kCoreLeaked) {
       leaked[finding.ledger] |= finding.cpus;

@@ -169,7 +169,7 @@ Examples:
   sudo cpuwarden check
   cpuwarden check --path.rootfs ./node-copy --grace 0 --output json)"},
       {kPreflight, "preflight", "Say whether the kubelet would start again", R"(Exit status:
-  0  safe: it would accept its CPU and memory checkpoints
+  0  safe: it would accept its CPU, memory and DRA checkpoints
   1  unsafe
   2  unknown, or the call is wrong
 
@@ -238,6 +238,8 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_cache); }},
     {"--path.cni-networks", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/cni/networks",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_networks); }},
+    {"--path.nri", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/nri-resource-policy",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.nri); }},
     {"--path.state", "FOLDER", "Paths", kOnANode, "Journal and lock (/var/lib/cpuwarden)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.state_folder); }},
 
@@ -334,7 +336,7 @@ Result<Options> finish(ParsedFlags parsed) {
   }
   options.paths = HostPaths::under(parsed.overrides.rootfs);
   for (const auto path : {&HostPaths::sysfs, &HostPaths::procfs, &HostPaths::cgroupfs,
-                          &HostPaths::cni_cache, &HostPaths::cni_networks}) {
+                          &HostPaths::cni_cache, &HostPaths::cni_networks, &HostPaths::nri}) {
     if (!(parsed.overrides.*path).empty()) {
       options.paths.*path = parsed.overrides.*path;
     }

@@ -31,7 +31,8 @@ Preflight validate(NodeReader& reader) {
   reader.read_for_restart(snapshot);
   derive(snapshot);
   Preflight preflight{.verdicts = {call_with_parts(validate_cpu_checkpoint, snapshot),
-                                   call_with_parts(validate_memory_checkpoint, snapshot)}};
+                                   call_with_parts(validate_memory_checkpoint, snapshot),
+                                   call_with_parts(validate_dra_checkpoint, snapshot)}};
   for (const RestartVerdict& verdict : preflight.verdicts) {
     if (!verdict.refusals.empty()) {
       preflight.exit_status = kExitFailed;
@@ -43,10 +44,9 @@ Preflight validate(NodeReader& reader) {
 }
 
 std::string as_text(const Preflight& preflight) {
-  constexpr auto kHeadlines =
-      std::to_array<std::string_view>({"the kubelet would accept its CPU and memory checkpoints",
-                                       "the kubelet would not start again",
-                                       "it can't be told whether the kubelet would start again"});
+  constexpr auto kHeadlines = std::to_array<std::string_view>(
+      {"the kubelet would accept its checkpoints", "the kubelet would not start again",
+       "it can't be told whether the kubelet would start again"});
   std::string text =
       fmt::format("{}: {}\n", preflight.word(), kHeadlines.at(preflight.exit_status));
   for (const RestartVerdict& verdict : preflight.verdicts) {

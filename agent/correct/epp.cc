@@ -54,6 +54,10 @@ Attempt classify_failure(const Error& error, const HostPaths& paths, int cpu) {
   if (is_offline(paths, cpu)) {
     return {Outcome::kOffline, "the CPU is offline"};
   }
+  if (error.code == EBUSY && has_dynamic_epp(paths)) {
+    return {Outcome::kFailed,
+            "amd-pstate's dynamic EPP is on; write disabled to amd_pstate/dynamic_epp"};
+  }
   if (error.code == EBUSY && read_governor(paths, cpu) == "performance") {
     return {Outcome::kBlockedByGovernor,
             "the performance governor fixes EPP; switch the CPU to powersave"};

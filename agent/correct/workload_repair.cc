@@ -5,6 +5,7 @@
 #include "agent/io/json_writer.h"
 #include "agent/kube/queries.h"
 #include "agent/node/state/snapshot.h"
+#include "agent/sources/koordinator/annotations.h"
 #include "agent/sources/objects/collections.h"
 #include "agent/sources/objects/decode.h"
 
@@ -52,6 +53,12 @@ CpuSet removable(const WorkloadRepair& repair, const PowerWorkload& workload,
     const bool unfinished = pod != nullptr && pod->phase != PodPhase::kFinished;
     if (unfinished || !repair.dead_pods.contains(uid)) {
       cpus -= held.all();
+    }
+  }
+  // Koordinator's ledger is in no file, so it is not among the claims that were read again.
+  for (const auto& [uid, pod] : pods) {
+    if (pod.phase != PodPhase::kFinished) {
+      cpus -= koordinator_cpus_of(pod).value_or(CpuSet{});
     }
   }
   return cpus;
@@ -109,7 +116,9 @@ Result<CpuSet> remove_ids(const WorkloadRepair& repair, Api& api, const ClaimsRe
     return propagate(claims);
   }
   if (!claims->allows_writes) {
-    return fail("the kubelet's checkpoint has a bad checksum; see `cpuwarden preflight`");
+    return fail(
+        "a checkpoint of the kubelet's is missing or has a bad checksum; see `cpuwarden "
+        "preflight`");
   }
   if (decoded->workloads.empty() || decoded->workloads.front().cpus_pointer.empty()) {
     return CpuSet{};  // it is no longer this node's

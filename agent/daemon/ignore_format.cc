@@ -18,7 +18,8 @@ constexpr std::size_t kIdLength = 16;
 
 constexpr auto kLedgers =
     std::to_array({kKubeletCpuLedger, kKubeletMemoryLedger, kKubeletDeviceLedger, kPowerLedger,
-                   kCrioLedger, kCniLedger, kElasticQuotaLedger, kResourceQuotaLedger});
+                   kCrioLedger, kCniLedger, kDraCpuLedger, kNriLedger, kKoordinatorCpuLedger,
+                   kKubeletDraLedger, kElasticQuotaLedger, kResourceQuotaLedger});
 
 std::vector<std::string_view> rule_keys() {
   std::vector<std::string_view> keys = {"reason", "expires", "id", "kind", "severity", "cpus"};

@@ -26,7 +26,7 @@ CheckResult prepare_check(const CheckSpec& spec, const CheckConditions& conditio
     return result;
   }
   for (const Source source : spec.needs) {
-    if (conditions.sources[source].state == SourceState::kAbsent) {
+    if (conditions.sources[conditions.sources.standing_for(source)].state == SourceState::kAbsent) {
       result.skipped_because = fmt::format("{} is absent", name_of(source));
       result.retired = info_of(source).is_optional;
       return result;
@@ -41,7 +41,7 @@ CheckResult prepare_check(const CheckSpec& spec, const CheckConditions& conditio
         result.blind = true;
         return result;
       }
-      if (info_of(source).is_from_api) {
+      if (info_of(source).is_from_api && conditions.sources.ok(source)) {
         result.confirmed_at = conditions.confirmed_at;
       }
     }

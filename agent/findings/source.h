@@ -30,6 +30,10 @@ enum class Source : std::uint8_t {
   kInterrupts,
   kCpuinfo,
   kKubeletProcess,
+  kKubeletDra,
+  kDraCpu,
+  kNri,
+  kKoordinatorCpu,
   kNodes,
   kElasticQuotas,
   kResourceQuotas,
@@ -40,6 +44,7 @@ struct SourceInfo {
   std::string_view name;
   bool is_optional = false;  // it is absent by choice, so the findings that rested on it close
   bool is_from_api = false;
+  bool hands_out_cpus = false;
 };
 
 // In the order of the enumeration.
@@ -48,7 +53,7 @@ inline constexpr auto kSourceInfo = std::to_array<SourceInfo>({
     {.name = "cgroups"},
     {.name = "cpufreq"},
     {.name = "kubelet_config"},
-    {.name = "kubelet_cpu"},
+    {.name = "kubelet_cpu", .hands_out_cpus = true},
     {.name = "pod_logs"},
     {.name = "bpf", .is_optional = true},
     {.name = "pods", .is_optional = true, .is_from_api = true},
@@ -61,6 +66,10 @@ inline constexpr auto kSourceInfo = std::to_array<SourceInfo>({
     {.name = "interrupts"},
     {.name = "cpuinfo"},
     {.name = "kubelet_process"},
+    {.name = "kubelet_dra", .is_optional = true},
+    {.name = "dra_cpu", .is_optional = true, .hands_out_cpus = true},
+    {.name = "nri", .is_optional = true, .hands_out_cpus = true},
+    {.name = "koordinator_cpu", .is_optional = true, .is_from_api = true, .hands_out_cpus = true},
     {.name = "nodes", .is_optional = true, .is_from_api = true},
     {.name = "elastic_quotas", .is_optional = true, .is_from_api = true},
     {.name = "resource_quotas", .is_optional = true, .is_from_api = true},
@@ -87,6 +96,21 @@ class Sources {
   [[nodiscard]] bool ok(Source source) const { return (*this)[source].state == SourceState::kOk; }
   [[nodiscard]] bool failed(Source source) const {
     return (*this)[source].state == SourceState::kError;
+  }
+  // The ledgers of CPUs are merged, so for kKubeletCpu this gives the one that speaks for them all:
+  // one in error, or else one that is ok. Any other source stands for itself.
+  [[nodiscard]] Source standing_for(Source source) const {
+    if (source != Source::kKubeletCpu) {
+      return source;
+    }
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      const auto other = static_cast<Source>(i);
+      if (info_of(other).hands_out_cpus && !failed(source) &&
+          (failed(other) || (ok(other) && !ok(source)))) {
+        source = other;
+      }
+    }
+    return source;
   }
 
  private:

@@ -16,6 +16,7 @@ struct HostPaths {
   std::string device_plugins;  // stays where it is under any --root-dir of the kubelet
   std::string cni_cache;
   std::string cni_networks;
+  std::string nri;
 
   static HostPaths under(std::string_view root) {
     const std::string prefix(root.substr(0, root.find_last_not_of('/') + 1));
@@ -26,7 +27,8 @@ struct HostPaths {
             .kubelet = prefix + "/var/lib/kubelet",
             .device_plugins = prefix + "/var/lib/kubelet/device-plugins",
             .cni_cache = prefix + "/var/lib/cni/results",
-            .cni_networks = prefix + "/var/lib/cni/networks"};
+            .cni_networks = prefix + "/var/lib/cni/networks",
+            .nri = prefix + "/var/lib/nri-resource-policy"};
   }
 
   [[nodiscard]] std::string cpus() const { return sysfs + "/devices/system/cpu"; }

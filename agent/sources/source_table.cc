@@ -6,9 +6,12 @@
 #include "agent/sources/cni/source.h"
 #include "agent/sources/common/capture.h"
 #include "agent/sources/crio/source.h"
+#include "agent/sources/dra/source.h"
 #include "agent/sources/host/source.h"
+#include "agent/sources/koordinator/source.h"
 #include "agent/sources/kubelet/source.h"
 #include "agent/sources/kubelet_config/source.h"
+#include "agent/sources/nri/source.h"
 #include "agent/sources/objects/source.h"
 
 namespace cpuwarden {
@@ -27,14 +30,25 @@ SourceReader in_sequence(std::vector<SourceReader> readers) {
 // `doctor` lists them in this order.
 const std::vector<SourceModule>& source_table() {
   static const std::vector<SourceModule> kModules = {
-      topology_source(),       cgroups_source(),
-      kubelet_config_source(), kubelet_process_source(),
-      kubelet_cpu_source(),    kubelet_memory_source(),
-      kubelet_device_source(), pod_logs_source(),
-      numa_memory_source(),    interrupts_source(),
-      cpuinfo_source(),        cni_source(),
-      crio_source(),           pods_source(),
+      topology_source(),
+      cgroups_source(),
+      kubelet_config_source(),
+      kubelet_process_source(),
+      kubelet_cpu_source(),
+      kubelet_memory_source(),
+      kubelet_device_source(),
+      pod_logs_source(),
+      numa_memory_source(),
+      interrupts_source(),
+      cpuinfo_source(),
+      cni_source(),
+      crio_source(),
+      pods_source(),
       power_source(),
+      kubelet_dra_source(),
+      dra_cpu_source(),
+      nri_source(),
+      koordinator_cpu_source(),
   };
   return kModules;
 }

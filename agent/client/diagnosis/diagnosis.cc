@@ -72,8 +72,9 @@ std::string obstacle_to_all(const MachineView& machine, const PodView& pod) {
 }
 
 Aspect assess(const AspectRule& rule, const PodEvidence& evidence) {
-  for (const Source source : rule.needs) {
-    if (!evidence.machine.sources.ok(source)) {
+  for (const Source needed : rule.needs) {
+    if (const Source source = evidence.machine.sources.standing_for(needed);
+        !evidence.machine.sources.ok(source)) {
       return unmeasured(evidence.machine.trouble_with(source));
     }
   }

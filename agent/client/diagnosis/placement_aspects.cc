@@ -24,7 +24,7 @@ CpuSet nodes_of(const std::vector<const CpuView*>& cpus) {
 
 bool misplaces(const FindingView& finding, const PodView& pod) {
   if (finding.kind == Kind::kCoreConflict) {
-    return finding.ledger == kKubeletCpuLedger;
+    return finding.ledger != kPowerLedger && finding.severity != Severity::kInfo;
   }
   if (finding.kind ==
       Kind::kCpusetDrift) {  // a shared container on the wrong CPUs harms other pods, not itself
@@ -84,14 +84,14 @@ Aspect assess_cpus(const PodEvidence& evidence) {
               .advice = finding->advice,
               .loss = kRootCauseLoss};
   } else if (evidence.cpus.empty()) {
-    aspect.summary = "The kubelet gave the pod no exclusive CPUs.";
+    aspect.summary = "The pod was given no exclusive CPUs.";
     aspect.advice =
         "For CPUs of its own, a pod must be Guaranteed and ask for whole CPUs, on a node with the "
         "static CPU policy.";
   } else if (pinned_and([](const ContainerView& one) { return !one.allowed; })) {
     aspect = unmeasured("its cgroups have no cpuset to read");
   } else if (pinned_and([](const ContainerView& one) { return one.allowed != one.exclusive; })) {
-    aspect.summary = "A container's cpuset is not the one that the kubelet gave it.";
+    aspect.summary = "A container's cpuset is not the one that it was given.";
     aspect.advice = "Unless something else pins the pod, cpuset_drift opens when this has lasted.";
   } else if (std::ranges::any_of(evidence.findings, [&](const FindingView& one) {
                return one.kind == Kind::kCpusetDrift && is_about(one, pod) && !one.ignored;

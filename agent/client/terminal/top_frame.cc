@@ -94,8 +94,9 @@ Lines remarks(const MachineView& machine, std::size_t width) {
         Style::kWarning);
   }
   for (const Source source : kNodeSources) {
-    const bool is_vital =
-        source == Source::kCgroups || source == Source::kKubeletCpu || source == Source::kTopology;
+    const bool is_vital = source == Source::kCgroups ||
+                          source == machine.sources.standing_for(Source::kKubeletCpu) ||
+                          source == Source::kTopology;
     if (source != Source::kBpf &&
         (machine.sources.failed(source) || (is_vital && !machine.sources.ok(source)))) {
       say(fmt::format("Checks are skipped: {}.", machine.trouble_with(source)), Style::kWarning);

@@ -74,20 +74,23 @@ std::optional<Skip> without_kubelet(const Snapshot& snapshot) {
 std::vector<NodeCheck> checks_of_claims(std::string_view ledger, Source own) {
   return {
     {{kCoreLeaked, ledger, {own, kCgroups}, {kPods}}, run_for_ledger<check_core_leaked>},
-    {{kCoreStranded, ledger, {kPods, own, kTopology}}, run_for_ledger<check_core_stranded>},
-    {{kCoreUnaccounted, ledger, {own, kTopology, kKubeletConfig}},
-     run_for_ledger<check_core_unaccounted>, without_reserved_cpus},
     {{kCoreConflict, ledger, {own, kTopology}, {kKubeletConfig}},
      run_for_ledger<check_core_conflict>},
     {{kSharedPoolLow, ledger, {own, kTopology}}, run_for_ledger<check_shared_pool_low>},
     {{kCpusetDrift, ledger, {own, kCgroups, kTopology, kPodLogs}, {kKubeletConfig, kPods}},
      run_for_ledger<check_cpuset_drift>},
-    {{kPinningMissing, ledger, {kPods, own, kCgroups}}, run_for_ledger<check_pinning_missing>},
   };
 }
 
+// As a need, kKubeletCpu is met by any ledger of CPUs.
 std::vector<NodeCheck> other_checks() {
   return {
+    {{kCoreStranded, kKubeletCpuLedger, {kPods, kKubeletCpu, kTopology}},
+     run_for_ledger<check_core_stranded>},
+    {{kCoreUnaccounted, kKubeletCpuLedger, {kKubeletCpu, kTopology, kKubeletConfig}},
+     run_for_ledger<check_core_unaccounted>, without_reserved_cpus},
+    {{kPinningMissing, kKubeletCpuLedger, {kPods, kKubeletCpu, kCgroups}},
+     run<check_pinning_missing>},
     {{kCoreLeaked, kPowerLedger, {kPower, kKubeletCpu, kCgroups}, {kPods}},
      run<check_power_core_leaked>},
     {{kCoreConflict, kPowerLedger, {kPower}, {kKubeletConfig}}, run<check_power_core_conflict>},
@@ -114,6 +117,8 @@ std::vector<NodeCheck> other_checks() {
      run<check_cpu_checkpoint_invalid>, without_kubelet},
     {{kCheckpointInvalid, kKubeletMemoryLedger, {}, {kKubeletMemory, kKubeletConfig, kNumaMemory}},
      run<check_memory_checkpoint_invalid>, without_kubelet},
+    {{kCheckpointInvalid, kKubeletDraLedger, {kKubeletDra}, {kKubeletConfig}},
+     run<check_dra_checkpoint_invalid>},
     {{kMemoryLeaked, kKubeletMemoryLedger, {kKubeletMemory, kCgroups}, {kPods}},
      run<check_memory_leaked>},
     {{kMemoryMisplaced, "", {kCgroups, kNumaMemory, kPodLogs, kTopology},
@@ -139,7 +144,9 @@ void add_claim_sources(CheckSpec& spec) {
   const auto is_needed = [&](const ClaimLedger& ledger) {
     return std::ranges::count(spec.needs, ledger.source) > 0;
   };
-  if (std::ranges::any_of(claim_ledgers(), is_needed)) {
+  const bool may_use_claims =
+      spec.kind != kCheckpointInvalid && std::ranges::count(spec.may_use, kKubeletCpu) > 0;
+  if (may_use_claims || std::ranges::any_of(claim_ledgers(), is_needed)) {
     std::ranges::transform(claim_ledgers(), std::back_inserter(spec.may_use), &ClaimLedger::source);
   }
 }
@@ -157,7 +164,8 @@ std::vector<NodeCheck> node_checks() {
 }
 
 void mention_stopped_kubelet(CheckResult& result) {
-  const bool follows = info_of(result.kind).cleared_by_kubelet && result.ledger != kPowerLedger;
+  const bool follows = info_of(result.kind).cleared_by_kubelet && result.ledger != kPowerLedger &&
+                       result.ledger != kNriLedger && result.ledger != kKoordinatorCpuLedger;
   for (Finding& finding : result.findings) {
     if (follows || result.kind == kCheckpointInvalid) {
       finding.message += "; the kubelet is down";

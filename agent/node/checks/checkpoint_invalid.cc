@@ -33,4 +33,9 @@ Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletSta
   return as_findings(validate_memory_checkpoint(state, kubelet, memory_state));
 }
 
+Findings check_dra_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,
+                                      const NeighbourState& neighbours) {
+  return as_findings(validate_dra_checkpoint(state, kubelet, neighbours));
+}
+
 }  // namespace cpuwarden

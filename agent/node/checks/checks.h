@@ -17,9 +17,10 @@ Findings check_core_conflict(const CpuState& state);
 Findings check_power_core_conflict(const CpuState& state);
 Findings check_shared_pool_low(const CpuState& state);
 Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet);
-Findings check_pinning_missing(const CpuState& state);
+Findings check_pinning_missing(const CpuState& state, const KubeletState& kubelet);
 Findings check_core_intruded(const CpuState& state, const IntrusionState& observed);
-Findings check_epp_drift(const CpuState& state, const EppState& epp_state);
+Findings check_epp_drift(const CpuState& state, const EppState& epp_state,
+                         const TuningState& tunings);
 Findings check_epp_contested(const PodState& state, const EppState& epp_state);
 Findings check_power_tuning_drift(const CpuState& state, const TuningState& tunings);
 Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings);
@@ -27,11 +28,14 @@ Findings check_cgroup_orphaned(const CpuState& state);
 void add_more_orphans(const CpuState& state, FindingCollector& findings);
 Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state);
 Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters);
-Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet);
+Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet,
+                               const NeighbourState& neighbours);
 Findings check_pinned_throttled(const CpuState& state, const CounterState& counters);
 Findings check_cpu_checkpoint_invalid(const CpuState& state, const KubeletState& kubelet);
 Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,
                                          const MemoryState& memory_state);
+Findings check_dra_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,
+                                      const NeighbourState& neighbours);
 Findings check_memory_leaked(const PodState& state, const MemoryState& memory_state);
 Findings check_memory_misplaced(const CpuState& state, const MemoryState& memory_state);
 Findings check_hugetlb_limits(const PodState& state, const MemoryState& memory_state);

@@ -1,11 +1,14 @@
+#include <algorithm>
+
 #include "agent/node/checks/checks.h"
 #include "agent/node/derive/liveness.h"
 #include "agent/node/derive/sandboxes.h"
 
 namespace cpuwarden {
+namespace {
 
-Findings check_cni_cache_stale(const PodState& state, const NetworkState& networking) {
-  const CniCache& cache = networking.cni.cache;
+Findings stale_results_in(const CniCache& cache, const std::string& subject,
+                          const PodState& state) {
   if (cache.sampled.empty()) {
     return {};
   }
@@ -20,7 +23,8 @@ Findings check_cni_cache_stale(const PodState& state, const NetworkState& networ
   if (stale == 0 || just_booted(state)) {
     return {};
   }
-  return {{.severity = Severity::kInfo,
+  return {{.subject = subject,
+           .severity = Severity::kInfo,
            .object = cache.path,
            .actual = std::to_string(stale),
            .message = fmt::format("{} holds {} cached CNI result{} of sandboxes that are gone",
@@ -28,6 +32,15 @@ Findings check_cni_cache_stale(const PodState& state, const NetworkState& networ
            .advice =
                "Each is a network teardown that failed or never ran; see the runtime's log. "
                "They cost only inodes. Delete those whose id `crictl pods -q` does not list."}};
+}
+
+}  // namespace
+
+Findings check_cni_cache_stale(const PodState& state, const NetworkState& networking) {
+  Findings findings = stale_results_in(networking.cni.cache, "", state);
+  std::ranges::move(stale_results_in(networking.cni.multus_cache, "multus", state),
+                    std::back_inserter(findings));
+  return findings;
 }
 
 }  // namespace cpuwarden

@@ -80,7 +80,10 @@ Finding describe(const std::string& uid, const std::string& container, bool by_p
 Findings check_core_intruded(const CpuState& state, const IntrusionState& observed) {
   std::map<int, Intrusions> by_cpu;
   for (const Intrusion& intrusion : observed.intrusions) {
-    by_cpu[intrusion.cpu].push_back(&intrusion);
+    const std::string owner = value_in(state.ownership.cpus, intrusion.cpu).pod_uid;
+    if (!state.claims.lets_in(owner, intrusion.account.pod_uid)) {
+      by_cpu[intrusion.cpu].push_back(&intrusion);
+    }
   }
 
   std::map<std::tuple<std::string, std::string, bool>, Intrusions> by_victim;

@@ -1,4 +1,5 @@
 #include "agent/node/checks/checks.h"
+#include "agent/node/derive/claims.h"
 #include "agent/node/derive/liveness.h"
 #include "agent/node/derive/power.h"
 
@@ -28,16 +29,17 @@ Findings check_core_leaked(const CpuState& state) {
     if (held.all().empty() || !is_gone(liveness_of(state, uid))) {
       continue;
     }
+    const LedgerWording& wording = wording_of(held.ledger);
     Finding& finding = findings.emplace_back(Finding{
         .subject = uid,
         .cpus = held.all(),
         .per_cpu = true,
         .container = held.containers.size() == 1 ? held.containers.begin()->first : "",
         .message =
-            fmt::format("still assigned in the kubelet's checkpoint to pod {}, which is gone",
-                        state.names.pod(uid).str()),
-        .advice = "Check that the kubelet is running. If it is, starting any pod on this node, or "
-                  "restarting the kubelet, frees them. Do not edit the checkpoint."});
+            fmt::format("still assigned in {} to {}", wording.record,
+                        held.has_no_pod ? uid + ", which belongs to no pod"
+                                        : "pod " + state.names.pod(uid).str() + ", which is gone"),
+        .advice = std::string(wording.leak_advice)});
     finding.name_pod(uid, state.names);
   }
   return findings;

@@ -28,6 +28,14 @@ bool enforces(const CfsQuota& quota, Quantity limit) {
   return quota.quota_us >= micros(exact) && quota.quota_us <= micros(by_systemd);
 }
 
+// koordlet's CPU burst raises a quota for a while, and never lowers or lifts it.
+bool is_bursting(const std::optional<CfsQuota>& quota, Quantity limit, const std::string& uid,
+                 const NeighbourState& neighbours) {
+  const KoordinatorPod* pod = find_in(neighbours.koordinator_ledger, uid);
+  return pod != nullptr && pod->may_burst && quota && !quota->is_unlimited() && !limit.is_zero() &&
+         __int128_t{quota->quota_us} * 1000 > __int128_t{limit.millis()} * quota->period_us;
+}
+
 // The first of `allowed` is the one to report as expected.
 std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
                                const std::vector<Quantity>& allowed, const std::string& whose) {
@@ -74,7 +82,8 @@ std::vector<Quantity> allowed_for_pod(const Pod& pod, bool has_exclusive_cpus) {
 
 }  // namespace
 
-Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet) {
+Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet,
+                               const NeighbourState& neighbours) {
   Findings findings;
   const PodCgroup* current = nullptr;
   const Pod* pod = nullptr;
@@ -85,7 +94,8 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
       by_name = pod != nullptr ? pod->containers_by_name() : decltype(by_name)();
     }
     const Container* container = value_in(by_name, running.name);
-    if (pod == nullptr || container == nullptr) {
+    if (pod == nullptr || container == nullptr ||
+        !pod->crio_annotation(kQuotaAnnotation, running.name).empty()) {
       continue;
     }
     std::vector allowed = {value_in(container->limits, "cpu")};
@@ -95,19 +105,23 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     if (state.claims.entry(running.pod_uid, running.name) != nullptr) {
       allowed.emplace_back();
     }
-    if (auto finding =
-            compare(running.cgroup.details.quota, allowed, running.describe(state.names))) {
+    const auto& quota = running.cgroup.details.quota;
+    if (auto finding = compare(quota, allowed, running.describe(state.names));
+        finding && !is_bursting(quota, allowed.front(), running.pod_uid, neighbours)) {
       finding->writer = state.writes.to_container("", running.id, Setting::kQuota);
       findings.push_back(running.as_subject_of(*finding, state.names));
     }
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
     pod = spec_to_check(uid, cgroup, state, kubelet);
-    auto finding = pod == nullptr ? std::nullopt
-                                  : compare(cgroup.details.quota,
-                                            allowed_for_pod(*pod, state.claims.pods.contains(uid)),
-                                            "The cgroup of pod " + pod->name.str());
-    if (finding) {
+    // CRI-O lifts the pod's quota along with that of any one container.
+    if (pod == nullptr || pod->has_annotation_under(kQuotaAnnotation)) {
+      continue;
+    }
+    const std::vector allowed = allowed_for_pod(*pod, state.claims.pods.contains(uid));
+    if (auto finding =
+            compare(cgroup.details.quota, allowed, "The cgroup of pod " + pod->name.str());
+        finding && !is_bursting(cgroup.details.quota, allowed.front(), uid, neighbours)) {
       finding->subject = uid;
       finding->writer = state.writes.to_container(uid, "", Setting::kQuota);
       finding->name_pod(uid, state.names);

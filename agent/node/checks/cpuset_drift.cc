@@ -2,17 +2,16 @@
 
 #include "agent/base/text.h"
 #include "agent/node/checks/checks.h"
+#include "agent/node/checks/rival_owners.h"
 #include "agent/node/checks/running_containers.h"
+#include "agent/node/derive/claims.h"
 #include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr const char* kCpusetAdvice =
-    "The kubelet never reads a cpuset back, so this stays. Restart the container, and find what "
-    "rewrites its cpuset.";
 constexpr const char* kEmptyPoolAdvice =
-    "Every CPU is reserved or pinned, so the kubelet has no cpuset to give this container. Move a "
+    "Every CPU is reserved or pinned, so there is no cpuset to give this container. Move a "
     "pinned pod, or the unpinned ones, to another node.";
 constexpr const char* kAncestorAdvice =
     "Restarting a container does not help. Widen this cgroup's cpuset, or the AllowedCPUs= or "
@@ -27,8 +26,8 @@ bool is_management_pod(const CpuSet& actual, const CpuState& state, const Kubele
                               : !actual.intersects(state.claims.assigned()));
 }
 
-// The kubelet no longer updates an orphaned pod, which has a finding of its own.
-bool is_kubelets_to_pin(const RunningContainer& container, const PodState& state) {
+// Nothing updates an orphaned pod, which has a finding of its own.
+bool is_a_ledgers_to_pin(const RunningContainer& container, const PodState& state) {
   const Pod* pod = pod_spec(state, container.pod_uid);
   return !container.pod.kata && !is_orphan(state, container.pod_uid) &&
          (pod == nullptr || !pod->is_pinned_by_others());
@@ -57,8 +56,10 @@ class Drifts {
       finding.expected = (narrowed.allowed | narrowed.missing).str();
       finding.steady = finding.actual = narrowed.allowed.str();
       finding.message = fmt::format(
-          "Cgroup {} lacks {}, which the kubelet gave to {} below it", path,
+          "Cgroup {} lacks {}, which {} gave to {} below it", path,
           is_about_cpus() ? narrowed.missing.phrase() : "NUMA nodes " + narrowed.missing.str(),
+          wording_of(is_about_cpus() ? state_.claims.ledger_of(finding.pod_uid) : kKubeletCpuLedger)
+              .keeper,
           counted(narrowed.containers, "container"));
     }
     return std::move(findings_);
@@ -117,37 +118,94 @@ class Drifts {
   std::map<std::string, Narrowed> by_ancestor_;
 };
 
+// The exclusive CPUs that the container reaches, and has no right to.
+CpuSet trespass_of(const std::string& uid, const CpuSet& expected, const CpuSet& actual,
+                   const CpuState& state) {
+  // An ephemeral container has no entry, and gets the set of its pod.
+  const PodClaims* own = find_in(state.claims.pods, uid);
+  if (own != nullptr && own->ledger != kKubeletCpuLedger && own->pod_level.covers(actual)) {
+    return {};
+  }
+  CpuSet trespass;
+  for (const int cpu : actual - expected) {
+    const CpuHolder& holder = state.ownership.cpus.at(cpu);
+    if (holder.pool == Pool::kExclusive && !state.claims.lets_in(holder.pod_uid, uid)) {
+      trespass.add(cpu);
+    }
+  }
+  return trespass;
+}
+
+// The CPUs by which the cpuset is wrong.
+CpuSet deviation(const CpuSet& expected, const CpuSet& actual, const CpuSet& trespass,
+                 Leeway leeway) {
+  switch (leeway) {
+    case Leeway::kNone:
+      return (actual - expected) | (expected - actual);
+    case Leeway::kNarrower:
+      return actual - expected;
+    case Leeway::kAlsoShared:
+      return trespass | (expected - actual);
+    case Leeway::kOffExclusive:
+      return trespass;
+    case Leeway::kAny:
+      break;
+  }
+  return {};
+}
+
+std::string describe_promise(const Confinement& given, const CpuSet& expected, bool is_pinned,
+                             const CpuClaims& claims) {
+  if (expected.empty()) {
+    return "the shared pool is empty";
+  }
+  const bool is_of_one_ledger = std::ranges::all_of(
+      claims.pods, [&](const auto& entry) { return entry.second.ledger == given.ledger; });
+  return is_pinned || (given.leeway == Leeway::kNone && is_of_one_ledger)
+             ? fmt::format("{} gave it {}", wording_of(given.ledger).keeper, expected.phrase())
+             : "the shared pool is " + expected.phrase();
+}
+
+std::string advice_for_drift(const Confinement& given, const CpuSet& expected, bool has_rival) {
+  if (has_rival) {
+    return kTwoOwnersAdvice;
+  }
+  return std::string(expected.empty() ? kEmptyPoolAdvice : wording_of(given.ledger).drift_advice);
+}
+
 }  // namespace
 
 Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) {
   const CpuClaims& claims = state.claims;
   const CpuSet& online = state.topology.online;
-  const CpuSet exclusive = state.ownership.in(Pool::kExclusive);
   Drifts drifts(state, &AncestorCpuset::cpus);
   for (const RunningContainer& container : running_containers(state)) {
-    if (!claims.pins || !is_kubelets_to_pin(container, state)) {
+    if (!claims.pins || !is_a_ledgers_to_pin(container, state)) {
       continue;
     }
-    const CpuSet* pinned = claims.entry(container.pod_uid, container.name);
-    const CpuSet expected = (pinned != nullptr ? *pinned : claims.shared) & online;
+    const std::string& uid = container.pod_uid;
+    const bool is_pinned = claims.entry(uid, container.name) != nullptr;
+    const Confinement given = claims.confinement_of(uid, container.name);
+    const CpuSet expected = given.cpus & online;
     const CpuSet actual = container.cgroup.cpus.value_or(expected) & online;
-    const CpuSet trespass = (actual - expected) & exclusive;
-    if (actual == expected || (expected.empty() && (pinned != nullptr || trespass.empty())) ||
-        (pinned == nullptr && is_management_pod(actual, state, kubelet))) {
+    const CpuSet trespass = trespass_of(uid, expected, actual, state);
+    const CpuSet wrong = deviation(expected, actual, trespass, given.leeway);
+    if (wrong.empty() || (expected.empty() && (is_pinned || trespass.empty())) ||
+        (!is_pinned && is_management_pod(actual, state, kubelet))) {
       continue;
     }
+    const PodClaims* rival = find_in(claims.rivals, uid);
     drifts.add(
-        {.severity =
-             pinned != nullptr || !trespass.empty() ? Severity::kCritical : Severity::kWarning,
-         .cpus = (actual - expected) | (expected - actual),
+        {.severity = is_pinned || !trespass.empty() ? Severity::kCritical : Severity::kWarning,
+         .cpus = wrong,
          .resource = "cpus",
-         .writer = state.writes.to_container(container.pod_uid, container.id, Setting::kCpus),
-         .message = fmt::format(
-             "{} may run on {}, but {}{}", container.describe(state.names), actual.phrase(),
-             expected.empty() ? "the shared pool is empty"
-                              : "the kubelet gave it " + expected.phrase(),
-             trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase()),
-         .advice = expected.empty() ? kEmptyPoolAdvice : kCpusetAdvice},
+         .writer = state.writes.to_container(uid, container.id, Setting::kCpus),
+         .message =
+             fmt::format("{} may run on {}, but {}{}{}", container.describe(state.names),
+                         actual.phrase(), describe_promise(given, expected, is_pinned, claims),
+                         rival != nullptr ? mention_rival(*rival) : "",
+                         trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase()),
+         .advice = advice_for_drift(given, expected, rival != nullptr)},
         container, expected, actual);
   }
   return std::move(drifts).finish();
@@ -163,7 +221,7 @@ Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state
     const CpuSet expected =
         memory_state.memory_ledger.nodes_of(container.pod_uid, container.name) & with_memory;
     const CpuSet actual = container.cgroup.details.mems.value_or(expected);
-    if (expected.empty() || actual == expected || !is_kubelets_to_pin(container, state)) {
+    if (expected.empty() || actual == expected || !is_a_ledgers_to_pin(container, state)) {
       continue;
     }
     drifts.add(
@@ -172,7 +230,7 @@ Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state
          .writer = state.writes.to_container(container.pod_uid, container.id, Setting::kMems),
          .message = fmt::format("{} may take memory from NUMA nodes {}, but the kubelet gave it {}",
                                 container.describe(state.names), actual.str(), expected.str()),
-         .advice = kCpusetAdvice},
+         .advice = std::string(wording_of(kKubeletCpuLedger).drift_advice)},
         container, expected, actual);
   }
   return std::move(drifts).finish();

@@ -8,8 +8,12 @@ namespace cpuwarden {
 namespace {
 
 std::string advice_for(int cpu, const CpuFreq& actual, const PodState& state,
-                       const EppState& epp_state) {
+                       const EppState& epp_state, const TuningState& tunings) {
   const EppHistory past = value_in(epp_state.epp_history, cpu);
+  if (tunings.has_dynamic_epp) {
+    return "amd-pstate's dynamic EPP is on, so the driver picks EPP and refuses every write. Write "
+           "disabled to /sys/devices/system/cpu/amd_pstate/dynamic_epp first.";
+  }
   if (past.refusal) {
     return fmt::format("The correction failed: {}.", past.refusal->cause);
   }
@@ -27,7 +31,7 @@ std::string advice_for(int cpu, const CpuFreq& actual, const PodState& state,
 }
 
 void compare_with_declared(const PodState& state, const EppState& epp_state,
-                           PerCpuFindings& drifts) {
+                           const TuningState& tunings, PerCpuFindings& drifts) {
   for (const auto& [cpu, wanted] : epp_state.wanted_epp) {
     const CpuFreq* actual = find_in(epp_state.cpufreq, cpu);
     if (actual == nullptr || actual->epp == wanted.value) {
@@ -38,7 +42,7 @@ void compare_with_declared(const PodState& state, const EppState& epp_state,
                     .writer = state.writes.to_epp(cpu),
                     .message = fmt::format("EPP is {}, but {} wants {}", actual->epp,
                                            wanted.declared_by, wanted.value),
-                    .advice = advice_for(cpu, *actual, state, epp_state)};
+                    .advice = advice_for(cpu, *actual, state, epp_state, tunings)};
     if (!wanted.pod_uid.empty()) {
       finding.name_pod(wanted.pod_uid, state.names);
       finding.message += " for pod " + state.names.pod(wanted.pod_uid).str();
@@ -71,7 +75,11 @@ std::map<long, std::string> usual_epp_by_kind(const CpuState& state, const EppSt
 void compare_with_neighbours(const CpuState& state, const EppState& epp_state,
                              PerCpuFindings& drifts) {
   const auto usual = usual_epp_by_kind(state, epp_state);
-  for (const int cpu : state.ownership.ownerless()) {
+  const char* const remedy =
+      power_manager_applies(state)
+          ? "The power manager has no shared profile that says what is wanted; create one."
+          : "Declare what you want with --epp.exclusive and --epp.shared.";
+  for (const int cpu : state.ownership.ownerless() - reserved_by_manager(state.objects)) {
     const CpuFreq* actual = find_in(epp_state.cpufreq, cpu);
     const auto* expected = actual != nullptr ? find_in(usual, actual->hardware_max_khz) : nullptr;
     if (expected != nullptr && *expected != actual->epp) {
@@ -81,19 +89,25 @@ void compare_with_neighbours(const CpuState& state, const EppState& epp_state,
                        .writer = state.writes.to_epp(cpu),
                        .message = fmt::format("EPP is {} with no owner; most shared CPUs have {}",
                                               actual->epp, *expected),
-                       .advice = "A pod may have left it behind. Declare what you want with "
-                                 "--epp.exclusive and --epp.shared."});
+                       .advice = fmt::format("A pod may have left it behind. {}", remedy)});
     }
   }
 }
 
+// A manager's workloads may outlive its profiles, and then nothing says what the shared pool wants.
+bool lacks_shared_profile(const PodState& state) {
+  const PowerWorkload* shared = shared_workload(state.objects);
+  return power_manager_applies(state) &&
+         (shared == nullptr || profile_for(state.objects, *shared, shared->profile) == nullptr);
+}
+
 }  // namespace
 
-Findings check_epp_drift(const CpuState& state, const EppState& epp_state) {
+Findings check_epp_drift(const CpuState& state, const EppState& epp_state,
+                         const TuningState& tunings) {
   PerCpuFindings drifts;
-  if (epp_is_declared(state)) {
-    compare_with_declared(state, epp_state, drifts);
-  } else {
+  compare_with_declared(state, epp_state, tunings, drifts);
+  if (!epp_is_declared(state) || lacks_shared_profile(state)) {
     compare_with_neighbours(state, epp_state, drifts);
   }
   return drifts.all();

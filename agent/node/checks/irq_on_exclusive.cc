@@ -12,7 +12,8 @@ constexpr std::size_t kMostIrqsNamed = 5;
 // With "housekeeping", CRI-O leaves interrupts on each container's first core.
 bool asked_for_none(int cpu, const CpuHolder& holder, const CpuState& state) {
   const Pod* pod = holder.pool == Pool::kExclusive ? pod_spec(state, holder.pod_uid) : nullptr;
-  const std::string asked = pod != nullptr ? value_in(pod->annotations, kIrqAnnotation) : "";
+  const std::string asked =
+      pod != nullptr ? pod->crio_annotation(kIrqAnnotation, holder.container) : "";
   const CpuSet* held = state.claims.entry(holder.pod_uid, holder.container);
   if (asked == "housekeeping" && held != nullptr) {
     return value_in(state.topology.cpus, cpu).core !=

@@ -25,6 +25,10 @@ std::string contradiction(std::string_view key, const std::string& value, const 
     const std::string_view* vendor = find_in(kVendors, cpu.vendor);
     return vendor != nullptr && *vendor != key ? "the CPU's vendor is " + cpu.vendor : "";
   }
+  if (strip_prefix(key, kHostModel)) {
+    const bool is_amds = key.starts_with("EPYC") || key.starts_with("Opteron");
+    return is_amds && cpu.vendor == "GenuineIntel" ? "the CPU's vendor is " + cpu.vendor : "";
+  }
   if (strip_prefix(key, "cpu-feature.node.kubevirt.io/") ||
       strip_prefix(key, "host-model-required-features.node.kubevirt.io/") ||
       strip_prefix(key, "feature.node.kubernetes.io/cpu-feature-")) {
@@ -34,23 +38,6 @@ std::string contradiction(std::string_view key, const std::string& value, const 
                : "";
   }
   return {};
-}
-
-// Every host-model label but the true one, which is the one that the node also offers to guests.
-std::vector<std::string> surplus_host_models(const StringMap& labels) {
-  std::vector<std::string> models;
-  for (const auto& [key, value] : labels) {
-    if (key.starts_with(kHostModel) && value == "true") {
-      models.push_back(key);
-    }
-  }
-  const auto offered = std::ranges::find_if(models, [&](const std::string& key) {
-    return labels.contains("cpu-model.node.kubevirt.io/" + key.substr(kHostModel.size()));
-  });
-  if (!models.empty()) {
-    models.erase(offered != models.end() ? offered : models.begin());
-  }
-  return models;
 }
 
 Finding stale(const std::string& label, const std::string& why, const AuditContext& state) {
@@ -70,14 +57,26 @@ Findings check_label_stale(const PodState& state, const CpuModelState& model) {
   if (node.labels_frozen || just_booted(state)) {  // the labeller has yet to see new hardware
     return findings;
   }
+  std::vector<std::string> models;
   for (const auto& [key, value] : node.labels) {
     if (const std::string why = contradiction(key, value, model.cpu_identity); !why.empty()) {
       findings.push_back(stale(key, why, state));
+    } else if (key.starts_with(kHostModel) && value == "true") {
+      models.push_back(key);
     }
   }
-  for (const std::string& key : surplus_host_models(node.labels)) {
-    findings.push_back(
-        stale(key, "it has another host model too, and only one can be true", state));
+  if (models.size() < 2) {
+    return findings;
+  }
+  // The true model need not be on offer to guests while an older one is, so the other labels can't
+  // tell which is stale.
+  for (const std::string& key : models) {
+    Finding& finding = findings.emplace_back(stale(
+        key, "it has another host model too, and the labels do not show which one is true", state));
+    finding.advice = fmt::format(
+        "A VM may be scheduled here and fail. Run `kubectl label node {} {}-`, and restart "
+        "virt-handler on it, which puts the true one back.",
+        state.host.name, join(models, "- "));
   }
   return findings;
 }

@@ -7,7 +7,8 @@ namespace {
 // With pod-level resources, pinning depends on a feature gate, so such pods are left out.
 bool may_be_pinned(const Pod& pod) {
   return pod.guaranteed && pod.pod_requests.empty() && pod.pod_limits.empty() &&
-         !pod.is_pinned_by_others() && !pod.deleting && pod.phase != PodPhase::kFinished;
+         !pod.is_pinned_by_others() && !pod.annotations.contains(kKoordinatorCpusAnnotation) &&
+         !pod.deleting && pod.phase != PodPhase::kFinished;
 }
 
 // The API's status lags, so the container must also have tasks in the kernel.
@@ -18,11 +19,11 @@ bool is_running(const Container& container, const PodCgroup& cgroup) {
 
 }  // namespace
 
-Findings check_pinning_missing(const CpuState& state) {
+Findings check_pinning_missing(const CpuState& state, const KubeletState& kubelet) {
   Findings findings;
   for (const auto& [uid, pod] : state.objects.pods) {
     const PodCgroup* cgroup = find_in(state.cgroups, uid);
-    if (!state.claims.pins || cgroup == nullptr || cgroup->kata || !may_be_pinned(pod)) {
+    if (!kubelet.cpu_ledger.pins() || cgroup == nullptr || cgroup->kata || !may_be_pinned(pod)) {
       continue;
     }
     for (const Container& container : pod.containers) {

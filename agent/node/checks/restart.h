@@ -37,6 +37,8 @@ struct RestartVerdict {
 RestartVerdict validate_cpu_checkpoint(const CpuState& state, const KubeletState& kubelet);
 RestartVerdict validate_memory_checkpoint(const PodState& state, const KubeletState& kubelet,
                                           const MemoryState& memory_state);
+RestartVerdict validate_dra_checkpoint(const PodState& state, const KubeletState& kubelet,
+                                       const NeighbourState& neighbours);
 
 // What both managers check first.
 struct CheckpointHead {

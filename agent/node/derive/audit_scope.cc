@@ -91,13 +91,16 @@ void copy_all_but_empty_orphans(const Snapshot& from, const PodUids& needed, Sna
 
 bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid) {
   const PodCgroup* cgroup = find_in(snapshot.cgroups, uid);
-  return snapshot.claims.pods.contains(uid) || snapshot.memory_ledger.pods.contains(uid) ||
+  const Pod* spec = find_in(snapshot.objects.pods, uid);
+  return (spec != nullptr && spec->annotations.contains(kKoordinatorCpusAnnotation)) ||
+         snapshot.claims.pods.contains(uid) || snapshot.memory_ledger.pods.contains(uid) ||
          snapshot.ownership.pinned_by_pod.contains(uid) ||
          std::ranges::any_of(snapshot.history.last_owner,
                              [&](const auto& entry) { return entry.second == uid; }) ||
-         (cgroup != nullptr && !pinned_cpus_of(*cgroup, snapshot.ownership.in(Pool::kShared),
-                                               snapshot.ownership.reserved.value_or({}))
-                                    .empty());
+         (cgroup != nullptr &&
+          !pinned_cpus_of(*cgroup, snapshot.ownership.in(Pool::kShared),
+                          snapshot.ownership.reserved.value_or({}), snapshot.claims)
+               .empty());
 }
 
 PodUids pods_bearing_on_ownership(const Snapshot& snapshot) {

@@ -1,39 +1,74 @@
 #include "agent/node/derive/claims.h"
 
+#include <algorithm>
 #include <array>
 
-#include "agent/findings/finding.h"
-#include "agent/node/derive/kubelet_claims.h"
+#include "agent/node/derive/ledgers/kubelet_claims.h"
+#include "agent/node/derive/ledgers/neighbour_claims.h"
+#include "agent/node/derive/ledgers/pool_cpusets.h"
 
 namespace cpuwarden {
 namespace {
 
-// The first of these that pins CPUs and has a shared pool decides what the shared pool is.
-constexpr auto kClaimLedgers = std::to_array<ClaimLedger>({
-    {kKubeletCpuLedger, Source::kKubeletCpu, kubelet_claims},
-});
+bool pin_one_container(const PodClaims& first, const PodClaims& second) {
+  return !first.pod_level.empty() || !second.pod_level.empty() ||
+         std::ranges::any_of(second.containers, [&](const auto& entry) {
+           return first.containers.contains(entry.first);
+         });
+}
+
+// Returns the CPUs that this makes exclusive.
+CpuSet add_pod_claims(const std::string& uid, const PodClaims& held, CpuClaims& merged) {
+  const auto [known, is_new] = merged.pods.try_emplace(uid, held);
+  if (!is_new && pin_one_container(known->second, held)) {
+    merged.rivals.try_emplace(uid, held);
+    return {};
+  }
+  known->second.containers.insert(held.containers.begin(), held.containers.end());
+  return held.all();
+}
 
 // Returns the ledger's shared pool, if it has one, and all of its exclusive CPUs.
 std::pair<std::optional<CpuSet>, CpuSet> add_claims(const LedgerClaims& own,
                                                     std::string_view ledger, CpuClaims& merged) {
   std::optional<CpuSet> shared;
-  CpuSet exclusive;
+  std::map<std::string, PodClaims> pods;
   for (const CpuClaim& claim : own.claims) {
-    if (!claim.is_exclusive) {
+    if (claim.pod_uid.empty()) {
       shared = shared.value_or(CpuSet{}) | claim.cpus;
       continue;
     }
-    PodClaims& pod =
-        merged.pods.try_emplace(claim.pod_uid, PodClaims{{}, ledger, own.age}).first->second;
-    (claim.container.empty() ? pod.pod_level : pod.containers[claim.container]) |= claim.cpus;
-    exclusive |= claim.cpus;
+    if (!claim.is_exclusive || claim.leeway != Leeway::kNone) {
+      merged.confinements.try_emplace(
+          {claim.pod_uid, claim.container},
+          Confinement{ledger, claim.is_exclusive ? CpuSet{} : claim.cpus, claim.leeway});
+    }
+    if (claim.is_exclusive) {
+      const PodClaims none{{}, ledger, own.age, claim.lends_to_batch, claim.has_no_pod};
+      PodClaims& pod = pods.try_emplace(claim.pod_uid, none).first->second;
+      (claim.container.empty() ? pod.pod_level : pod.containers[claim.container]) |= claim.cpus;
+    }
   }
+  CpuSet exclusive;
+  for (const auto& [uid, held] : pods) {
+    exclusive |= add_pod_claims(uid, held, merged);
+  }
+  merged.batch_pods.insert(own.batch_pods.begin(), own.batch_pods.end());
   return {shared, exclusive};
 }
 
 }  // namespace
 
-std::span<const ClaimLedger> claim_ledgers() { return kClaimLedgers; }
+// If two pin one container, the earlier is its owner and the later its rival.
+std::span<const ClaimLedger> claim_ledgers() {
+  static const std::array kLedgers = {kubelet_ledger(), dra_cpu_ledger(), nri_cpu_ledger(),
+                                      koordinator_cpu_ledger()};
+  return kLedgers;
+}
+
+const LedgerWording& wording_of(std::string_view ledger) {
+  return std::ranges::find(claim_ledgers(), ledger, &ClaimLedger::name)->wording;
+}
 
 CpuClaims merge_claims(const Snapshot& snapshot, std::span<const ClaimLedger> ledgers) {
   CpuClaims merged{.shared_ledger = ledgers.front().name};
@@ -45,20 +80,25 @@ CpuClaims merge_claims(const Snapshot& snapshot, std::span<const ClaimLedger> le
     const auto [own_shared, own_exclusive] = add_claims(own, ledger.name, merged);
     if (own.pins && own_shared && !shared) {
       shared = own_shared;
-      merged.shared_ledger = ledger.name;
     } else {
       taken_from_shared |= own_exclusive;
     }
+    if (own.pins) {
+      merged.shared_ledger = std::exchange(merged.pins, true) ? merged.shared_ledger : ledger.name;
+      merged.shared_leeway = std::max(merged.shared_leeway, own.shared_leeway);
+    }
+    const bool is_ok = snapshot.sources.ok(ledger.source);
     const bool failed = snapshot.sources.failed(ledger.source);
     has_error = has_error || failed;
-    merged.pins = merged.pins || own.pins;
-    merged.is_current = merged.is_current || snapshot.sources.ok(ledger.source);
+    merged.may_lag = merged.may_lag || (is_ok && info_of(ledger.source).is_from_api);
+    merged.is_current = merged.is_current || is_ok;
     merged.is_unknown = merged.is_unknown || (failed && !own.has_been_read);
     merged.allows_writes = merged.allows_writes && own.allows_writes;
   }
   // The keeper of the shared pool does not know of the CPUs that the other ledgers hand out.
   merged.shared = shared.value_or(snapshot.topology.online) - taken_from_shared;
   merged.is_current = merged.is_current && !has_error;
+  merged.pool_cpusets = find_pool_cpusets(snapshot, merged);
   return merged;
 }
 

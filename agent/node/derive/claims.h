@@ -1,6 +1,7 @@
 // The table of the ledgers that hand out CPUs, and the merge of their claims.
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,26 +14,42 @@ namespace cpuwarden {
 struct CpuClaim {
   std::string pod_uid;    // empty for the shared pool
   std::string container;  // empty for a claim of the whole pod
-  CpuSet cpus;
+  CpuSet cpus;            // if it is not exclusive, empty stands for the shared pool
   bool is_exclusive = true;
+  Leeway leeway = Leeway::kNone;
+  bool lends_to_batch = false;
+  bool has_no_pod = false;  // then `pod_uid` is the id that the ledger has for it
 };
 
 // What one ledger says.
 struct LedgerClaims {
   std::vector<CpuClaim> claims;
+  std::set<std::string> batch_pods;
   bool has_been_read = false;
-  bool pins = false;  // its keeper sets cpusets
+  bool pins = false;                     // its keeper sets cpusets
+  Leeway shared_leeway = Leeway::kNone;  // of the containers that it has no claim for
   bool allows_writes = true;
   Duration age{};  // since it was last written
 };
 
+// How findings speak of a ledger.
+struct LedgerWording {
+  std::string_view keeper;  // "the kubelet"
+  std::string_view record;  // "the kubelet's checkpoint"
+  std::string_view leak_advice;
+  std::string_view conflict_advice;
+  std::string_view drift_advice;
+};
+
 struct ClaimLedger {
   std::string_view name;
-  Source source;
-  LedgerClaims (*claims)(const Snapshot& snapshot);
+  Source source{};
+  LedgerClaims (*claims)(const Snapshot& snapshot) = nullptr;
+  LedgerWording wording;
 };
 
 std::span<const ClaimLedger> claim_ledgers();
+const LedgerWording& wording_of(std::string_view ledger);
 CpuClaims merge_claims(const Snapshot& snapshot,
                        std::span<const ClaimLedger> ledgers = claim_ledgers());
 

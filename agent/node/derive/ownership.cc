@@ -1,7 +1,9 @@
 #include "agent/node/derive/ownership.h"
 
+#include <algorithm>
+
 #include "agent/base/lookup.h"
-#include "agent/node/derive/kubelet_claims.h"
+#include "agent/node/derive/ledgers/kubelet_claims.h"
 #include "agent/node/derive/liveness.h"
 #include "agent/node/state/snapshot.h"
 
@@ -91,7 +93,7 @@ void find_pinned_containers(const Snapshot& snapshot, const std::set<std::string
   const CpuSet shared = ownership.in(Pool::kShared);
   const CpuSet reserved = ownership.reserved.value_or({});
   const auto add = [&](const std::string& uid, const PodCgroup& pod) {
-    if (CpuSet pinned = pinned_cpus_of(pod, shared, reserved); !pinned.empty()) {
+    if (CpuSet pinned = pinned_cpus_of(pod, shared, reserved, snapshot.claims); !pinned.empty()) {
       ownership.pinned |= pinned;
       ownership.pinned_by_pod[uid] = std::move(pinned);
     }
@@ -114,11 +116,13 @@ void find_pinned_containers(const Snapshot& snapshot, const std::set<std::string
 }  // namespace
 
 // A shared container spans the shared pool, and the reserved CPUs too unless that is forbidden.
-CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved) {
+CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved,
+                      const CpuClaims& claims) {
   CpuSet pinned;
   for (const auto& [id, container] : pod.containers) {
     if (container.has_tasks && container.cpus && !container.cpus->intersects(reserved) &&
-        (shared.empty() || !container.cpus->covers(shared))) {
+        (shared.empty() || !container.cpus->covers(shared)) &&
+        std::ranges::count(claims.pool_cpusets, *container.cpus) == 0) {
       pinned |= *container.cpus;
     }
   }

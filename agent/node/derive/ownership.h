@@ -11,6 +11,7 @@ Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>
 CpuSet quiet_cpus(const CpuState& state);
 
 // The CPUs that the pod's running containers are confined to, whatever a ledger says.
-CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved);
+CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved,
+                      const CpuClaims& claims);
 
 }  // namespace cpuwarden

@@ -24,4 +24,31 @@ std::string_view CpuClaims::ledger_of(const std::string& pod_uid) const {
   return pod != nullptr ? pod->ledger : shared_ledger;
 }
 
+Confinement CpuClaims::confinement_of(const std::string& pod_uid,
+                                      const std::string& container) const {
+  const Confinement* own = nullptr;
+  if (!confinements.empty()) {
+    own = find_in(confinements, std::pair(pod_uid, container));
+    own = own != nullptr ? own : find_in(confinements, std::pair(pod_uid, std::string()));
+  }
+  const std::string_view ledger = ledger_of(pod_uid);
+  if (const CpuSet* pinned = entry(pod_uid, container)) {
+    // A ledger that did not pin the container may only say that it can't be judged.
+    const bool applies = own != nullptr && (own->ledger == ledger || own->leeway == Leeway::kAny);
+    return {ledger, *pinned, applies ? own->leeway : Leeway::kNone};
+  }
+  if (rivals.contains(pod_uid)) {
+    return {ledger, shared, Leeway::kAny};
+  }
+  if (own != nullptr) {
+    return {own->ledger, own->cpus.empty() ? shared : own->cpus, own->leeway};
+  }
+  return {shared_ledger, shared, shared_leeway};
+}
+
+bool CpuClaims::lets_in(const std::string& owner, const std::string& guest) const {
+  const PodClaims* held = find_in(pods, owner);
+  return held != nullptr && held->lends_to_batch && batch_pods.contains(guest);
+}
+
 }  // namespace cpuwarden

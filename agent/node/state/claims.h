@@ -1,9 +1,13 @@
 // Which CPUs are promised to which containers, whoever made the promise.
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "agent/base/cpu_set.h"
 #include "agent/base/time.h"
@@ -29,7 +33,25 @@ CpuSet all_cpus_of(const Pods& pods) {
 
 struct PodClaims : PodCpus {
   std::string_view ledger;
-  Duration age{};  // since that ledger was last written
+  Duration age{};               // since that ledger was last written
+  bool lends_to_batch = false;  // batch pods run on these CPUs by design
+  bool has_no_pod = false;      // then its key is the id that the ledger has for it
+};
+
+// How a container's cpuset may differ, by design, from the CPUs that it was given.
+enum class Leeway : std::uint8_t {
+  kNone,
+  kNarrower,
+  kAlsoShared,
+  kOffExclusive,  // anything that stays off the exclusive CPUs of others
+  kAny,
+};
+
+// The CPUs that a ledger gave a container, exclusive or not.
+struct Confinement {
+  std::string_view ledger;
+  CpuSet cpus;
+  Leeway leeway = Leeway::kNone;
 };
 
 // The claims of every ledger, merged. Checks, metrics and EPP use only these, and no single ledger.
@@ -37,7 +59,16 @@ struct CpuClaims {
   bool pins = false;  // otherwise no ledger sets cpusets, and every CPU is shared
   CpuSet shared;
   std::map<std::string, PodClaims> pods;  // the exclusive claims, by UID
+  // A second ledger's claims on containers that are pinned already. They are in none of the above.
+  std::map<std::string, PodClaims> rivals;
+  // The exceptions to "its own CPUs, or else the shared pool", by UID and container. An empty name
+  // stands for every container of the pod, and an empty set for the usual CPUs.
+  std::map<std::pair<std::string, std::string>, Confinement> confinements;
+  std::set<std::string> batch_pods;
+  Leeway shared_leeway = Leeway::kNone;
+  std::vector<CpuSet> pool_cpusets;  // the parts of the shared pool that unpinned pods are kept to
   std::string_view shared_ledger;
+  bool may_lag = false;       // a ledger comes from a cache, and can't be read again before a write
   bool is_current = false;    // a ledger was read just now, and none is in error
   bool is_unknown = false;    // a ledger is in error, and has never been readable
   bool allows_writes = true;  // false if a ledger may not say what its keeper believes
@@ -47,6 +78,10 @@ struct CpuClaims {
   [[nodiscard]] const CpuSet* entry(const std::string& pod_uid, const std::string& container) const;
   // The ledger that holds the pod's claims, or else the one that keeps the shared pool.
   [[nodiscard]] std::string_view ledger_of(const std::string& pod_uid) const;
+  [[nodiscard]] Confinement confinement_of(const std::string& pod_uid,
+                                           const std::string& container) const;
+  // Whether `guest` runs on the exclusive CPUs of `owner` by design.
+  [[nodiscard]] bool lets_in(const std::string& owner, const std::string& guest) const;
 };
 
 }  // namespace cpuwarden

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "agent/base/names.h"
+#include "agent/base/text.h"
 
 namespace cpuwarden {
 
@@ -43,6 +44,12 @@ struct CniCache {
 struct Cni {
   std::map<std::string, CniNetwork> networks;
   CniCache cache;
+  CniCache multus_cache;
 };
+
+// Multus names a pod's further interfaces net1, net2 and so on. Other runtimes use ethN.
+inline bool is_multus_interface(std::string_view name) {
+  return strip_prefix(name, "net") && parse_number<unsigned>(name).has_value();
+}
 
 }  // namespace cpuwarden

@@ -31,6 +31,8 @@ struct FrequencyLimit {
   bool operator==(const FrequencyLimit&) const = default;
 };
 
+inline constexpr std::string_view kClusterPowerManager = "power.cluster-power-manager.github.io";
+
 struct PowerProfile {
   ObjectRef ref;
   std::string spec_name;

@@ -9,19 +9,17 @@
 namespace cpuwarden {
 namespace {
 
-// One that ends in a slash is a prefix.
+// Each of these also stands for the keys below it, such as KEY/CONTAINER.
 constexpr auto kPinningAnnotations =
-    std::to_array<std::string_view>({"target.workload.openshift.io/", "cpu-shared.crio.io/",
-                                     "scheduling.koordinator.sh/resource-status"});
+    std::to_array<std::string_view>({"target.workload.openshift.io", "cpu-shared.crio.io"});
 
-constexpr std::string_view kQuotaAnnotation = "cpu-quota.crio.io";
+constexpr auto kOtherAnnotations = std::to_array<std::string_view>(
+    {kEppAnnotation, "PM-altered", "cpu-freq-governor.crio.io", "cpu-c-states.crio.io",
+     kIrqAnnotation, kQuotaAnnotation, kNriPreserveAnnotation, kKoordinatorCpusAnnotation,
+     kKoordinatorBurstAnnotation});
 
-constexpr auto kOtherAnnotations =
-    std::to_array<std::string_view>({kEppAnnotation, "PM-altered", "cpu-freq-governor.crio.io",
-                                     "cpu-c-states.crio.io", kIrqAnnotation, kQuotaAnnotation});
-
-bool matches(std::string_view key, std::string_view pattern) {
-  return pattern.ends_with('/') ? key.starts_with(pattern) : key == pattern;
+bool is_at_or_below(std::string_view key, std::string_view parent) {
+  return strip_prefix(key, parent) && (key.empty() || key.starts_with('/'));
 }
 
 // An init container runs beside the sidecars that are listed before it. An amount for the whole pod
@@ -66,9 +64,17 @@ std::map<std::string_view, const Container*> Pod::containers_by_name() const {
   return by_name;
 }
 
-bool Pod::has_annotation_under(std::string_view prefix) const {
-  const auto first = annotations.lower_bound(prefix);
-  return first != annotations.end() && matches(first->first, prefix);
+bool Pod::has_annotation_under(std::string_view parent) const {
+  return std::ranges::any_of(
+      annotations, [&](const auto& entry) { return is_at_or_below(entry.first, parent); });
+}
+
+std::string Pod::crio_annotation(std::string_view key, std::string_view container_name) const {
+  if (annotations.empty()) {
+    return {};
+  }
+  const std::string* own = find_in(annotations, fmt::format("{}/{}", key, container_name));
+  return own != nullptr ? *own : value_in(annotations, key);
 }
 
 bool Pod::is_pinned_by_others() const {
@@ -77,8 +83,11 @@ bool Pod::is_pinned_by_others() const {
          });
 }
 
+// koordlet lifts the quota of a pod that it pins, and sets, scales or lifts that of a batch pod.
 bool Pod::has_quota_from_others() const {
-  return is_pinned_by_others() || annotations.contains(kQuotaAnnotation);
+  return is_pinned_by_others() || annotations.contains(kQuotaAnnotation) ||
+         annotations.contains(kKoordinatorCpusAnnotation) ||
+         value_in(labels, kKoordinatorClassLabel) == "BE";
 }
 
 Quantity Pod::steady_request(std::string_view resource) const {
@@ -96,9 +105,23 @@ Resources Pod::scheduled_requests() const {
 Resources Pod::scheduled_limits() const { return peak_sums(*this, &Container::limits, pod_limits); }
 
 bool is_annotation_used(std::string_view key) {
-  const auto names_it = [&](std::string_view pattern) { return matches(key, pattern); };
+  const auto names_it = [&](std::string_view pattern) { return is_at_or_below(key, pattern); };
   return std::ranges::any_of(kPinningAnnotations, names_it) ||
          std::ranges::any_of(kOtherAnnotations, names_it);
+}
+
+bool is_nri_switch_on(const StringMap& annotations, std::string_view key,
+                      std::string_view container) {
+  if (annotations.empty()) {
+    return false;
+  }
+  for (const std::string& scoped : {fmt::format("{}/container.{}", key, container),
+                                    fmt::format("{}/pod", key), std::string(key)}) {
+    if (const std::string* value = find_in(annotations, scoped)) {
+      return *value == "true";
+    }
+  }
+  return false;
 }
 
 bool is_static_uid(std::string_view uid) { return uid.size() == 32 && is_hex(uid); }

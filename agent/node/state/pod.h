@@ -1,6 +1,7 @@
 // What the API promises about a pod: only the fields that checks use.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,6 +16,14 @@ namespace cpuwarden {
 
 inline constexpr std::string_view kEppAnnotation = "cpuwarden.dev/epp";
 inline constexpr std::string_view kIrqAnnotation = "irq-load-balancing.crio.io";
+inline constexpr std::string_view kQuotaAnnotation = "cpu-quota.crio.io";
+inline constexpr std::string_view kNriPreserveAnnotation = "cpu.preserve.resource-policy.nri.io";
+inline constexpr std::string_view kKoordinatorCpusAnnotation =
+    "scheduling.koordinator.sh/resource-status";
+inline constexpr std::string_view kKoordinatorBurstAnnotation = "koordinator.sh/cpuBurst";
+inline constexpr std::string_view kKoordinatorClassLabel = "koordinator.sh/qosClass";
+inline constexpr std::string_view kKoordinatorAppLabel = "koord-app";
+inline constexpr auto kUsedLabels = std::to_array({kKoordinatorClassLabel, kKoordinatorAppLabel});
 
 enum class ContainerRole : std::uint8_t { kApp, kInit, kSidecar };
 enum class ContainerState : std::uint8_t { kWaiting, kRunning, kSucceeded, kFailed };
@@ -26,6 +35,7 @@ struct Container {
   Resources limits;
   std::string id;  // of its latest instance, without the runtime's prefix
   ContainerState state = ContainerState::kWaiting;
+  std::vector<std::string> claims;  // the names of its ResourceClaims
 
   bool operator==(const Container&) const = default;
 };
@@ -40,6 +50,7 @@ struct Pod {
   bool kata = false;
   bool resizing = false;              // its cgroups need not match its spec
   StringMap annotations;              // only those that is_annotation_used() names
+  StringMap labels;                   // only those in kUsedLabels
   std::vector<Container> containers;  // init containers first, in order
   Resources pod_requests;             // spec.resources
   Resources pod_limits;
@@ -49,8 +60,11 @@ struct Pod {
   [[nodiscard]] const Container* container(std::string_view container_name) const;
   // For looking up many of them.
   [[nodiscard]] std::map<std::string_view, const Container*> containers_by_name() const;
-  [[nodiscard]] bool has_annotation_under(std::string_view prefix) const;
-  // True if something other than the kubelet sets its cpusets.
+  [[nodiscard]] bool has_annotation_under(std::string_view parent) const;
+  // CRI-O's annotation KEY/CONTAINER, or else the pod's KEY.
+  [[nodiscard]] std::string crio_annotation(std::string_view key,
+                                            std::string_view container_name) const;
+  // True if something that keeps no ledger sets its cpusets.
   [[nodiscard]] bool is_pinned_by_others() const;
   [[nodiscard]] bool has_quota_from_others() const;
   // What its containers ask for once the init containers are done.
@@ -63,6 +77,9 @@ struct Pod {
 };
 
 bool is_annotation_used(std::string_view key);
+// An NRI policy's switch: KEY/container.NAME, or else KEY/pod, or else KEY.
+bool is_nri_switch_on(const StringMap& annotations, std::string_view key,
+                      std::string_view container);
 // The kubelet gives a static pod a hash, where the API server gives a UUID.
 bool is_static_uid(std::string_view uid);
 

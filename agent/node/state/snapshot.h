@@ -22,6 +22,7 @@
 #include "agent/node/state/kubelet_config.h"
 #include "agent/node/state/machine.h"
 #include "agent/node/state/memory.h"
+#include "agent/node/state/neighbours.h"
 #include "agent/node/state/objects.h"
 #include "agent/node/state/ownership.h"
 #include "agent/node/state/writes.h"
@@ -77,6 +78,13 @@ struct KubeletState {
       malformed;  // what is wrong with each checkpoint that can't be loaded
 };
 
+struct NeighbourState {
+  DraCheckpoint dra_checkpoint;
+  DraCpuLedger dra_ledger;
+  NriLedger nri_ledger;
+  KoordinatorLedger koordinator_ledger;
+};
+
 struct MemoryState {
   MemoryLedger memory_ledger;
   std::map<int, NumaMemory> numa_memory;
@@ -102,6 +110,7 @@ struct CounterState {
 struct TuningState {
   std::map<int, CpuTuning> tuning;  // only of CPUs that a power manager or CRI-O may have tuned
   std::vector<SavedTuning> crio_saved;
+  bool has_dynamic_epp = false;  // looked up only while some EPP is wrong
 };
 
 struct NetworkState {
@@ -121,7 +130,13 @@ struct NodeDetails : CounterState, TuningState, NetworkState, DeviceState, CpuMo
 
 // A part whose source is in error keeps its last good value. That value may be shown, but checks
 // and corrections must not rely on it.
-struct Snapshot : CpuState, KubeletState, MemoryState, EppState, IntrusionState, NodeDetails {};
+struct Snapshot : CpuState,
+                  KubeletState,
+                  NeighbourState,
+                  MemoryState,
+                  EppState,
+                  IntrusionState,
+                  NodeDetails {};
 
 // Calls a function whose parameters are parts of a Snapshot.
 template <typename Returned, typename... Parts>

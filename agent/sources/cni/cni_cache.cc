@@ -48,6 +48,10 @@ CachedResult read_cached_result(const std::string& path) {
   return cached;
 }
 
+std::string multus_folder_beside(const std::string& cache_folder) {
+  return cache_folder.substr(0, cache_folder.rfind('/')) + "/multus/results";
+}
+
 Result<CniCache> read_cni_cache(const std::string& folder, const SandboxIds& live) {
   CniCache cache;
   const Status walked = walk_folder(folder, [&](const FolderEntry& entry) {

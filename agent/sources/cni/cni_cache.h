@@ -20,6 +20,9 @@ struct CachedResult {
 // Empty if the file is missing or damaged; libcni does not write atomically.
 CachedResult read_cached_result(const std::string& path);
 
+// Multus keeps the results of its delegates beside libcni's own, in the same format.
+std::string multus_folder_beside(const std::string& cache_folder);
+
 // One pass over the names, whatever their number. It opens at most kCniSample files.
 inline constexpr std::size_t kCniSample = 500;
 Result<CniCache> read_cni_cache(const std::string& folder, const SandboxIds& live);

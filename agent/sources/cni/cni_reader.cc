@@ -40,9 +40,9 @@ std::map<std::string, NetworkConfig> read_configs(const std::string& folder) {
 
 class NetworkScan {
  public:
-  NetworkScan(std::string folder, std::string cache_prefix, NetworkConfig config)
+  NetworkScan(std::string folder, std::string cache_folder, NetworkConfig config)
       : folder_(std::move(folder)),
-        cache_prefix_(std::move(cache_prefix)),
+        cache_folder_(std::move(cache_folder)),
         ranges_(std::move(config.ranges)),
         network_{.for_pods = config.primary, .primary = config.primary} {}
 
@@ -87,21 +87,24 @@ class NetworkScan {
     if (!CniReader::is_sandbox_id(held.sandbox_id) || fields.back().contains('/')) {
       return;  // damaged, or another runtime's kind of id
     }
-    const std::string cached = fmt::format("{}-{}-{}", cache_prefix_, held.sandbox_id,
+    const std::string cached = fmt::format("{}-{}-{}", split(folder_, '/').back(), held.sandbox_id,
                                            fields.size() > 1 ? fields[1] : "eth0");
     if (live.contains(held.sandbox_id)) {
       network_.for_pods = true;
       live_result_ = cached;
     } else {
       held.record = learn_from(cached);
-      network_.for_pods = network_.for_pods || !held.record.pod.ns.empty();
+      network_.for_pods = network_.for_pods || !held.record.pod.ns.empty() ||
+                          (!held.record.foreign && is_multus_interface(fields.back()));
       network_.unmatched.push_back(std::move(held));
     }
   }
 
   // Plugins such as flannel's hand host-local a subnet that no config file shows.
   SandboxRecord learn_from(const std::string& cached_result) {
-    CachedResult cached = read_cached_result(cached_result);
+    const std::string own = cache_folder_ + "/" + cached_result;
+    CachedResult cached = read_cached_result(
+        exists(own) ? own : multus_folder_beside(cache_folder_) + "/" + cached_result);
     if (ranges_.empty()) {
       ranges_ = std::move(cached.subnets);
     }
@@ -122,7 +125,7 @@ class NetworkScan {
   }
 
   std::string folder_;
-  std::string cache_prefix_;
+  std::string cache_folder_;
   std::vector<AddressRange> ranges_;
   CniNetwork network_;
   std::vector<Address> held_;
@@ -147,8 +150,8 @@ Status CniReader::read_networks(const SandboxIds& live, WallTime filled_by, Cni&
   }
   const auto configs = read_configs(paths_.rootfs + "/etc/cni/net.d");
   for (const FolderEntry& folder : *folders) {
-    auto network = NetworkScan(paths_.cni_networks + "/" + folder.name,
-                               cache_folder() + "/" + folder.name, value_in(configs, folder.name))
+    auto network = NetworkScan(paths_.cni_networks + "/" + folder.name, cache_folder(),
+                               value_in(configs, folder.name))
                        .run(live, filled_by);
     if (!network && network.error().code != ENOENT) {
       return propagate(network);
@@ -175,9 +178,14 @@ Result<Cni> CniReader::read(const SandboxIds& live, Now now, bool waits) {
     }
     cache_ = std::move(cache).value_or(CniCache{});
     cache_.path = on_host(cache_folder());
-    cache_due_ = cache_.unread > 0 ? now.monotonic + kLargeCacheInterval : Instant{};
+    const std::string multus = multus_folder_beside(cache_folder());
+    multus_cache_ = read_cni_cache(multus, live).value_or(CniCache{});
+    multus_cache_.path = on_host(multus);
+    cache_due_ =
+        cache_.unread + multus_cache_.unread > 0 ? now.monotonic + kLargeCacheInterval : Instant{};
   }
   cni.cache = cache_;
+  cni.multus_cache = multus_cache_;
   return cni;
 }
 

@@ -30,6 +30,7 @@ class CniReader {
 
   HostPaths paths_;
   CniCache cache_;
+  CniCache multus_cache_;
   Instant cache_due_;
 };
 

@@ -106,15 +106,19 @@ std::string cached_result(const std::string& path, Capture& capture) {
                 : "";
 }
 
+void add_results(const std::string& folder, const std::string& to, Capture& capture) {
+  std::ignore = walk_folder(folder, [&](const FolderEntry& entry) {
+    if (const std::string name = result_name(entry.name, capture); !name.empty()) {
+      capture.tar.add_file(to + name, cached_result(folder + "/" + entry.name, capture));
+    }
+  });
+}
+
 void add_cache(Capture& capture) {
   const std::string& given = capture.options.paths.cni_cache;
   const std::string folder = exists(given + "/results") ? given + "/results" : given;
-  std::ignore = walk_folder(folder, [&](const FolderEntry& entry) {
-    if (const std::string name = result_name(entry.name, capture); !name.empty()) {
-      capture.tar.add_file("var/lib/cni/results/" + name,
-                           cached_result(folder + "/" + entry.name, capture));
-    }
-  });
+  add_results(folder, "var/lib/cni/results/", capture);
+  add_results(multus_folder_beside(folder), "var/lib/cni/multus/results/", capture);
 }
 
 void capture_cni(Capture& capture) {

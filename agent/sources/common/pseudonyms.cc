@@ -6,12 +6,14 @@
 #include <set>
 #include <utility>
 
+#include "agent/node/state/cni.h"
+
 namespace cpuwarden {
 namespace {
 
 constexpr auto kPrefixes = std::to_array<std::string_view>(
     {"node", "namespace", "pod", "container", "cgroup", "network", "if", "profile", "workload",
-     "example.com/resource", "device"});
+     "example.com/resource", "device", "claim"});
 
 bool is_well_known(NameOf kind, std::string_view name) {
   static const std::set<std::pair<NameOf, std::string_view>> kNames = {
@@ -20,7 +22,9 @@ bool is_well_known(NameOf kind, std::string_view name) {
       {NameOf::kNetwork, "podman"},
       {NameOf::kInterface, "eth0"}};
   // Only the resources that Kubernetes defines have no domain.
-  return kNames.contains({kind, name}) || (kind == NameOf::kResource && !name.contains('/'));
+  return kNames.contains({kind, name}) ||
+         (kind == NameOf::kInterface && is_multus_interface(name)) ||
+         (kind == NameOf::kResource && !name.contains('/'));
 }
 
 }  // namespace

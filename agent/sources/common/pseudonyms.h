@@ -19,6 +19,7 @@ enum class NameOf : std::uint8_t {
   kWorkload,
   kResource,
   kDevice,
+  kClaim,
 };
 
 // Gives each name a stand-in such as "pod-3", the same each time. They are numbered and not

@@ -4,15 +4,12 @@
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
+#include "agent/sources/common/run_folder.h"
 
 namespace cpuwarden {
 
 Result<std::vector<SavedTuning>> read_crio_saved(const HostPaths& paths) {
-  // /var/run is usually an absolute link, which would lead out of the rootfs.
-  std::string folder = paths.rootfs + "/run/crio/cpu";
-  if (!exists(folder) && !read_link(paths.rootfs + "/var/run")) {
-    folder = paths.rootfs + "/var/run/crio/cpu";
-  }
+  const std::string folder = run_folder(paths, "crio/cpu");
   const auto entries = list_folder(folder, Listing::kFolders);
   if (!entries) {
     return propagate(entries);

@@ -50,6 +50,12 @@ std::string read_governor(const HostPaths& paths, int cpu) {
   return read_attribute(paths, cpu, "scaling_governor");
 }
 
+bool has_dynamic_epp(const HostPaths& paths) {
+  const std::string value =
+      read_value(paths.sysfs + "/devices/system/" + kDynamicEppFile).value_or("");
+  return value == "enabled" || value == "1";
+}
+
 bool is_offline(const HostPaths& paths, int cpu) {
   return read_value(paths.cpu(cpu) + "/online").value_or("1") == "0";
 }

@@ -7,6 +7,7 @@
 #include "agent/io/file.h"
 #include "agent/sources/common/capture.h"
 #include "agent/sources/common/store_reading.h"
+#include "agent/sources/host/cpufreq.h"
 #include "agent/sources/host/interrupts.h"
 #include "agent/sources/host/numa_memory.h"
 #include "agent/sources/host/procfs.h"
@@ -37,6 +38,7 @@ void capture_cpus(Capture& capture) {
       copy_from_sysfs(capture, fmt::format("cpu/cpu{}/{}", cpu, file));
     }
   }
+  copy_from_sysfs(capture, kDynamicEppFile);
   // A second read would interrupt each CPU again.
   for (const auto& [cpu, frequency] : capture.snapshot.cpufreq) {
     capture.tar.add_file(

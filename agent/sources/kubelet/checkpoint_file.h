@@ -1,4 +1,4 @@
-// What the kubelet's CPU and memory checkpoints have in common.
+// What the kubelet's checkpoints have in common.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,8 @@
 
 #include "agent/io/file.h"
 #include "agent/io/json.h"
+#include "agent/node/state/snapshot.h"
+#include "agent/sources/common/store_reading.h"
 #include "agent/sources/kubelet/checksum.h"
 
 namespace cpuwarden {
@@ -62,6 +64,16 @@ Result<Ledger> read_checkpoint(const std::string& path, Result<Ledger> (*parse)(
     ledger->age = std::max(Duration::zero(), now - info->modified);
   }
   return ledger;
+}
+
+template <typename Ledger>
+void store_checkpoint(Result<Ledger> read, Source source, Ledger& ledger, Snapshot& snapshot) {
+  snapshot.malformed.erase(source);
+  if (!read && read.error().code == kMalformed) {
+    snapshot.malformed[source] = read.error().message;
+    read.error().message += "; see `cpuwarden preflight`";
+  }
+  store_reading(std::move(read), ledger, snapshot.sources[source]);
 }
 
 }  // namespace cpuwarden

@@ -17,16 +17,6 @@ namespace {
 constexpr std::string_view kCheckKubeletFolder =
     "Check --path.kubelet, and that the agent runs as the file's owner, who is root.";
 
-template <typename Ledger>
-void store_checkpoint(Result<Ledger> read, Source source, Ledger& ledger, Snapshot& snapshot) {
-  snapshot.malformed.erase(source);
-  if (!read && read.error().code == kMalformed) {
-    snapshot.malformed[source] = read.error().message;
-    read.error().message += "; see `cpuwarden preflight`";
-  }
-  store_reading(std::move(read), ledger, snapshot.sources[source]);
-}
-
 void read_cpus(const HostPaths& paths, Snapshot& snapshot) {
   store_checkpoint(read_cpu_checkpoint(paths, snapshot.now.wall), Source::kKubeletCpu,
                    snapshot.cpu_ledger, snapshot);

@@ -2,6 +2,7 @@
 
 #include "agent/base/text.h"
 #include "agent/io/json_writer.h"
+#include "agent/sources/koordinator/annotations.h"
 #include "agent/sources/objects/decode.h"
 #include "agent/sources/objects/decode_power.h"
 
@@ -25,18 +26,38 @@ JsonRewrite amounts(Capture& capture) {
   });
 }
 
+// Such as KEY/CONTAINER and KEY/container.CONTAINER.
+std::string with_container_renamed(std::string_view key, Capture& capture) {
+  for (const std::string& prefix :
+       {std::string("cpu-shared.crio.io/"), fmt::format("{}/", kIrqAnnotation),
+        fmt::format("{}/", kQuotaAnnotation), std::string("cpu-c-states.crio.io/"),
+        std::string("cpu-freq-governor.crio.io/"),
+        fmt::format("{}/container.", kNriPreserveAnnotation)}) {
+    if (strip_prefix(key, prefix)) {
+      return prefix + capture.names.of(NameOf::kContainer, key);
+    }
+  }
+  return std::string(key);
+}
+
+std::string annotation_value(std::string_view key, const std::string& value, Capture& capture) {
+  if (key == "PM-altered") {
+    return capture.names.of(NameOf::kProfile, value);
+  }
+  if (key == kKoordinatorCpusAnnotation || key == kKoordinatorBurstAnnotation) {
+    return cut_down_koordinator_annotation(value);
+  }
+  const bool is_read = key == "kubernetes.io/config.mirror" || key == kEppAnnotation ||
+                       key.starts_with(kIrqAnnotation) || key.starts_with(kQuotaAnnotation) ||
+                       key.starts_with(kNriPreserveAnnotation);
+  return is_read ? value : "";  // of the others, only the presence counts
+}
+
 std::string pod_annotations(Json all, Capture& capture) {
   JsonObject kept;
-  for (auto [key, value] : all.members()) {
-    if (key == "PM-altered") {
-      kept.text(key, capture.names.of(NameOf::kProfile, value.text()));
-    } else if (strip_prefix(key, "cpu-shared.crio.io/")) {
-      kept.text("cpu-shared.crio.io/" + capture.names.of(NameOf::kContainer, key), "");
-    } else if (key == "kubernetes.io/config.mirror" || key == kEppAnnotation ||
-               key == kIrqAnnotation) {
-      kept.text(key, value.text());
-    } else if (is_annotation_used(key)) {  // of these, only the presence counts
-      kept.text(key, "");
+  for (const auto& [key, value] : all.members()) {
+    if (key == "kubernetes.io/config.mirror" || is_annotation_used(key)) {
+      kept.text(with_container_renamed(key, capture), annotation_value(key, value.text(), capture));
     }
   }
   return kept.str();
@@ -57,8 +78,10 @@ std::string runtime_class(Json name) {
 }
 
 Fields pod_fields(Capture& capture) {
+  const JsonRewrite claims = only({{"name", capture.renamed(NameOf::kClaim)},
+                                   {"resourceClaimName", capture.renamed(NameOf::kClaim)}});
   const JsonRewrite resources =
-      only({{"requests", amounts(capture)}, {"limits", amounts(capture)}});
+      only({{"requests", amounts(capture)}, {"limits", amounts(capture)}, {"claims", claims}});
   const KeptField name = {"name", capture.renamed(NameOf::kContainer)};
   const JsonRewrite containers = only({name, {"restartPolicy"}, {"resources", resources}});
   const JsonRewrite statuses =
@@ -71,17 +94,20 @@ Fields pod_fields(Capture& capture) {
                  {"namespace", capture.renamed(NameOf::kNamespace)},
                  {"uid"},
                  {"deletionTimestamp"},
+                 {"labels", only({{kKoordinatorClassLabel}, {kKoordinatorAppLabel}})},
                  {"annotations", [&capture](Json all) { return pod_annotations(all, capture); }}})},
           {"spec", only({{"nodeName", capture.renamed(NameOf::kNode)},
                          {"runtimeClassName", runtime_class},
                          {"initContainers", containers},
                          {"containers", containers},
                          {"resources", resources},
+                         {"resourceClaims", claims},
                          {"overhead", amounts(capture)}})},
           {"status", only({{"phase"},
                            {"qosClass"},
                            {"resize"},
                            {"conditions", resize_conditions},
+                           {"resourceClaimStatuses", claims},
                            {"podIPs", only({{"ip"}})},
                            {"initContainerStatuses", statuses},
                            {"containerStatuses", statuses}})}};

@@ -52,6 +52,33 @@ Status decode_containers(Json specs, Json statuses, ContainerRole role, Pod& pod
   return {};
 }
 
+// A container names a claim of its pod, which names a ResourceClaim or the template that one is
+// made from.
+void decode_claims(Json spec, Json status, Pod& pod) {
+  StringMap objects;
+  for (const Json list : {spec["resourceClaims"], status["resourceClaimStatuses"]}) {
+    for (const Json claim : list.items()) {
+      if (const Json name = claim["resourceClaimName"]) {
+        objects[claim["name"].text()] = name.text();
+      }
+    }
+  }
+  if (objects.empty()) {
+    return;
+  }
+  auto container = pod.containers.begin();
+  for (const Json list : {spec["initContainers"], spec["containers"]}) {
+    for (const Json one : list.items()) {
+      for (const Json claim : one["resources"]["claims"].items()) {
+        if (const std::string* name = find_in(objects, claim["name"].text())) {
+          container->claims.push_back(*name);
+        }
+      }
+      ++container;
+    }
+  }
+}
+
 bool has_guaranteed_shape(const Pod& pod) {
   return std::ranges::all_of(pod.containers, [](const Container& container) {
     return std::ranges::all_of(std::array{"cpu", "memory"}, [&](const char* resource) {
@@ -176,6 +203,12 @@ Result<Pod> decode_pod(Json object) {
       return propagate(part);
     }
   }
+  for (const std::string_view key : kUsedLabels) {
+    if (const Json value = metadata["labels"][key]) {
+      pod.labels.emplace(key, value.text());
+    }
+  }
+  decode_claims(spec, status, pod);
   pod.overhead = decode_resources(spec["overhead"]).value_or(Resources{});
   pod.resizing = is_resizing(status, pod);
   for (const Json address : status["podIPs"].items()) {

@@ -10,7 +10,6 @@
 namespace cpuwarden {
 namespace {
 
-constexpr std::string_view kClusterPowerManager = "power.cluster-power-manager.github.io";
 constexpr auto kGroups = std::to_array<std::string_view>(
     {"power.intel.com", "power.amdepyc.com", "power.openshift.io", kClusterPowerManager});
 

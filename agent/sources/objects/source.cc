@@ -123,6 +123,11 @@ void read_tunings(const HostPaths& paths, Snapshot& snapshot) {
   for (const SavedTuning& saved : snapshot.crio_saved) {
     tuned.add(saved.cpu);
   }
+  const bool has_wrong_epp = std::ranges::any_of(snapshot.wanted_epp, [&](const auto& entry) {
+    const CpuFreq* actual = find_in(snapshot.cpufreq, entry.first);
+    return actual != nullptr && actual->epp != entry.second.value;
+  });
+  snapshot.has_dynamic_epp = has_wrong_epp && has_dynamic_epp(paths);
   snapshot.tuning.clear();
   for (const int cpu : snapshot.topology.online& tuned) {
     snapshot.tuning[cpu] = read_tuning(paths, cpu);

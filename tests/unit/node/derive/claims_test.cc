@@ -1,6 +1,6 @@
 #include "agent/node/derive/claims.h"
 
-#include "agent/node/derive/kubelet_claims.h"
+#include "agent/node/derive/ledgers/kubelet_claims.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 #include "tests/support/scene.h"

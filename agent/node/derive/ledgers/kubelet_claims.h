@@ -5,7 +5,7 @@
 
 namespace cpuwarden {
 
-LedgerClaims kubelet_claims(const Snapshot& snapshot);
+ClaimLedger kubelet_ledger();
 // The CPUs that the running kubelet keeps for the system.
 Known<CpuSet> kubelet_reserved_cpus(const Snapshot& snapshot);
 

@@ -1,13 +1,19 @@
-#include "agent/node/derive/kubelet_claims.h"
+#include "agent/node/derive/ledgers/kubelet_claims.h"
+
+#include "agent/findings/finding.h"
 
 namespace cpuwarden {
+namespace {
 
 LedgerClaims kubelet_claims(const Snapshot& snapshot) {
   const CpuLedger& ledger = snapshot.cpu_ledger;
+  // Another ledger may be readable while this one is not mounted.
+  const bool may_be_hidden = snapshot.sources[Source::kKubeletCpu].state == SourceState::kAbsent &&
+                             !snapshot.kubelet_config.cpu_policy.is("none");
   LedgerClaims result{.claims = {{.cpus = ledger.default_set, .is_exclusive = false}},
                       .has_been_read = !ledger.policy.empty(),
                       .pins = ledger.pins(),
-                      .allows_writes = allows_writes(ledger.checksum),
+                      .allows_writes = allows_writes(ledger.checksum) && !may_be_hidden,
                       .age = ledger.age};
   for (const auto& [uid, pod] : ledger.pods) {
     result.claims.push_back({.pod_uid = uid, .cpus = pod.pod_level});
@@ -16,6 +22,24 @@ LedgerClaims kubelet_claims(const Snapshot& snapshot) {
     }
   }
   return result;
+}
+
+}  // namespace
+
+ClaimLedger kubelet_ledger() {
+  return {
+      kKubeletCpuLedger,
+      Source::kKubeletCpu,
+      kubelet_claims,
+      {.keeper = "the kubelet",
+       .record = "the kubelet's checkpoint",
+       .leak_advice = "Check that the kubelet is running. If it is, starting any pod on this node, "
+                      "or restarting the kubelet, frees them. Do not edit the checkpoint.",
+       .conflict_advice = "The pod does not have them to itself. Delete it, so that it is admitted "
+                          "afresh. If the conflict stays, drain the node, stop the kubelet, delete "
+                          "cpu_manager_state and start it again.",
+       .drift_advice = "The kubelet never reads a cpuset back, so this stays. Restart the "
+                       "container, and find what rewrites its cpuset."}};
 }
 
 Known<CpuSet> kubelet_reserved_cpus(const Snapshot& snapshot) {
