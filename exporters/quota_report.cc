@@ -20,6 +20,12 @@ std::array<std::optional<Quantity>, kFigures.size()> figures_of(const QuotaLine&
   return {line.min, line.max, line.used, line.published_used, line.runtime, line.published_runtime};
 }
 
+// Kueue and Volcano have queues of several kinds, and some are in no namespace.
+std::string name_in_table(const QuotaLine& line) {
+  const bool is_queue = line.ledger == kKueueLedger || line.ledger == kVolcanoLedger;
+  return is_queue ? line.quota.str() : line.quota.ns + "/" + line.quota.name;
+}
+
 }  // namespace
 
 void add_quota_metrics(const std::vector<QuotaLine>& lines, MetricSet& set) {
@@ -31,12 +37,15 @@ void add_quota_metrics(const std::vector<QuotaLine>& lines, MetricSet& set) {
       set.gauge("quota_runtime", "What Koordinator's tree gives a quota now."),
       set.gauge("quota_published_runtime", "The runtime that Koordinator publishes.")};
   for (const QuotaLine& line : lines) {
-    const Labels labels = {{"ledger", std::string(line.ledger)},
-                           {"group", line.quota.type.group},
-                           {"namespace", line.quota.ns},
-                           {"quota", line.quota.name},
-                           {"parent", line.parent},
-                           {"resource", line.resource}};
+    Labels labels = {{"ledger", std::string(line.ledger)},
+                     {"group", line.quota.type.group},
+                     {"namespace", line.quota.ns},
+                     {"quota", line.quota.name},
+                     {"parent", line.parent},
+                     {"resource", line.resource}};
+    if (!line.flavor.empty()) {
+      labels.emplace_back("flavor", line.flavor);
+    }
     for (std::size_t i = 0; const auto& figure : figures_of(line)) {
       if (figure) {
         metrics.at(i).add(labels, figure->to_double());
@@ -51,7 +60,8 @@ JsonObject quota_json(const QuotaLine& line) {
   json.text("ledger", line.ledger)
       .text("object", line.quota.str())
       .text_if_set("parent", line.parent)
-      .text("resource", line.resource);
+      .text("resource", line.resource)
+      .text_if_set("flavor", line.flavor);
   for (std::size_t i = 0; const auto& figure : figures_of(line)) {
     json.text_if_set(kFigures.at(i++), figure ? line.format(*figure) : "");
   }
@@ -67,9 +77,9 @@ std::string quota_table(const std::vector<QuotaLine>& lines) {
                              ' ');
     const bool repeats = above != nullptr && *above == line.quota;
     above = &line.quota;
-    auto& row = rows.emplace_back(
-        std::vector{repeats ? "" : indent + printable(line.quota.ns + "/" + line.quota.name),
-                    printable(line.resource)});
+    auto& row = rows.emplace_back(std::vector{
+        repeats ? "" : indent + printable(name_in_table(line)),
+        printable(line.flavor.empty() ? line.resource : line.flavor + ":" + line.resource)});
     for (const auto& figure : figures_of(line)) {
       row.push_back(figure ? line.format(*figure) : "-");
     }

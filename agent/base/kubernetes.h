@@ -27,7 +27,9 @@ struct ObjectRef {
   std::string ns;
   std::string name;
 
-  [[nodiscard]] std::string str() const { return type.kind + "/" + ns + "/" + name; }
+  [[nodiscard]] std::string str() const {
+    return type.kind + "/" + (ns.empty() ? "" : ns + "/") + name;
+  }
   bool operator==(const ObjectRef&) const = default;
 };
 

@@ -14,7 +14,7 @@ namespace cpuwarden {
 namespace {
 
 constexpr Duration kAuditInterval = 5s;
-constexpr Duration kLongestOnce = 10min;
+constexpr Duration kLongestOnce = 20min;  // past the longest grace of any check
 constexpr int kLargeBlockBytes = 128 * 1024;
 
 int audit_once(ClusterAuditor& auditor, const Options& options) {

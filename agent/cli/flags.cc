@@ -89,6 +89,21 @@ Status add_namespaces(Text list, std::set<std::string>& namespaces) {
   return {};
 }
 
+Status declare(Text value, Known<bool>& setting) {
+  const auto position = choice(value, {"off", "on", "auto"});
+  if (!position) {
+    return propagate(position);
+  }
+  setting = value == "auto" ? Known<bool>() : Known<bool>(value == "on", "a flag");
+  return {};
+}
+
+Status disable_sources(Text list, std::set<Source>& disabled) {
+  return each_choice(
+      list, {"elastic_quotas", "resource_claims", "kueue", "volcano", "whereabouts"},
+      [&](Text name, int) { disabled.insert(kAllSources.at(choice(name, kSourceNames).value())); });
+}
+
 Status refuse_contradictions(const Options& options) {
   const EppPolicy& epp = options.settings.epp;
   if (epp.shared.empty() && (!epp.exclusive.empty() || !epp.annotation_namespaces.empty())) {
@@ -264,12 +279,21 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) {
        return each_choice(v, kKindNames, [&](Text, int i) { d.options.disabled_checks.insert(kKinds.at(i).kind); });
      }},
+    {"--sources.disable", "SOURCES", "Checks", {kCluster}, "Neighbours not to read, such as kueue",
+     [](Text v, ParsedFlags& d) { return disable_sources(v, d.options.disabled_sources); }},
     {"--ignore-file", "FILE", "Checks", kFinds, "Rules for findings to show but not act on",
      [](Text v, ParsedFlags& d) { return store(IgnoreFile::open(std::string(v)), d.options.ignore_file); }},
     {"--intrusion.share", "FRACTION", "Checks", kAgents, "Most of a pinned CPU's minute for others (0.01)",
      [](Text v, ParsedFlags& d) { return store(number_within(v, 0.0, 1.0), d.options.settings.intrusion_share); }},
     {"--intrusion.stay", "DURATION", "Checks", kAgents, "One stay that is too long (5ms)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.intrusion_stay); }},
+
+    {"--koordinator.runtime-quota", "SWITCH", "Koordinator", {kCluster}, "enableRuntimeQuota: on, off or auto (auto)",
+     [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.runtime_quota); }},
+    {"--koordinator.min-quota-scale", "SWITCH", "Koordinator", {kCluster}, "enableMinQuotaScale, likewise (auto)",
+     [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.min_quota_scale); }},
+    {"--koordinator.guarantee-usage", "SWITCH", "Koordinator", {kCluster}, "ElasticQuotaGuaranteeUsage, likewise (auto)",
+     [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.guarantee_usage); }},
 
     {"--epp.exclusive", "EPP", "Corrections", kAudits, "Wanted on pinned CPUs; needs --epp.shared",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.exclusive); }},

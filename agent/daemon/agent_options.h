@@ -17,7 +17,8 @@ enum class BpfMode : std::uint8_t { kAuto, kRequired, kOff };
 struct CheckOptions {
   Settings settings;
   std::set<Kind> disabled_checks;
-  IgnoreFile ignore_file;  // as it was at the start
+  std::set<Source> disabled_sources;  // of the cluster
+  IgnoreFile ignore_file;             // as it was at the start
 };
 
 struct TracingOptions {

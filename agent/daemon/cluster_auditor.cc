@@ -9,7 +9,9 @@ ClusterAuditor::ClusterAuditor(const AgentOptions& options,
                                const std::optional<Connection>& connection)
     : options_(options),
       ignore_file_(options.ignore_file),
-      cluster_{.now = read_clocks(), .settings = options.settings} {
+      cluster_{.now = read_clocks(),
+               .settings = options.settings,
+               .disabled_sources = options.disabled_sources} {
   cluster_.settings.replay = !connection;
   if (connection) {
     cache_.emplace(*connection, cluster_);

@@ -16,10 +16,10 @@ namespace {
 constexpr std::string_view kIgnoreFileVersion = "1";
 constexpr std::size_t kIdLength = 16;
 
-constexpr auto kLedgers =
-    std::to_array({kKubeletCpuLedger, kKubeletMemoryLedger, kKubeletDeviceLedger, kPowerLedger,
-                   kCrioLedger, kCniLedger, kDraCpuLedger, kNriLedger, kKoordinatorCpuLedger,
-                   kKubeletDraLedger, kElasticQuotaLedger, kResourceQuotaLedger});
+constexpr auto kLedgers = std::to_array(
+    {kKubeletCpuLedger, kKubeletMemoryLedger, kKubeletDeviceLedger, kPowerLedger, kCrioLedger,
+     kCniLedger, kDraCpuLedger, kNriLedger, kKoordinatorCpuLedger, kKubeletDraLedger,
+     kElasticQuotaLedger, kResourceQuotaLedger, kKueueLedger, kVolcanoLedger, kWhereaboutsLedger});
 
 std::vector<std::string_view> rule_keys() {
   std::vector<std::string_view> keys = {"reason", "expires", "id", "kind", "severity", "cpus"};

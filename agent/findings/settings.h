@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "agent/base/known.h"
 #include "agent/base/time.h"
 
 namespace cpuwarden {
@@ -31,10 +32,19 @@ struct EppPolicy {
   }
 };
 
+// Settings of koord-scheduler. Those that no flag gives are inferred from its quotas, if they show
+// them.
+struct KoordinatorSettings {
+  Known<bool> runtime_quota;
+  Known<bool> min_quota_scale;
+  Known<bool> guarantee_usage;
+};
+
 struct Settings {
   Duration grace = 30s;  // zero ends every wait
   bool replay = false;   // a copy of a node: it won't change, so waiting tells nothing
   EppPolicy epp;
+  KoordinatorSettings koordinator;
   double intrusion_share = 0.01;
   Duration intrusion_stay = 5ms;
 

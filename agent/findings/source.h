@@ -38,6 +38,10 @@ enum class Source : std::uint8_t {
   kElasticQuotas,
   kResourceQuotas,
   kAutoscalers,
+  kResourceClaims,
+  kKueue,
+  kVolcano,
+  kWhereabouts,
 };
 
 struct SourceInfo {
@@ -74,6 +78,10 @@ inline constexpr auto kSourceInfo = std::to_array<SourceInfo>({
     {.name = "elastic_quotas", .is_optional = true, .is_from_api = true},
     {.name = "resource_quotas", .is_optional = true, .is_from_api = true},
     {.name = "autoscalers", .is_optional = true, .is_from_api = true},
+    {.name = "resource_claims", .is_optional = true, .is_from_api = true},
+    {.name = "kueue", .is_optional = true, .is_from_api = true},
+    {.name = "volcano", .is_optional = true, .is_from_api = true},
+    {.name = "whereabouts", .is_optional = true, .is_from_api = true},
 });
 
 inline constexpr auto kSourceNames = [] {
@@ -129,6 +137,7 @@ inline constexpr std::span<const Source> kNodeSources =
     std::span(kAllSources).first(std::to_underlying(Source::kNodes));
 inline constexpr auto kClusterSources =
     std::to_array({Source::kPods, Source::kNodes, Source::kElasticQuotas, Source::kResourceQuotas,
-                   Source::kAutoscalers});
+                   Source::kAutoscalers, Source::kResourceClaims, Source::kKueue, Source::kVolcano,
+                   Source::kWhereabouts});
 
 }  // namespace cpuwarden

@@ -1,28 +1,65 @@
+#include <algorithm>
+
 #include "agent/cluster/checks/checks.h"
 
 namespace cpuwarden {
 namespace {
 
-std::vector<Finding> miscounted(const ClusterSnapshot& cluster, std::string_view ledger,
-                                bool above) {
-  std::vector<Finding> findings;
-  for (const QuotaLine& line : cluster.lines) {
-    if (line.ledger != ledger || line.published_used == line.used ||
-        (line.published_used > line.used) != above) {
+std::string_view keeper_of(std::string_view ledger) {
+  if (ledger == kKueueLedger || ledger == kVolcanoLedger) {
+    return ledger == kKueueLedger ? "kueue-controller-manager" : "volcano-scheduler";
+  }
+  return ledger == kResourceQuotaLedger ? "kube-controller-manager"
+                                        : "the quota's scheduler or controller";
+}
+
+// `state` is what the published figure counts: "in use".
+void add_miscounts(const std::vector<QuotaLine>& lines, std::string_view ledger, bool above,
+                   std::string_view state, std::vector<Finding>& findings) {
+  for (const QuotaLine& line : lines) {
+    const bool is_wrong = above ? line.published_used > line.used + line.may_be_more
+                                : line.published_used < line.used - line.may_be_less;
+    if (line.ledger != ledger || !is_wrong) {
       continue;
     }
     Finding& finding = findings.emplace_back(about(line, line.used, line.published_used));
     // Both sides move with every pod. Only an error that stays the same is lost for good.
     finding.steady = (line.published_used - line.used).decimal();
-    finding.message = fmt::format("{} shows {} of {} in use, and its pods add up to {}",
-                                  finding.object, finding.actual, line.resource, finding.expected);
+    finding.message = fmt::format("{} shows {} of {}{} {}, and its {} add up to {}", finding.object,
+                                  finding.actual, line.resource,
+                                  line.flavor.empty() ? "" : " of flavor " + line.flavor, state,
+                                  ledger == kKueueLedger ? "Workloads" : "pods", finding.expected);
     finding.advice = fmt::format(
         "{} Check that {} runs and can list pods; restarting it recounts.",
         above ? "Pods may be refused room that is free." : "Pods may be let in past the quota.",
-        ledger == kResourceQuotaLedger ? "kube-controller-manager"
-                                       : "the quota's scheduler or controller");
+        keeper_of(ledger));
   }
+}
+
+std::vector<Finding> miscounted(const ClusterSnapshot& cluster, std::string_view ledger,
+                                bool above) {
+  std::vector<Finding> findings;
+  add_miscounts(cluster.lines, ledger, above, ledger == kKueueLedger ? "reserved" : "in use",
+                findings);
+  add_miscounts(cluster.books.admitted, ledger, above, "admitted", findings);
   return findings;
+}
+
+Finding describe_early_reclaim(const EarlyReclaim& reclaim) {
+  const std::string workload = reclaim.workload.str();
+  return {.subject = workload,
+          .ns = reclaim.workload.ns,
+          .object = workload,
+          .resource = "pods",
+          .expected = std::to_string(reclaim.running_pods),
+          .actual = std::to_string(reclaim.charged_pods),
+          .message = fmt::format(
+              "{} runs {} pods, and is charged for {}; it has given back the quota of the others",
+              workload, reclaim.running_pods, reclaim.charged_pods),
+          .advice =
+              "Pods may be let in past the quota. Its status.reclaimablePods is out of date; "
+              "suspend and resume its job.",
+          .steady = "reclaimed"};
 }
 
 }  // namespace
@@ -33,7 +70,12 @@ std::vector<Finding> check_quota_leaked(const ClusterSnapshot& cluster, std::str
 
 std::vector<Finding> check_quota_undercounted(const ClusterSnapshot& cluster,
                                               std::string_view ledger) {
-  return miscounted(cluster, ledger, false);
+  std::vector<Finding> findings = miscounted(cluster, ledger, false);
+  if (ledger == kKueueLedger) {
+    std::ranges::transform(cluster.books.reclaimed_early, std::back_inserter(findings),
+                           describe_early_reclaim);
+  }
+  return findings;
 }
 
 }  // namespace cpuwarden

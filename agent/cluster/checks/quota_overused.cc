@@ -28,7 +28,7 @@ std::vector<Finding> check_quota_overused(const ClusterSnapshot& cluster,
   for (const QuotaLine& line : cluster.lines) {
     if (line.is_overused()) {
       Finding& finding =
-          findings.emplace_back(about(line, line.runtime.value_or(Quantity{}), line.used));
+          findings.emplace_back(about(line, line.most_usable.value_or(Quantity{}), line.used));
       finding.message = fmt::format("{} uses {} of {}, and is entitled to {}", finding.object,
                                     finding.actual, line.resource, finding.expected);
       finding.advice = advice_for(cluster.tree.evictions(line.quota.name));

@@ -8,7 +8,7 @@ std::vector<Finding> check_quota_runtime_stale(const ClusterSnapshot& cluster,
   for (const QuotaLine& line : cluster.lines) {
     const Quantity published = line.published_runtime.value_or(Quantity{});
     const Quantity rightful = line.runtime.value_or(published);
-    if (published <= rightful + line.slack && rightful <= published + line.slack) {
+    if (published == rightful) {
       continue;
     }
     // Too high, it shields pods from eviction; too low, it keeps pods waiting or gets them evicted.

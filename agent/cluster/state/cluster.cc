@@ -1,16 +1,31 @@
 #include "agent/cluster/state/cluster.h"
 
+#include <algorithm>
+
 namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kJumpsKept = 16;
+constexpr auto kResourceOf = [](const auto& amount) { return amount.resource.view(); };
 
 }  // namespace
 
-void carry_over(const Autoscaler& before, Autoscaler& after) {
-  if (before.calm) {
-    after.calm_since = before.calm_since;
+PodAmount ClusterPod::amount_of(std::string_view resource) const {
+  const auto found = std::ranges::find(amounts, resource, kResourceOf);
+  return found != amounts.end() ? *found : PodAmount{};
+}
+
+OtherRequests ClusterPod::requests_of(std::string_view resource) const {
+  const auto found = std::ranges::find(other_requests, resource, kResourceOf);
+  if (found != other_requests.end()) {
+    return *found;
   }
+  const Quantity declared = amount_of(resource).declared;
+  return {.resized = declared, .simple = declared, .apps = declared};
+}
+
+void carry_over(const Autoscaler& before, Autoscaler& after, Instant now) {
+  after.calm_since = before.calm ? before.calm_since : now;
 }
 
 void carry_over(const Rollout& before, Rollout& after, Instant now) {

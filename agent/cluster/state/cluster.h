@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "agent/base/kubernetes.h"
 #include "agent/base/quantity.h"
 #include "agent/base/time.h"
+#include "agent/cluster/state/neighbour_objects.h"
 #include "agent/cluster/state/shared_name.h"
 
 namespace cpuwarden {
@@ -27,6 +29,7 @@ struct OtherRequests {
   SharedName resource;
   Quantity resized;  // for a ResourceQuota, which also counts what a resize has left allocated
   Quantity simple;   // scheduler-plugins: no sidecars, no overhead
+  Quantity apps;     // old releases of Volcano: no init containers either
 };
 
 struct ClusterPod {
@@ -34,15 +37,23 @@ struct ClusterPod {
   std::vector<OtherRequests> other_requests;
   SharedName quota_label;
   SharedName priority_class;
+  PodLink uid = 0;
+  PodLink owner = 0;           // the UID of its controller
+  PodLink kueue_workload = 0;  // NAMESPACE/NAME
+  PodLink pod_group = 0;       // Volcano's, likewise
   WallTime started;
   WallTime counted_until = WallTime::max();  // the end of its deletion's grace period
   std::int32_t priority = 0;
   PodPhase phase = PodPhase::kPending;
   bool bound = false;
+  bool deleting = false;
   bool best_effort = false;
   bool has_deadline = false;
   bool cross_namespace = false;
   bool preemptible = true;
+
+  [[nodiscard]] PodAmount amount_of(std::string_view resource) const;
+  [[nodiscard]] OtherRequests requests_of(std::string_view resource) const;
 };
 
 struct ElasticQuota {
@@ -59,6 +70,7 @@ struct ElasticQuota {
   Resources weight;
   Resources guaranteed;
   Resources tree_total;  // set only on the root of a separate quota tree
+  bool spares_default_tree = false;
   std::vector<std::string> namespaces;
 };
 
@@ -90,27 +102,38 @@ struct Rollout {
   std::vector<Instant> surge_fed_back;
 };
 
-// Keyed by "namespace/name", so that a namespace is a range.
+// Keyed by "namespace/name", so that a namespace is a range. With no namespace it is "/name".
 struct ClusterObjects {
   std::map<std::string, ClusterPod> pods;
-  std::map<std::string, Resources> nodes;              // allocatable
+  std::map<std::string, Resources> nodes;              // allocatable, as Koordinator counts it
   std::map<std::string, ElasticQuota> elastic_quotas;  // the key starts with the API group
   std::map<std::string, ResourceQuota> resource_quotas;
   std::map<std::string, Autoscaler> autoscalers;
   std::map<std::string, Rollout> rollouts;
+  std::map<std::string, std::string> device_classes;  // each one's extended resource, if any
+  std::map<std::string, DeviceClaim> device_claims;
+  std::map<std::string, KueueQueue> cluster_queues;
+  std::map<std::string, KueueQueue> local_queues;
+  std::map<std::string, KueueWorkload> kueue_workloads;
+  std::map<std::string, VolcanoQueue> volcano_queues;
+  std::map<std::string, PodGroup> pod_groups;
+  std::map<std::string, AddressPool> address_pools;
 };
 
 // A runaway shows only from one update to the next, so call these for each update.
-void carry_over(const Autoscaler& before, Autoscaler& after);
+void carry_over(const Autoscaler& before, Autoscaler& after, Instant now);
 void carry_over(const Rollout& before, Rollout& after, Instant now);
 
-template <typename Visitor>
-void for_each_pod_in(const ClusterObjects& objects, const std::string& ns, Visitor visit) {
-  const std::string prefix = ns + "/";
-  for (auto pod = objects.pods.lower_bound(prefix);
-       pod != objects.pods.end() && pod->first.starts_with(prefix); ++pod) {
-    visit(pod->second);
-  }
+// The entries whose keys start with `prefix`, such as "namespace/".
+template <typename Value>
+auto entries_under(const std::map<std::string, Value>& all, const std::string& prefix) {
+  return std::ranges::subrange(all.lower_bound(prefix), all.lower_bound(prefix + '\x7f'));
+}
+
+inline std::string_view namespace_of(std::string_view key) { return key.substr(0, key.find('/')); }
+
+inline ObjectRef ref_to(const ObjectType& type, std::string_view key) {
+  return {type, std::string(namespace_of(key)), std::string(key.substr(key.find('/') + 1))};
 }
 
 }  // namespace cpuwarden

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "agent/cluster/state/cluster.h"
 #include "agent/cluster/state/quota_line.h"
 #include "agent/cluster/state/quota_tree.h"
+#include "agent/cluster/state/reservations.h"
 #include "agent/findings/settings.h"
 #include "agent/findings/source.h"
 
@@ -15,6 +17,7 @@ namespace cpuwarden {
 struct ClusterSnapshot {
   Now now;
   Settings settings;
+  std::set<Source> disabled_sources;
   Sources sources;
   ClusterObjects objects;
   std::optional<Instant> objects_confirmed_at;  // the API had no newer ones at this time
@@ -22,6 +25,7 @@ struct ClusterSnapshot {
   // Filled by derive(), and valid until `objects` changes.
   QuotaTree tree;
   std::vector<QuotaLine> lines;
+  QueueBooks books;
 };
 
 void derive(ClusterSnapshot& cluster);

@@ -5,6 +5,7 @@
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
+#include "agent/cluster/state/device_claims.h"
 #include "agent/cluster/state/quota_tree.h"
 
 namespace cpuwarden {
@@ -51,28 +52,12 @@ std::optional<Charge> charge_for(std::string_view key) {
   return std::nullopt;
 }
 
-constexpr auto kResourceOf = [](const auto& amount) { return amount.resource.view(); };
-
-PodAmount amount_of(const ClusterPod& pod, std::string_view resource) {
-  const auto found = std::ranges::find(pod.amounts, resource, kResourceOf);
-  return found != pod.amounts.end() ? *found : PodAmount{};
-}
-
-OtherRequests requests_of(const ClusterPod& pod, std::string_view resource) {
-  const auto found = std::ranges::find(pod.other_requests, resource, kResourceOf);
-  if (found != pod.other_requests.end()) {
-    return *found;
-  }
-  const Quantity declared = amount_of(pod, resource).declared;
-  return {.resized = declared, .simple = declared};
-}
-
 Quantity charge_of(const ClusterPod& pod, const Charge& charge) {
   if (charge.resource.empty()) {
     return Quantity::from_units(1);
   }
-  return charge.of_limits ? amount_of(pod, charge.resource).limited
-                          : requests_of(pod, charge.resource).resized;
+  return charge.of_limits ? pod.amount_of(charge.resource).limited
+                          : pod.requests_of(charge.resource).resized;
 }
 
 Quantity sum(const std::vector<const ClusterPod*>& pods, const Charge& charge, WallTime now) {
@@ -91,26 +76,35 @@ std::optional<Quantity> if_set(const Resources& amounts, const std::string& reso
 
 }  // namespace
 
-void add_resource_quota_lines(const ClusterObjects& objects, WallTime now,
+void add_resource_quota_lines(const ClusterObjects& objects, WallTime now, bool knows_claims,
                               std::vector<QuotaLine>& lines) {
   for (const auto& [key, quota] : objects.resource_quotas) {
     std::vector<const ClusterPod*> pods;
-    for_each_pod_in(objects, quota.ref.ns, [&](const ClusterPod& pod) {
+    for (const ClusterPod& pod :
+         std::views::values(entries_under(objects.pods, quota.ref.ns + "/"))) {
       if (std::ranges::all_of(quota.scopes,
                               [&](const QuotaScope& scope) { return in_scope(pod, scope); })) {
         pods.push_back(&pod);
       }
-    });
+    }
     // A key that is not in `used` has yet to be counted by the controller.
     for (const auto& [resource, published] : quota.used) {
-      if (const auto charge = charge_for(resource)) {
-        lines.push_back({.ledger = kResourceQuotaLedger,
-                         .quota = quota.ref,
-                         .resource = resource,
-                         .max = if_set(quota.hard, resource),
-                         .published_used = published,
-                         .used = sum(pods, *charge, now)});
+      const auto charge = charge_for(resource);
+      if (!charge && (!knows_claims || class_counted_by(resource).empty())) {
+        continue;
       }
+      // A claim matches no scope. Whether it is charged to an extended resource rests on a feature
+      // gate.
+      const Quantity claimed = knows_claims && quota.scopes.empty()
+                                   ? charge_of_claims(objects, quota.ref.ns, resource)
+                                   : Quantity{};
+      lines.push_back({.ledger = kResourceQuotaLedger,
+                       .quota = quota.ref,
+                       .resource = resource,
+                       .max = if_set(quota.hard, resource),
+                       .published_used = published,
+                       .used = (charge ? sum(pods, *charge, now) : Quantity{}) + claimed,
+                       .may_be_less = charge ? claimed : Quantity{}});
     }
   }
 }
@@ -128,11 +122,12 @@ void add_plugin_quota_lines(const ClusterObjects& objects, std::vector<QuotaLine
         used.try_emplace(resource);
       }
     }
-    for_each_pod_in(objects, quota.ref.ns, [&](const ClusterPod& pod) {
+    for (const ClusterPod& pod :
+         std::views::values(entries_under(objects.pods, quota.ref.ns + "/"))) {
       for (auto& [resource, total] : used) {
-        total += pod.phase == PodPhase::kRunning ? requests_of(pod, resource).simple : Quantity{};
+        total += pod.phase == PodPhase::kRunning ? pod.requests_of(resource).simple : Quantity{};
       }
-    });
+    }
     for (const auto& [resource, total] : used) {
       lines.push_back({.ledger = kElasticQuotaLedger,
                        .quota = quota.ref,

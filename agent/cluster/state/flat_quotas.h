@@ -8,8 +8,8 @@
 
 namespace cpuwarden {
 
-// Only for the keys that pods are charged to.
-void add_resource_quota_lines(const ClusterObjects& objects, WallTime now,
+// Only for the keys that pods or claims are charged to.
+void add_resource_quota_lines(const ClusterObjects& objects, WallTime now, bool knows_claims,
                               std::vector<QuotaLine>& lines);
 void add_plugin_quota_lines(const ClusterObjects& objects, std::vector<QuotaLine>& lines);
 

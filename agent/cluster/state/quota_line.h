@@ -11,29 +11,40 @@ namespace cpuwarden {
 
 inline constexpr std::string_view kElasticQuotaLedger = "elastic_quota";
 inline constexpr std::string_view kResourceQuotaLedger = "resource_quota";
+inline constexpr std::string_view kKueueLedger = "kueue";
+inline constexpr std::string_view kVolcanoLedger = "volcano";
+inline constexpr std::string_view kWhereaboutsLedger = "whereabouts";
+
+inline std::string format_amount(std::string_view resource, Quantity amount) {
+  const bool in_bytes = resource.ends_with("memory") || resource.ends_with("storage") ||
+                        resource.contains("hugepages-");
+  return in_bytes ? amount.binary() : amount.decimal();
+}
 
 // One resource of one quota: what its controller publishes, beside what we compute.
 struct QuotaLine {
   std::string_view ledger;
   ObjectRef quota;
   std::string resource;
+  std::string flavor;  // Kueue only
   std::string parent;
   int depth = 0;
   std::optional<Quantity> min;
   std::optional<Quantity> max;
   Quantity published_used;
   Quantity used;
+  // How far from `used` a controller's release or settings may rightly put it.
+  Quantity may_be_less;
+  Quantity may_be_more;
   std::optional<Quantity> published_runtime;  // Koordinator only
   std::optional<Quantity> runtime;            // set only where it can be computed
-  Quantity slack;                             // what rounding may add or take
+  std::optional<Quantity> most_usable;        // the largest runtime under any release and setting
   bool has_waiting_pods = false;
 
   [[nodiscard]] std::string format(Quantity amount) const {
-    const bool in_bytes = resource.ends_with("memory") || resource.ends_with("storage") ||
-                          resource.contains("hugepages-");
-    return in_bytes ? amount.binary() : amount.decimal();
+    return format_amount(resource, amount);
   }
-  [[nodiscard]] bool is_overused() const { return runtime && used > *runtime + slack; }
+  [[nodiscard]] bool is_overused() const { return most_usable && used > *most_usable; }
 };
 
 }  // namespace cpuwarden

@@ -15,9 +15,19 @@ struct QuotaShare {
   bool lends = true;
 
   std::int64_t runtime = 0;
-  bool exact = true;  // false if Koordinator's releases round it differently
 };
 
-void divide(std::int64_t total, std::span<QuotaShare> siblings);
+enum class Rounding : std::uint8_t {
+  kHalfUp,            // up to 1.8; it may hand out a little more or less than there is
+  kLargestRemainder,  // ties go to the earlier sibling, so they must be in order of name
+};
+
+struct ShareRules {
+  Rounding rounding = Rounding::kHalfUp;
+  bool scales_mins = true;
+};
+
+// Exactly as Koordinator does, to the last unit.
+void divide(std::int64_t total, std::span<QuotaShare> siblings, ShareRules rules = {});
 
 }  // namespace cpuwarden

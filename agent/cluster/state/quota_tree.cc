@@ -6,17 +6,12 @@
 #include <tuple>
 
 #include "agent/base/lookup.h"
-#include "agent/cluster/state/quota_share.h"
+#include "agent/cluster/state/koordinator.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::string_view kRoot = "koordinator-root-quota";
-constexpr std::string_view kDefault = "koordinator-default-quota";
-constexpr std::string_view kSystem = "koordinator-system-quota";
-
-// The use of these two quotas is taken from the total first, and they get no share of the rest.
-bool is_unshared(std::string_view name) { return name == kDefault || name == kSystem; }
 
 std::int64_t to_steps(Quantity amount, std::string_view resource) {
   return std::max<std::int64_t>(0, resource == "cpu" ? amount.millis() : amount.units());
@@ -24,6 +19,18 @@ std::int64_t to_steps(Quantity amount, std::string_view resource) {
 
 Quantity from_steps(std::int64_t steps, std::string_view resource) {
   return resource == "cpu" ? Quantity::from_millis(steps) : Quantity::from_units(steps);
+}
+
+// No object shows the release, and none shows whether mins are scaled.
+std::vector<ShareRules> possible_rules(const KoordinatorSettings& settings) {
+  std::vector<ShareRules> rules;
+  for (const bool scales : {true, false}) {
+    if (settings.min_quota_scale.may_be(scales)) {
+      rules.insert(rules.end(),
+                   {{Rounding::kHalfUp, scales}, {Rounding::kLargestRemainder, scales}});
+    }
+  }
+  return rules;
 }
 
 }  // namespace
@@ -38,7 +45,9 @@ bool is_koordinator_in_use(const ClusterObjects& objects) {
   });
 }
 
-QuotaTree::QuotaTree(const ClusterObjects& objects, bool knows_nodes) {
+QuotaTree::QuotaTree(const ClusterObjects& objects, bool knows_nodes,
+                     const KoordinatorSettings& declared)
+    : settings_(infer_settings(declared, objects)), rules_(possible_rules(settings_)) {
   if (!is_koordinator_in_use(objects)) {
     return;
   }
@@ -116,7 +125,7 @@ void QuotaTree::charge(const ClusterObjects& objects, Resources& room) {
       by_namespace[name] = &node;
     }
   }
-  Node* const fallback = find_in(nodes_, kDefault);
+  Node* const fallback = find_in(nodes_, kDefaultQuota);
   for (const PodEntry& entry : objects.pods) {
     const auto& [key, pod] = entry;
     if (pod.phase == PodPhase::kFinished) {
@@ -129,13 +138,13 @@ void QuotaTree::charge(const ClusterObjects& objects, Resources& room) {
     if (node != nullptr) {
       charge(entry, *node);
     }
-    if (!pod.bound || (node != nullptr && !is_unshared(node->quota->ref.name))) {
+    if (!pod.bound || (node != nullptr && !is_unshared_quota(node->quota->ref.name))) {
       continue;
     }
     for (const PodAmount& amount : pod.amounts) {
-      room[std::string(amount.resource.view())] -=
-          node == nullptr || node->totals.contains(amount.resource.view()) ? amount.declared
-                                                                           : Quantity{};
+      const std::string_view resource = current_name_of(amount.resource.view());
+      room[std::string(resource)] -=
+          node == nullptr || node->totals.contains(resource) ? amount.declared : Quantity{};
     }
   }
 }
@@ -143,7 +152,7 @@ void QuotaTree::charge(const ClusterObjects& objects, Resources& room) {
 void QuotaTree::charge(const PodEntry& entry, Node& node) {
   const ClusterPod& pod = entry.second;
   for (const PodAmount& amount : pod.amounts) {
-    if (Totals* totals = find_in(node.totals, amount.resource.view())) {
+    if (Totals* totals = find_in(node.totals, current_name_of(amount.resource.view()))) {
       totals->asked += amount.declared;
       totals->used += pod.bound ? amount.declared : Quantity{};
       totals->waiting = totals->waiting || (!pod.bound && !amount.declared.is_zero());
@@ -154,10 +163,30 @@ void QuotaTree::charge(const PodEntry& entry, Node& node) {
   }
 }
 
-Quantity QuotaTree::demand_of(const Node& node, const std::string& resource) {
+bool QuotaTree::lends(const ElasticQuota& quota) const {
+  return quota.lends && !settings_.guarantee_usage.is(true);
+}
+
+// Without runtimes, `max` is the only limit.
+std::optional<Quantity> QuotaTree::most_usable(const Node& node,
+                                               const std::string& resource) const {
+  const Runtimes& runtimes = node.totals.at(resource).runtimes;
+  if (runtimes.empty()) {
+    return std::nullopt;
+  }
+  return settings_.runtime_quota.is(true) ? from_steps(std::ranges::max(runtimes), resource)
+                                          : value_in(node.quota->max, resource);
+}
+
+QuotaTree::Runtimes QuotaTree::under_every_rule(Quantity total, std::string_view resource) const {
+  Runtimes same(rules_.size(), to_steps(total, resource));
+  return same;
+}
+
+Quantity QuotaTree::demand_of(const Node& node, const std::string& resource) const {
   const Quantity asked = node.totals.at(resource).asked;
   const Quantity request =
-      node.quota->lends ? asked : std::max(asked, value_in(node.quota->min, resource));
+      lends(*node.quota) ? asked : std::max(asked, value_in(node.quota->min, resource));
   return std::min(request, value_in(node.quota->max, resource));
 }
 
@@ -175,7 +204,7 @@ void QuotaTree::roll_up() {
 }
 
 void QuotaTree::divide_among(const std::vector<Node*>& siblings, const std::string& resource,
-                             Quantity total, std::int64_t slack) {
+                             const Runtimes& total) const {
   std::vector<Totals*> takers;
   std::vector<QuotaShare> shares;
   for (Node* node : siblings) {
@@ -185,17 +214,19 @@ void QuotaTree::divide_among(const std::vector<Node*>& siblings, const std::stri
         return to_steps(value_in(amounts, resource), resource);
       };
       takers.push_back(totals);
-      shares.push_back({.min = steps(quota.min),
-                        .guaranteed = steps(quota.guaranteed),
-                        .demand = to_steps(demand_of(*node, resource), resource),
-                        .weight = steps(quota.weight.empty() ? quota.max : quota.weight),
-                        .lends = quota.lends});
+      shares.push_back(
+          {.min = steps(quota.min),
+           .guaranteed = settings_.guarantee_usage.is(true) ? steps(quota.guaranteed) : 0,
+           .demand = to_steps(demand_of(*node, resource), resource),
+           .weight = steps(quota.weight.empty() ? quota.max : quota.weight),
+           .lends = lends(quota)});
     }
   }
-  divide(to_steps(total, resource), shares);
-  for (std::size_t i = 0; i < shares.size(); ++i) {
-    takers[i]->runtime = from_steps(shares[i].runtime, resource);
-    takers[i]->slack = slack + (shares[i].exact ? 0 : std::ssize(shares));
+  for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+    divide(total[rule], shares, rules_[rule]);
+    for (std::size_t i = 0; i < shares.size(); ++i) {
+      takers[i]->runtimes.push_back(shares[i].runtime);
+    }
   }
 }
 
@@ -204,13 +235,13 @@ void QuotaTree::divide_top(Resources room) {
   std::set<std::string> resources;
   for (Node* node : order_) {
     const ElasticQuota& quota = *node->quota;
-    if (node->depth != 0 || is_unshared(quota.ref.name) ||
+    if (node->depth != 0 || is_unshared_quota(quota.ref.name) ||
         (!quota.parent.empty() && quota.parent != kRoot)) {
       continue;
     }
     for (const auto& [resource, total] : quota.tree_total) {
-      room[resource] -= total;
-      divide_among({node}, resource, total, 0);
+      room[resource] -= quota.spares_default_tree ? Quantity{} : total;
+      divide_among({node}, resource, under_every_rule(total, resource));
     }
     if (quota.tree_total.empty()) {
       top.push_back(node);
@@ -218,17 +249,17 @@ void QuotaTree::divide_top(Resources room) {
     }
   }
   for (const std::string& resource : resources) {
-    divide_among(top, resource, value_in(room, resource), 0);
+    divide_among(top, resource, under_every_rule(value_in(room, resource), resource));
   }
 }
 
 void QuotaTree::divide_below() {
   for (const Node* node : order_) {
     for (const auto& [resource, totals] : node->totals) {
-      if (totals.runtime || node->quota->runtime.contains(resource)) {
-        divide_among(node->children, resource,
-                     totals.runtime.value_or(value_in(node->quota->runtime, resource)),
-                     totals.slack);
+      if (!totals.runtimes.empty()) {
+        divide_among(node->children, resource, totals.runtimes);
+      } else if (const Quantity* published = find_in(node->quota->runtime, resource)) {
+        divide_among(node->children, resource, under_every_rule(*published, resource));
       }
     }
   }
@@ -238,19 +269,27 @@ void QuotaTree::add_lines(std::vector<QuotaLine>& lines) const {
   for (const Node* node : order_) {
     const ElasticQuota& quota = *node->quota;
     for (const auto& [resource, totals] : node->totals) {
-      lines.push_back({.ledger = kElasticQuotaLedger,
-                       .quota = quota.ref,
-                       .resource = resource,
-                       .parent = node->parent != nullptr ? quota.parent : "",
-                       .depth = node->depth,
-                       .min = value_in(quota.min, resource),
-                       .max = value_in(quota.max, resource),
-                       .published_used = value_in(quota.used, resource),
-                       .used = totals.used,
-                       .published_runtime = value_in(quota.runtime, resource),
-                       .runtime = totals.runtime,
-                       .slack = from_steps(totals.slack, resource),
-                       .has_waiting_pods = totals.waiting});
+      QuotaLine& line =
+          lines.emplace_back(QuotaLine{.ledger = kElasticQuotaLedger,
+                                       .quota = quota.ref,
+                                       .resource = resource,
+                                       .parent = node->parent != nullptr ? quota.parent : "",
+                                       .depth = node->depth,
+                                       .min = value_in(quota.min, resource),
+                                       .max = value_in(quota.max, resource),
+                                       .published_used = value_in(quota.used, resource),
+                                       .used = totals.used,
+                                       .most_usable = most_usable(*node, resource),
+                                       .has_waiting_pods = totals.waiting});
+      if (!settings_.runtime_quota.is(true)) {
+        continue;
+      }
+      const Quantity published = line.published_runtime.emplace(value_in(quota.runtime, resource));
+      if (!totals.runtimes.empty()) {
+        const bool is_right =
+            std::ranges::count(totals.runtimes, to_steps(published, resource)) > 0;
+        line.runtime = is_right ? published : from_steps(totals.runtimes.front(), resource);
+      }
     }
   }
 }
@@ -266,13 +305,13 @@ std::vector<std::string> QuotaTree::evictions(const std::string& quota) const {
   });
   auto totals = node.totals;
   const auto fits = [&] {
-    return std::ranges::all_of(totals, [](const auto& entry) {
-      return entry.second.used <= entry.second.runtime.value_or(entry.second.used);
+    return std::ranges::all_of(totals, [&](const auto& entry) {
+      return entry.second.used <= most_usable(node, entry.first).value_or(entry.second.used);
     });
   };
   const auto move = [&](const PodEntry* entry, bool out) {
     for (const PodAmount& amount : entry->second.amounts) {
-      if (Totals* held = find_in(totals, amount.resource.view())) {
+      if (Totals* held = find_in(totals, current_name_of(amount.resource.view()))) {
         held->used += out ? Quantity{} - amount.declared : amount.declared;
       }
     }

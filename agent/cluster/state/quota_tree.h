@@ -7,6 +7,8 @@
 
 #include "agent/cluster/state/cluster.h"
 #include "agent/cluster/state/quota_line.h"
+#include "agent/cluster/state/quota_share.h"
+#include "agent/findings/settings.h"
 
 namespace cpuwarden {
 
@@ -26,7 +28,7 @@ class QuotaTree {
 
   QuotaTree() = default;
   // It points into `objects`. Without the nodes, the top level's runtimes are taken as published.
-  QuotaTree(const ClusterObjects& objects, bool knows_nodes);
+  QuotaTree(const ClusterObjects& objects, bool knows_nodes, const KoordinatorSettings& declared);
 
   // Parents before their children.
   void add_lines(std::vector<QuotaLine>& lines) const;
@@ -35,12 +37,14 @@ class QuotaTree {
   [[nodiscard]] std::vector<std::string> evictions(const std::string& quota) const;
 
  private:
+  // In steps of the resource, one for each of `rules_`.
+  using Runtimes = std::vector<std::int64_t>;
+
   struct Totals {
     Quantity used;
     Quantity asked;  // by its own pods, bound or not, and by its children up to their max
     bool waiting = false;
-    std::optional<Quantity> runtime;
-    std::int64_t slack = 0;
+    Runtimes runtimes;  // empty where it can't be computed
   };
 
   struct Node {
@@ -56,13 +60,19 @@ class QuotaTree {
   void walk_from(Node& top);
   void charge(const ClusterObjects& objects, Resources& room);
   static void charge(const PodEntry& entry, Node& node);
-  static Quantity demand_of(const Node& node, const std::string& resource);
-  static void divide_among(const std::vector<Node*>& siblings, const std::string& resource,
-                           Quantity total, std::int64_t slack);
+  [[nodiscard]] bool lends(const ElasticQuota& quota) const;
+  [[nodiscard]] Quantity demand_of(const Node& node, const std::string& resource) const;
+  [[nodiscard]] std::optional<Quantity> most_usable(const Node& node,
+                                                    const std::string& resource) const;
+  [[nodiscard]] Runtimes under_every_rule(Quantity total, std::string_view resource) const;
+  void divide_among(const std::vector<Node*>& siblings, const std::string& resource,
+                    const Runtimes& total) const;
   void roll_up();
   void divide_top(Resources room);
   void divide_below();
 
+  KoordinatorSettings settings_;
+  std::vector<ShareRules> rules_;  // each way that the scheduler may divide; the likeliest first
   std::map<std::string, Node, std::less<>> nodes_;  // by name alone, as in Koordinator
   std::vector<Node*> order_;
   std::vector<Break> breaks_;

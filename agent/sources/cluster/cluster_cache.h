@@ -1,7 +1,10 @@
 #pragma once
 
-#include <list>
+#include <map>
+#include <optional>
+#include <set>
 
+#include "agent/kube/discovery.h"
 #include "agent/kube/transport.h"
 #include "agent/sources/cluster/cluster_store.h"
 
@@ -23,19 +26,27 @@ class ClusterCache {
 
  private:
   struct Watch {
-    Watch(const ClusterType& known, Transport& transport, ClusterSnapshot& cluster)
-        : source(known.source),
-          store(known.type, cluster),
-          reflector({known.type}, transport, store) {}
+    Watch(const ObjectType& type, Transport& transport, ClusterSnapshot& cluster)
+        : version(type.version), store(type, cluster), reflector({type}, transport, store) {}
 
-    Source source;
+    std::string version;
     ClusterStore store;
     Reflector reflector;
   };
 
+  [[nodiscard]] bool is_wanted(const ClusterType& known) const;
+  [[nodiscard]] std::optional<std::string> version_to_watch(const ClusterType& known) const;
+  [[nodiscard]] SourceStatus status_of(const ClusterType& known) const;
+  void follow_installed_types();
+  void set_sources();
+
   ClusterSnapshot& cluster_;
   Transport transport_;
-  std::list<Watch> watches_;
+  Discovery discovery_{transport_};
+  std::map<const ClusterType*, Watch> watches_;
+  std::set<const ClusterType*> wanted_;
+  Instant next_review_;
+  bool has_started_ = false;
 };
 
 }  // namespace cpuwarden

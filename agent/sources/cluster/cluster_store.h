@@ -8,23 +8,17 @@
 
 #include "agent/cluster/state/cluster_snapshot.h"
 #include "agent/kube/reflector.h"
+#include "agent/sources/cluster/cluster_types.h"
 
 namespace cpuwarden {
-
-// A type that the cluster audit reads, and the source that it belongs to.
-struct ClusterType {
-  ObjectType type;
-  Source source{};
-};
-
-const std::vector<ClusterType>& cluster_types();
 
 // Decodes one type straight into the snapshot. A list updates it in place and then drops what it
 // did not name, so that 150,000 pods are never held twice.
 class ClusterStore : public ObjectSink {
  public:
+  // The type must be one of cluster_types(), in any version.
   ClusterStore(ObjectType type, ClusterSnapshot& cluster)
-      : type_(std::move(type)), cluster_(cluster) {}
+      : type_(std::move(type)), map_(find_cluster_type(type_)->map), cluster_(cluster) {}
 
   void begin_list() override { listed_.clear(); }
   void add_listed(const ObjectType& type, Json object) override;
@@ -37,15 +31,18 @@ class ClusterStore : public ObjectSink {
 
  private:
   [[nodiscard]] std::string key_of(Json object) const;
-  Status store(const std::string& key, Json object);
-  template <typename Visitor>
-  void with_own_map(Visitor visit);
+  [[nodiscard]] std::string key_prefix() const;
 
   ObjectType type_;
+  ObjectMap map_;
   ClusterSnapshot& cluster_;
   std::unordered_set<std::uint64_t> listed_;  // hashes of keys
   std::map<std::string, std::string> undecodable_;
 };
+
+inline SourceStatus disabled_by_flag() {
+  return SourceStatus::absent("turned off by --sources.disable");
+}
 
 // Reads the files into `cluster`, and sets its sources.
 void read_saved_cluster(const std::vector<std::string>& paths, ClusterSnapshot& cluster);

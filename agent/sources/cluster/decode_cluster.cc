@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cctype>
 
+#include "agent/base/lookup.h"
+#include "agent/cluster/state/koordinator.h"
 #include "agent/sources/objects/decode.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::string_view kKoordinator = "quota.scheduling.koordinator.sh/";
-constexpr double kTolerance = 1.1;  // the autoscaler's own default
+constexpr double kDefaultTolerance = 0.1;
 
 Status decode_into(std::initializer_list<std::pair<Json, Resources*>> lists) {
   for (const auto& [json, target] : lists) {
@@ -43,29 +45,76 @@ Json body_of(Json metric) {
   return metric[key];
 }
 
-bool is_within(Json current, Json target) {
+bool is_within(Json current, Json target, double tolerance) {
   const auto now = Quantity::parse(current.text());
   const auto goal = Quantity::parse(target.text());
-  return now && goal && now->to_double() <= kTolerance * goal->to_double();
+  return now && goal && now->to_double() <= (1 + tolerance) * goal->to_double();
 }
 
 // The status lists metrics in the order of the spec.
 bool is_calm(Json spec, Json status) {
+  const auto own = Quantity::parse(spec["behavior"]["scaleUp"]["tolerance"].text());
+  const double tolerance = own ? own->to_double() : kDefaultTolerance;
   const auto targets = spec["metrics"].items();
   const auto currents = status["currentMetrics"].items();
   if (targets.empty()) {  // autoscaling/v1
     return is_within(status["currentCPUUtilizationPercentage"],
-                     spec["targetCPUUtilizationPercentage"]);
+                     spec["targetCPUUtilizationPercentage"], tolerance);
   }
-  return std::ranges::equal(targets, currents, [](Json wanted, Json seen) {
-    return std::ranges::any_of(
-        std::array{"averageUtilization", "averageValue", "value"}, [&](const char* field) {
-          return is_within(body_of(seen)["current"][field], body_of(wanted)["target"][field]);
-        });
+  return std::ranges::equal(targets, currents, [&](Json wanted, Json seen) {
+    return std::ranges::any_of(std::array{"averageUtilization", "averageValue", "value"},
+                               [&](const char* field) {
+                                 return is_within(body_of(seen)["current"][field],
+                                                  body_of(wanted)["target"][field], tolerance);
+                               });
   });
 }
 
+// A new name that is there already keeps its amount.
+void rename_resources(Resources& amounts, bool only_batch) {
+  for (const Resources old = amounts; const auto& [resource, amount] : old) {
+    if ((!only_batch || resource.contains("/batch-")) &&
+        amounts.try_emplace(std::string(current_name_of(resource)), amount).second) {
+      amounts.erase(resource);
+    }
+  }
+}
+
+// Koordinator ignores a reservation that it can't parse.
+Resources reserved_on(Json node) {
+  const auto reservation =
+      Document::parse(node["metadata"]["annotations"]["node.koordinator.sh/reservation"].text());
+  if (!reservation) {
+    return {};
+  }
+  const std::string policy = (*reservation)["applyPolicy"].text();
+  auto reserved = decode_resources((*reservation)["resources"]);
+  const auto cpus = CpuSet::parse((*reservation)["reservedCPUs"].text());
+  if (!reserved || !cpus || (!policy.empty() && policy != "Default")) {
+    return {};
+  }
+  if (!cpus->empty()) {
+    (*reserved)["cpu"] = Quantity::from_units(cpus->size());
+  }
+  // koord-manager has taken it off these already.
+  std::erase_if(*reserved,
+                [](const auto& entry) { return entry.first.starts_with("kubernetes.io/batch-"); });
+  return *reserved;
+}
+
 }  // namespace
+
+Result<Resources> decode_allocatable(const ObjectRef& /*ref*/, Json node) {
+  auto allocatable = decode_resources(node["status"]["allocatable"]);
+  if (allocatable) {
+    const Resources reserved = reserved_on(node);
+    for (auto& [resource, amount] : *allocatable) {
+      amount -= std::min(amount, value_in(reserved, resource));
+    }
+    rename_resources(*allocatable, /*only_batch=*/false);
+  }
+  return allocatable;
+}
 
 Result<ElasticQuota> decode_elastic_quota(const ObjectRef& ref, Json object) {
   const Json metadata = object["metadata"];
@@ -83,7 +132,8 @@ Result<ElasticQuota> decode_elastic_quota(const ObjectRef& ref, Json object) {
                      .guaranteed = resources_in(annotation("guaranteed")),
                      .tree_total = label("is-root") == "true"
                                        ? resources_in(annotation("total-resource"))
-                                       : Resources{}};
+                                       : Resources{},
+                     .spares_default_tree = label("ignore-default-tree") == "true"};
   if (std::ranges::all_of(quota.weight, [](const auto& entry) { return entry.second.is_zero(); })) {
     quota.weight.clear();
   }
@@ -98,6 +148,10 @@ Result<ElasticQuota> decode_elastic_quota(const ObjectRef& ref, Json object) {
   const Status decoded = decode_into({{object["spec"]["min"], &quota.min},
                                       {object["spec"]["max"], &quota.max},
                                       {object["status"]["used"], &quota.used}});
+  if (quota.has_koordinator_keys) {
+    rename_resources(quota.min, /*only_batch=*/true);
+    rename_resources(quota.max, /*only_batch=*/true);
+  }
   return decoded ? Result<ElasticQuota>(std::move(quota)) : propagate(decoded);
 }
 
@@ -116,20 +170,20 @@ Result<ResourceQuota> decode_resource_quota(const ObjectRef& ref, Json object) {
   return decoded ? Result<ResourceQuota>(std::move(quota)) : propagate(decoded);
 }
 
-Autoscaler decode_autoscaler(const ObjectRef& ref, Json object) {
+Result<Autoscaler> decode_autoscaler(const ObjectRef& ref, Json object) {
   const Json spec = object["spec"];
-  return {.ref = ref,
-          .deployment = spec["scaleTargetRef"]["kind"].text() == "Deployment"
-                            ? spec["scaleTargetRef"]["name"].text()
-                            : "",
-          .least = spec["minReplicas"].integer().value_or(1),
-          .desired = object["status"]["desiredReplicas"].integer().value_or(0),
-          .calm = is_calm(spec, object["status"])};
+  return Autoscaler{.ref = ref,
+                    .deployment = spec["scaleTargetRef"]["kind"].text() == "Deployment"
+                                      ? spec["scaleTargetRef"]["name"].text()
+                                      : "",
+                    .least = spec["minReplicas"].integer().value_or(1),
+                    .desired = object["status"]["desiredReplicas"].integer().value_or(0),
+                    .calm = is_calm(spec, object["status"])};
 }
 
-Rollout decode_rollout(Json deployment) {
-  return {.wanted = deployment["spec"]["replicas"].integer().value_or(1),
-          .running = deployment["status"]["replicas"].integer().value_or(0)};
+Result<Rollout> decode_rollout(const ObjectRef& /*ref*/, Json deployment) {
+  return Rollout{.wanted = deployment["spec"]["replicas"].integer().value_or(1),
+                 .running = deployment["status"]["replicas"].integer().value_or(0)};
 }
 
 }  // namespace cpuwarden

@@ -36,20 +36,21 @@ bool is_resize_infeasible(Json status) {
   });
 }
 
-Resources simple_requests(const Pod& pod) {
+Resources app_requests(const Pod& pod) {
   Resources apps;
-  Resources largest_init;
   for (const Container& container : pod.containers) {
     for (const auto& [resource, request] : container.requests) {
-      if (container.role == ContainerRole::kApp) {
-        apps[resource] += request;
-      } else {
-        largest_init[resource] = std::max(largest_init[resource], request);
-      }
+      apps[resource] += container.role == ContainerRole::kApp ? request : Quantity{};
     }
   }
-  for (const auto& [resource, request] : largest_init) {
-    apps[resource] = std::max(apps[resource], request);
+  return apps;
+}
+
+Resources simple_requests(const Pod& pod, Resources apps) {
+  for (const Container& container : pod.containers) {
+    for (const auto& [resource, request] : container.requests) {
+      apps[resource] = std::max(apps[resource], request);
+    }
   }
   return apps;
 }
@@ -64,7 +65,8 @@ struct PodSize {
 
 void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
   const PodSize declared(pod);
-  const Resources simple = simple_requests(pod);
+  const Resources apps = app_requests(pod);
+  const Resources simple = simple_requests(pod, apps);
   std::vector<PodSize> sizes = {PodSize(as_in_status(pod, status, false)),
                                 PodSize(as_in_status(pod, status, true))};
   if (!is_resize_infeasible(status)) {
@@ -88,13 +90,16 @@ void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
     PodAmount& amount = compact.amounts.emplace_back(
         PodAmount{.resource = SharedName(resource),
                   .declared = value_in(declared.requests, resource) + overhead});
-    OtherRequests other{.resource = amount.resource, .simple = value_in(simple, resource)};
+    OtherRequests other{.resource = amount.resource,
+                        .simple = value_in(simple, resource),
+                        .apps = value_in(apps, resource)};
     for (const PodSize& size : sizes) {
       other.resized = std::max(other.resized, value_in(size.requests, resource) + overhead);
       const Quantity limit = value_in(size.limits, resource);
       amount.limited = std::max(amount.limited, limit.is_zero() ? limit : limit + overhead);
     }
-    if (other.resized != amount.declared || other.simple != amount.declared) {
+    if (other.resized != amount.declared || other.simple != amount.declared ||
+        other.apps != amount.declared) {
       compact.other_requests.push_back(other);
     }
   }
@@ -114,9 +119,28 @@ bool reaches_other_namespaces(Json affinity) {
       });
 }
 
+PodLink link_to_controller(Json owners) {
+  const auto all = owners.items();
+  const auto found =
+      std::ranges::find_if(all, [](Json owner) { return owner["controller"].boolean() == true; });
+  return all.empty() ? 0 : link_to((found != all.end() ? *found : all.front())["uid"].text());
+}
+
+// To the object of the pod's namespace that the first of these annotations or labels names.
+PodLink link_by_name(Json metadata, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    for (const Json name : {metadata["annotations"][key], metadata["labels"][key]}) {
+      if (name) {
+        return link_to(metadata["namespace"].text() + "/" + name.text());
+      }
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
-Result<ClusterPod> decode_cluster_pod(Json object) {
+Result<ClusterPod> decode_cluster_pod(const ObjectRef& /*ref*/, Json object) {
   const auto pod = decode_pod(object);
   if (!pod) {
     return propagate(pod);
@@ -127,10 +151,17 @@ Result<ClusterPod> decode_cluster_pod(Json object) {
   ClusterPod compact{
       .quota_label = SharedName(metadata["labels"]["quota.scheduling.koordinator.sh/name"].text()),
       .priority_class = SharedName(spec["priorityClassName"].text()),
+      .uid = link_to(pod->api_uid),
+      .owner = link_to_controller(metadata["ownerReferences"]),
+      .kueue_workload = link_by_name(
+          metadata, {"kueue.x-k8s.io/workload", "kueue.x-k8s.io/prebuilt-workload-name",
+                     "kueue.x-k8s.io/pod-group-name"}),
+      .pod_group = link_by_name(metadata, {"scheduling.k8s.io/group-name"}),
       .started = parse_rfc3339(status["startTime"].text()).value_or(WallTime::max()),
       .priority = static_cast<std::int32_t>(spec["priority"].integer().value_or(0)),
       .phase = pod->phase,
       .bound = !spec["nodeName"].text().empty(),
+      .deleting = pod->deleting,
       .best_effort = status["qosClass"].text() == "BestEffort",
       .has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]),
       .cross_namespace = reaches_other_namespaces(spec["affinity"]),

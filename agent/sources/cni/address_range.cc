@@ -35,6 +35,19 @@ std::optional<Address> parse_address(const std::string& text) {
   return address;
 }
 
+std::string format_address(Address address) {
+  std::array<unsigned char, sizeof(Address)> bytes{};
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte, address >>= 8U) {
+    *byte = static_cast<unsigned char>(address);
+  }
+  std::array<char, INET6_ADDRSTRLEN> buffer{};
+  std::string_view text = inet_ntop(AF_INET6, bytes.data(), buffer.data(), buffer.size());
+  if (text.contains('.')) {
+    strip_prefix(text, "::ffff:");
+  }
+  return std::string(text);
+}
+
 std::optional<AddressRange> AddressRange::of_subnet(const std::string& subnet) {
   const auto parts = split(subnet, '/');
   const bool is_ipv4 = !subnet.contains(':');

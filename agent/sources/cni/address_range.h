@@ -12,6 +12,7 @@ namespace cpuwarden {
 using Address = __uint128_t;
 
 std::optional<Address> parse_address(const std::string& text);
+std::string format_address(Address address);
 
 // The addresses that host-local may hand out.
 struct AddressRange {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "agent/cluster/state/cluster.h"
+#include "agent/cluster/state/reservations.h"
+
+namespace cpuwarden {
+
+// Adds up the reservations of each ClusterQueue and LocalQueue from its Workloads.
+void add_kueue_lines(const ClusterObjects& objects, std::vector<QuotaLine>& lines,
+                     QueueBooks& books);
+void hold_workloads_against_pods(const ClusterObjects& objects, QueueBooks& books);
+
+}  // namespace cpuwarden
