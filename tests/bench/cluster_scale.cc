@@ -61,7 +61,8 @@ void measure_process(std::string_view state, const LargeCluster& cluster) {
 
 void measure(int pods) {
   LargeCluster cluster(pods);
-  fmt::print("The cluster audit; {} pods, {} quotas\n", pods, cluster.quotas());
+  fmt::print("The cluster audit; {} pods, {} quotas, {} Workloads\n", pods, cluster.quotas(),
+             cluster.workloads());
   ClusterSnapshot snapshot = cluster.snapshot();
   FindingTracker tracker;
   Samples audits;

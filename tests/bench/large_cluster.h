@@ -11,12 +11,14 @@
 
 namespace cpuwarden::test {
 
-// Pods in a two-level Koordinator tree. Every quota is wrong: it publishes no use and no runtime.
+// Pods in a two-level Koordinator tree, and Kueue's Workloads for some of them. Every quota and
+// queue is wrong: it publishes no use and no runtime.
 class LargeCluster {
  public:
   explicit LargeCluster(int pods) : pods_(pods) {}
 
   [[nodiscard]] int quotas() const;
+  [[nodiscard]] int workloads() const;
   // From `first` on, as a list of the API's.
   [[nodiscard]] std::string page(const ObjectType& type, int first) const;
   [[nodiscard]] ClusterSnapshot snapshot() const;
@@ -31,9 +33,12 @@ class LargeCluster {
 
   [[nodiscard]] int count(const ObjectType& type) const;
   [[nodiscard]] std::string elastic_quota(int i) const;
+  [[nodiscard]] std::string queue(int i, bool is_local) const;
+  [[nodiscard]] std::string object(const ObjectType& type, int i) const;
 
   int pods_;
-  std::map<std::string, Published> published_;  // by quota
+  std::map<std::string, Published> published_;                // by quota
+  std::map<std::string, std::vector<std::string>> reserved_;  // by queue
 };
 
 // Its watches stay silent.

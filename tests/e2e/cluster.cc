@@ -60,6 +60,17 @@ void apply_accounts(const std::string& settings) {
                                       "-s", "templates/cluster-rbac.yaml"})));
 }
 
+std::string cluster_audit_kubeconfig() {
+  const std::string token = kubectl({"create", "token", "cpuwarden-cluster", "-n", "cpuwarden"});
+  return fmt::format(R"(
+current-context: c
+contexts: [{{name: c, context: {{cluster: k, user: u}}}}]
+clusters: [{{name: k, cluster: {{server: "https://127.0.0.1:6443", certificate-authority: {}}}}}]
+users: [{{name: u, user: {{token: {}}}}}]
+)",
+                     lab_file("server.crt"), token);
+}
+
 void install_power_crds() {
   kubectl({"apply", "-f", CPUWARDEN_SOURCE "/tests/e2e/manifests/power-crds.yaml"});
   kubectl({"wait", "--for=condition=Established", "crd", "--all"});

@@ -26,6 +26,8 @@ std::string kubectl(const Arguments& arguments, const std::string& input = "");
 void apply_yaml(const std::string& yaml);
 // The chart's accounts and their rights, in the namespace cpuwarden. `settings` are for --set.
 void apply_accounts(const std::string& settings = "agent.mode=bpf");
+// With the chart's account for `cluster`.
+std::string cluster_audit_kubeconfig();
 void install_power_crds();
 // A shell command in the guest. Its output, trimmed.
 std::string guest(const std::string& command, const std::string& input = "");

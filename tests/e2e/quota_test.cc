@@ -20,14 +20,7 @@ class Quotas : public InLab {
   }
 
   [[nodiscard]] std::string shipped_account() const {
-    const std::string token = kubectl({"create", "token", "cpuwarden-cluster", "-n", "cpuwarden"});
-    return files.write("kubeconfig", fmt::format(R"(
-current-context: c
-contexts: [{{name: c, context: {{cluster: k, user: u}}}}]
-clusters: [{{name: k, cluster: {{server: "https://127.0.0.1:6443", certificate-authority: {}}}}}]
-users: [{{name: u, user: {{token: {}}}}}]
-)",
-                                                 lab_file("server.crt"), token));
+    return files.write("kubeconfig", cluster_audit_kubeconfig());
   }
 
   NodeFiles files;

@@ -1,6 +1,7 @@
 #include "tests/simulation/simulated_agent.h"
 
 #include "agent/sources/kubelet/source.h"
+#include "agent/sources/source_table.h"
 #include "tests/support/must.h"
 #include "tests/support/scene.h"
 
@@ -33,6 +34,9 @@ Snapshot first_snapshot(const World& world, const Settings& settings, Flaw flaw)
   scene.settings = settings;
   scene.host.boot_id = std::to_string(world.boot);
   scene.cpu_ledger = {};
+  if (world.keeper != Keeper::kKubelet) {
+    scene.configure("cpuManagerPolicy", "none");
+  }
   if (world.hides_settings && flaw != Flaw::kGuessesSettings) {
     scene.kubelet_config = scene.next_kubelet_config = {};
   }
@@ -49,7 +53,9 @@ SimulatedAgent::SimulatedAgent(World& world, Invariants& invariants, Flaw flaw)
       flaw_(flaw),
       options_(options_for(world, flaw)),
       api_(api_for(world, invariants, flaw)),
-      read_checkpoint_(kubelet_cpu_source().make_reader(options_)),
+      read_checkpoint_(world.keeper == Keeper::kKubelet
+                           ? kubelet_cpu_source().make_reader(options_)
+                           : make_stage_reader(Stage::kLedgers, options_)),
       worker_([](Snapshot& /*has no details*/) {}, {}),
       reactor_(
           options_, *this, first_snapshot(world, options_.settings, flaw),

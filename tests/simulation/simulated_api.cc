@@ -26,6 +26,9 @@ SimulatedApi::SimulatedApi(World& world, Invariants& invariants, Flaw flaw)
 SimulatedApi::Pods SimulatedApi::pods_now() const {
   static const Pod kWeb = Scene().bind("web", 0);
   Pods pods = {{kWeb.uid, kWeb}};
+  if (world_.keeper == Keeper::kKoordinator) {
+    pods[kWeb.uid].labels.emplace(kKoordinatorAppLabel, "koordlet");
+  }
   for (const SimulatedPod& pod : world_.pods) {
     if (pod.in_api) {
       pods[pod.spec.uid] = pod.spec;
@@ -135,9 +138,14 @@ std::string SimulatedApi::pod_list() const {
   std::vector<std::string> items;
   for (const SimulatedPod& pod : world_.pods) {
     if (pod.in_api) {
+      JsonObject annotations;
+      for (const auto& [key, value] : pod.spec.annotations) {
+        annotations.text(key, value);
+      }
       items.push_back(fmt::format(
-          R"({{"metadata":{{"uid":"{}"}},"spec":{{"containers":[{{"resources":{{"requests":{{"{}":1}}}}}}]}}}})",
-          pod.spec.uid, pod.wants_performance ? "power.intel.com/" + world_.profile() : "cpu"));
+          R"({{"metadata":{{"uid":"{}","annotations":{}}},"spec":{{"containers":[{{"resources":{{"requests":{{"{}":1}}}}}}]}}}})",
+          pod.spec.uid, annotations.str(),
+          pod.wants_performance ? "power.intel.com/" + world_.profile() : "cpu"));
     }
   }
   return JsonObject().raw("items", json_array(items)).str();

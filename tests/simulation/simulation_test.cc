@@ -69,6 +69,20 @@ TEST_F(Simulation, NoHistoryBreaksAnInvariant) {
   }
 }
 
+TEST_F(Simulation, NoHistoryOfAnotherOwnerBreaksAnInvariant) {
+  const auto count =
+      parse_number<std::uint64_t>(environment("HISTORIES")).value_or(kHistories) / 10;
+  for (const Keeper keeper : {Keeper::kDraDriver, Keeper::kNriPolicy, Keeper::kKoordinator}) {
+    const std::uint64_t first = std::to_underlying(keeper) * kSeedsOfAKeeper;
+    Verdict verdict = play_seeds(first, first + count, 1, Flaw::kNone);
+    EXPECT_EQ(join(verdict.failures, ""), "");
+    for (const char* what : {"healthy histories", "EPP raised", "EPP lowered", "leaks reported"}) {
+      EXPECT_TRUE(count < kHistories / 10 || verdict.tally[what] > 0)
+          << "no history from " << first << " had " << what;
+    }
+  }
+}
+
 TEST_F(Simulation, AWriteOnAnOldCheckpointIsCaught) {
   EXPECT_TRUE(mentions(first_failure(Flaw::kWritesOnAnOldCheckpoint), "it lowered live pinned"));
 }

@@ -1,10 +1,6 @@
 #include "tests/simulation/world.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "agent/base/lookup.h"
-#include "agent/io/json_writer.h"
 #include "tests/support/scene.h"
 
 namespace cpuwarden::test {
@@ -18,8 +14,20 @@ constexpr Duration kReconcile = 10s;
 }  // namespace
 
 World::World(const NodeFiles& node, std::uint64_t seed)
-    : files(node), random(seed), cluster(static_cast<Cluster>(seed % 3)), shared_cpuset(kEveryCpu) {
+    : files(node),
+      random(seed),
+      keeper(static_cast<Keeper>(seed / kSeedsOfAKeeper % 4)),
+      cluster(static_cast<Cluster>(seed % 3)),
+      shared_cpuset(kEveryCpu) {
   files.remove("state");
+  if (keeper != Keeper::kKubelet) {
+    use_policy_none(files);
+    files.remove("run/cdi");
+    files.make_folder("run/cdi");
+  }
+  if (keeper == Keeper::kKoordinator && cluster == Cluster::kNoApi) {
+    cluster = Cluster::kApi;
+  }
   set_epp(kEveryCpu, "balance_power");
   save_checkpoint();
 }
@@ -138,7 +146,7 @@ void World::admit(SimulatedPod& pod) {
   for (const SimulatedPod& other : pods) {
     if (!other.in_api && ledger.erase(other.spec.uid) > 0) {
       std::erase_if(leaks, [&](const Leak& leak) {
-        return leak.ledger == kKubeletCpuLedger && leak.pod_uid == other.spec.uid;
+        return leak.ledger == ledger_name() && leak.pod_uid == other.spec.uid;
       });
     }
   }
@@ -200,8 +208,10 @@ void World::stop(SimulatedPod& pod) {
 }
 
 void World::free_cpus(SimulatedPod& pod) {
-  ledger.erase(pod.spec.uid);
-  save_checkpoint();
+  if (keeper != Keeper::kKoordinator) {
+    ledger.erase(pod.spec.uid);
+    save_checkpoint();
+  }
 }
 
 void World::remove_cgroup(SimulatedPod& pod) {
@@ -211,6 +221,10 @@ void World::remove_cgroup(SimulatedPod& pod) {
 
 void World::leave_api(SimulatedPod& pod) {
   pod.in_api = false;
+  if (keeper == Keeper::kKoordinator) {  // its ledger is the API
+    ledger.erase(pod.spec.uid);
+    save_checkpoint();
+  }
   listener->pods_changed();
 }
 
@@ -221,29 +235,20 @@ void World::note_leaks(SimulatedPod& pod) {
     }
   };
   const CpuSet held = value_in(ledger, pod.spec.uid);
-  note(kKubeletCpuLedger, held);
+  note(ledger_name(), held);
   note(kPowerLedger, (pod.listed & workload & (unassigned() | held)) - pinned());
 }
 
 void World::save_checkpoint() {
-  JsonObject entries;
-  for (const auto& [uid, held] : ledger) {
-    entries.object(uid, JsonObject().text("app", held.str()));
+  constexpr std::array kSavers = {&World::save_kubelet_checkpoint, &World::save_dra_files,
+                                  &World::save_nri_cache, &World::save_annotations};
+  (this->*kSavers.at(std::to_underlying(keeper)))();
+  // The DRA driver sets the shared containers only when it prepares a claim.
+  if (keeper != Keeper::kDraDriver || !unassigned().covers(shared_cpuset)) {
+    after(random.up_to(kReconcile), [this] { shared_cpuset = unassigned(); });
   }
-  std::string text = JsonObject()
-                         .text("policyName", "static")
-                         .text("defaultCpuSet", unassigned().str())
-                         .object("entries", entries)
-                         .number("checksum", 0)
-                         .str();
-  text.resize(now < torn_until ? random.below(std::ssize(text)) : text.size());
-  const std::string path = files.path("var/lib/kubelet/cpu_manager_state");
-  write_text(path, text);
-  const timespec time{now.time_since_epoch() / 1s, (now.time_since_epoch() % 1s).count()};
-  utimensat(AT_FDCWD, path.c_str(), std::array{time, time}.data(), 0);
-
-  after(random.up_to(kReconcile), [this] { shared_cpuset = unassigned(); });
-  if (listener != nullptr) {
+  // Only the kubelet's folder is watched.
+  if (listener != nullptr && (keeper == Keeper::kKubelet || keeper == Keeper::kDraDriver)) {
     listener->checkpoint_changed();
   }
 }
@@ -260,7 +265,7 @@ void World::reset_checkpoint() {
   log("the checkpoint is reset");
   is_healthy = false;
   ledger.clear();
-  std::erase_if(leaks, [](const Leak& leak) { return leak.ledger == kKubeletCpuLedger; });
+  std::erase_if(leaks, [this](const Leak& leak) { return leak.ledger == ledger_name(); });
   save_checkpoint();
   after(random.up_to(2min), [this] {
     for (SimulatedPod& pod : pods) {
@@ -327,7 +332,9 @@ CpuSet World::needed() const {
   CpuSet cpus;
   for (const SimulatedPod& pod : pods) {
     if (pod.wants_performance) {
-      cpus |= pod.is_ending ? CpuSet{} : value_in(ledger, pod.spec.uid);
+      // No read can be sure to show a promise of Koordinator's that was made just before a write.
+      cpus |= pod.is_ending || keeper == Keeper::kKoordinator ? CpuSet{}
+                                                              : value_in(ledger, pod.spec.uid);
       cpus |= pod.has_tasks ? pod.confined : CpuSet{};
     }
   }

@@ -1,5 +1,5 @@
-// What is really so on a simulated node: its pods, its kubelet and its power manager. The
-// checkpoint and EPP are real files.
+// What is really so on a simulated node: its pods, the keeper of its CPUs and its power manager.
+// The ledger and EPP are real files.
 #pragma once
 
 #include <deque>
@@ -10,6 +10,7 @@
 
 #include "agent/node/state/pod.h"
 #include "tests/simulation/seeded_random.h"
+#include "tests/support/neighbour_files.h"
 #include "tests/support/node_files.h"
 
 namespace cpuwarden::test {
@@ -17,6 +18,10 @@ namespace cpuwarden::test {
 inline constexpr int kCpuCount = 8;
 
 enum class Cluster : std::uint8_t { kNoApi, kApi, kPowerManager };
+
+// Who hands out the CPUs. Each has its own range of seeds.
+enum class Keeper : std::uint8_t { kKubelet, kDraDriver, kNriPolicy, kKoordinator };
+inline constexpr std::uint64_t kSeedsOfAKeeper = 1'000'000'000;
 
 struct World;
 
@@ -78,6 +83,7 @@ struct World {
   void patch_workload(const CpuSet& ids);
 
   [[nodiscard]] std::string profile() const { return renames_profile ? "base" : "fast"; }
+  [[nodiscard]] std::string_view ledger_name() const;
   // The CPUs that a pod which wants performance holds or runs on.
   [[nodiscard]] CpuSet needed() const;
   // Those that any pod holds which is not being deleted.
@@ -88,6 +94,7 @@ struct World {
   const NodeFiles& files;
   SeededRandom random;
   Instant now{48h};
+  Keeper keeper;
   Cluster cluster;
   Listener* listener = nullptr;
   std::vector<std::pair<Instant, std::string>> trace;
@@ -130,10 +137,17 @@ struct World {
 
   [[nodiscard]] CpuSet unassigned() const;
   void save_checkpoint();
+  [[nodiscard]] CpusByPod ledger_by_name() const;
+  void save_file(const std::string& name, std::string text, bool may_tear);
+  void save_kubelet_checkpoint();
+  void save_dra_files();
+  void save_nri_cache();
+  void save_annotations();
   void set_workload(const CpuSet& ids);
   void set_epp(const CpuSet& cpus, const std::string& value);
 
   std::multimap<Instant, std::function<void()>> agenda_;
+  CpusByPod cdi_files_;
 };
 
 }  // namespace cpuwarden::test

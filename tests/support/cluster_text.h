@@ -49,10 +49,11 @@ inline std::string founding_case() {
 }
 
 struct SavedCluster : ClusterSnapshot {
-  explicit SavedCluster(const std::string& yaml) {
+  explicit SavedCluster(const std::string& yaml, const KoordinatorSettings& declared = {}) {
     const Scratch folder;
     now = {Instant(24h), std::chrono::system_clock::now()};
     settings.replay = true;
+    settings.koordinator = declared;
     read_saved_cluster({folder.write("cluster.yaml", yaml)}, *this);
     if (sources.failed(Source::kPods)) {
       throw std::runtime_error(sources[Source::kPods].detail);

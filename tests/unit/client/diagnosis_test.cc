@@ -284,5 +284,18 @@ TEST_F(Explaining, NothingIsCalledFineWhileAFindingAboutItIsOpen) {
   EXPECT_EQ(verdict("throttling"), "note");
 }
 
+TEST_F(Explaining, AnotherLedgerStandsInForTheKubelets) {
+  cpu_ledger = {};
+  sources[Source::kKubeletCpu] = SourceStatus::absent("no file");
+  sources[Source::kDraCpu] = SourceStatus::ok();
+  dra_ledger.claims["claim"] = cpus("2-3");
+  dra_checkpoint.cpu_claims["claim"].pod_uids = {uid_of("dpdk")};
+  explain();
+  EXPECT_EQ(verdict("cpus"), "ok");
+  sources[Source::kDraCpu] = SourceStatus::error("unreadable");
+  explain();
+  EXPECT_EQ(verdict("cpus"), "unknown");
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

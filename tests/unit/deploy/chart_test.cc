@@ -124,6 +124,25 @@ TEST_F(Chart, EachModeGetsOnlyWhatItNeeds) {
   EXPECT_FALSE(verbs(dry).contains("patch"));
 }
 
+TEST_F(Chart, ANeighbourGetsItsMountOrRightOnlyIfItIsOn) {
+  const Rendered usual;
+  const Paths folders = {"/var/lib/nri-resource-policy", "/var/run/cdi"};
+  EXPECT_TRUE(std::ranges::none_of(
+      folders, [&](const std::string& path) { return host_paths(usual, false).contains(path); }));
+  EXPECT_TRUE(mentions(usual.object("ClusterRole", "cpuwarden-cluster").dump(), "kueue.x-k8s.io"));
+
+  const Rendered chart(
+      "neighbours: {draCpu: true, nri: true, kueue: false, resourceClaims: false, koordinator: "
+      "{minQuotaScale: false}}");
+  EXPECT_TRUE(std::ranges::includes(host_paths(chart, false), folders));
+  EXPECT_FALSE(chart.object("ClusterRole", "cpuwarden-cluster").dump().contains("kueue"));
+  const Options options = options_of(
+      chart, chart.object("Deployment")["spec"]["template"]["spec"]["containers"].items().at(0));
+  EXPECT_EQ(options.disabled_sources, (std::set{Source::kKueue, Source::kResourceClaims}));
+  EXPECT_TRUE(options.settings.koordinator.min_quota_scale.is(false));
+  EXPECT_FALSE(options.settings.koordinator.runtime_quota.is_known());
+}
+
 TEST_F(Chart, ValuesBecomeFlagsThatTheAgentTakes) {
   const Rendered chart(kEverything);
   const Options agent = options_of(chart, chart.agent());

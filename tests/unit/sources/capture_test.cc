@@ -13,6 +13,7 @@
 #include "tests/support/cni_files.h"
 #include "tests/support/expect.h"
 #include "tests/support/fake_api.h"
+#include "tests/support/owned_node.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -179,6 +180,29 @@ TEST(Capture, WhatIsCutDownStillGivesItsFindings) {
     EXPECT_TRUE(mentions(kinds, kind));
   }
   expect_round_trip(node, node.objects());
+}
+
+TEST(Capture, OtherOwnersLedgersReplayWithoutTheirSecrets) {
+  OwnedNode node;
+  node.write(cdi_path("acme-du"), cdi_spec("acme-du", {1}));
+  node.write(kDraCheckpointPath, dra_checkpoint({{"acme-du", {1}}}));
+  node.write(kNriCachePath,
+             nri_cache("topology-aware", {{"acme-cu", {2}, {2}}, {"acme-gone", {3}, {3}}}));
+  std::string du = running_pod_json("acme-du", R"({"claims":[{"name":"acme"}]})");
+  du.insert(du.find(R"("nodeName")"),
+            R"("resourceClaims":[{"name":"acme","resourceClaimName":"acme-du-cpus"}],)");
+  node.serve(
+      {du, running_pod_json("acme-cu"),
+       running_pod_json(
+           "acme-db", "{}",
+           R"(,"annotations":{"scheduling.koordinator.sh/resource-status":"{\"cpuset\":\"4\",\"x\":\"hunter2\"}"})")});
+  for (const char* pod : {"acme-du", "acme-cu", "acme-db"}) {
+    node.start(pod, {7});
+  }
+  ASSERT_EQ(node.findings().size(), 4U) << join(node.findings(), "\n");
+  expect_round_trip(node, node.objects());
+  EXPECT_FALSE(Replica(node, node.objects()).all_bytes.contains("hunter2"));
+  EXPECT_FALSE(Replica(node, node.objects() + kAnonymize).all_bytes.contains("acme"));
 }
 
 TEST(Capture, WhatCouldNotBeReadDoesNotReplayAsEmpty) {

@@ -56,5 +56,16 @@ TEST(HpaRunaway, SavedObjectsShowAStepUnderWay) {
       SavedCluster(autoscaler(100, "10") + deployment(100, 125)).check("hpa_runaway").empty());
 }
 
+TEST(HpaRunaway, CalmIsWithinTheAutoscalersOwnTolerance) {
+  const auto is_found = [](const std::string& load, const std::string& tolerance) {
+    std::string own = autoscaler(125, load);
+    own.insert(own.find("\"metrics\""),
+               fmt::format(R"("behavior":{{"scaleUp":{{"tolerance":"{}"}}}},)", tolerance));
+    return !SavedCluster(own + deployment(100, 125)).check("hpa_runaway").empty();
+  };
+  EXPECT_FALSE(is_found("10500m", "10m"));
+  EXPECT_TRUE(is_found("12", "0.3"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -112,7 +112,8 @@ TEST(QuotaShare, PropertiesHoldForSeededSiblings) {
       mins += share.min;
     }
     const std::int64_t total = up_to(4 * scale);
-    divide(total, shares);
+    divide(total, shares,
+           {.rounding = seed % 2 == 0 ? Rounding::kHalfUp : Rounding::kLargestRemainder});
     std::int64_t given = 0;
     for (std::size_t i = 0; i < shares.size(); ++i) {
       given += shares[i].runtime;
@@ -120,7 +121,9 @@ TEST(QuotaShare, PropertiesHoldForSeededSiblings) {
           << "seed " << seed;
       ASSERT_LE(shares[i].runtime, maxima[i]) << "seed " << seed;
     }
-    ASSERT_LE(given, total + (std::ssize(shares) * std::ssize(shares))) << "seed " << seed;
+    // Koordinator computes in doubles, which past 2^53 lose whole units.
+    const std::int64_t lost = total / (std::int64_t{1} << 49U);
+    ASSERT_LE(given, total + (std::ssize(shares) * std::ssize(shares)) + lost) << "seed " << seed;
   }
 }
 

@@ -69,5 +69,13 @@ TEST(CpuQuotaDrift, SkippedWhileTheSettingIsUnknown) {
   EXPECT_TRUE(limited(500, -1, -1).hide("cpuCFSQuota").skips("cpu_quota_drift"));
 }
 
+TEST(CpuQuotaDrift, CrioLiftsOnlyTheNamedContainerAndItsPod) {
+  for (const auto& [container, findings] : {std::pair{"app", 0U}, {"other", 1U}}) {
+    Scene scene = limited(500, -1, -1);
+    pod_of(scene).annotations[std::string("cpu-quota.crio.io/") + container] = "disable";
+    EXPECT_EQ(scene.check("cpu_quota_drift").size(), findings) << container;
+  }
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

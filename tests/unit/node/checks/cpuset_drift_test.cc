@@ -54,7 +54,6 @@ TEST(CpusetDrift, NotWhereSomeoneElsePins) {
 TEST(CpusetDrift, NotForPodsWhoseAnnotationsNameAnotherPinner) {
   for (const auto& [key, drifts] : {std::pair{"target.workload.openshift.io/management", false},
                                     {"cpu-shared.crio.io/app", false},
-                                    {"scheduling.koordinator.sh/resource-status", false},
                                     {"cpu-quota.crio.io", true},
                                     {"x.cpu-shared.crio.io/app", true}}) {
     Scene scene;

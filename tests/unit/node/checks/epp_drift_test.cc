@@ -1,3 +1,4 @@
+#include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 #include "tests/support/scene.h"
@@ -91,6 +92,36 @@ TEST(EppDrift, NotForAProfileWithNoEppOrAPodThatTheManagerHasLetGo) {
   scene.bind("dpdk", 1, "fast").deleting = true;
   scene.objects.profiles.at(1).epp = "";
   EXPECT_TRUE(scene.check("epp_drift").empty());
+}
+
+TEST(EppDrift, WorkloadsWithoutProfilesStillShowAnOddCpu) {
+  Scene scene = Scene().manage("2").set_epp("2", "performance");
+  scene.objects.profiles.clear();
+  EXPECT_EQ(scene.one("epp_drift").cpus, CpuSet{2});
+  EXPECT_TRUE(scene.wanted_epp.empty());
+}
+
+TEST(EppDrift, OnlyClusterPowerManagerServesKubeSystem) {
+  for (const auto& [group, wanted] : {std::pair{std::string(kClusterPowerManager), "performance"},
+                                      {"power.intel.com", "balance_power"}}) {
+    Scene scene = Scene().manage("").pin("dns", "2");
+    scene.objects.profiles[0].ref.type.group = scene.objects.profiles[1].ref.type.group = group;
+    scene.objects.workloads[1].ref.type.group = group;
+    Pod& pod = scene.bind("dns");
+    pod.name.ns = "kube-system";
+    pod.containers[0].requests[group + "/fast"] = Quantity::from_units(1);
+    EXPECT_EQ(scene.pass(0s).wanted_epp.at(2).value, wanted);
+  }
+}
+
+TEST(EppDrift, AmdsDynamicEppHasAdviceOfItsOwn) {
+  const NodeFiles node;
+  node.set_epp({3}, "power");
+  for (const std::string state : {"enabled", "disabled"}) {
+    node.write("sys/devices/system/cpu/amd_pstate/dynamic_epp", state + "\n");
+    const ClockedAuditor auditor(node, kDeclared + Arguments{"--grace", "0"});
+    EXPECT_EQ(auditor.last().findings.at(0).advice.contains("dynamic_epp"), state == "enabled");
+  }
 }
 
 }  // namespace

@@ -55,5 +55,22 @@ TEST(IpLeaked, NotForASandboxThatCrioRunsWithoutACgroup) {
   EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{"10.0.0.3"});
 }
 
+TEST(IpLeaked, AMultusNetworkWithNoLivePod) {
+  const CniFiles node;
+  node.hold("data", "192.0.2.5", "gone", "fast0");
+  EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{});
+
+  node.cache("data", "gone", "fast0");
+  const std::string name = fmt::format("results/data-{}-fast0", id_of("gone", "sandbox"));
+  node.write("var/lib/cni/multus/" + name, node.read("var/lib/cni/" + name));
+  node.remove("var/lib/cni/" + name);
+  EXPECT_EQ(node.found("ip_leaked", "pod"), Arguments{"gone"});
+  EXPECT_EQ(node.found("cni_cache_stale", "object"), Arguments{"/var/lib/cni/multus/results"});
+
+  node.remove("var/lib/cni/multus");
+  node.hold("data", "192.0.2.5", "gone", "net1");
+  EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{"192.0.2.5"});
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

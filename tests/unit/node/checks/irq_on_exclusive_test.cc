@@ -7,9 +7,10 @@ namespace cpuwarden::test {
 namespace {
 
 std::vector<Finding> with_interrupts(const std::string& asked, const std::string& device,
-                                     std::uint64_t rise) {
+                                     std::uint64_t rise, const StringMap& more = {}) {
   Scene scene = Scene().pin("dpdk", "2-5");
-  scene.bind("dpdk", 4).annotations["irq-load-balancing.crio.io"] = asked;
+  StringMap& annotations = scene.bind("dpdk", 4).annotations = more;
+  annotations["irq-load-balancing.crio.io"] = asked;
   for (const std::uint64_t count : {std::uint64_t{100}, 100 + rise}) {
     scene.interrupts[3].devices[device] = scene.interrupts[4].devices[device] = count;
     record_counters(scene.pass(15s));
@@ -31,6 +32,13 @@ TEST(IrqOnExclusive, NotUnaskedNorForOldCountsOrThePodsOwnDevice) {
   EXPECT_TRUE(with_interrupts("enable", "24 eth0", 1).empty());
   EXPECT_TRUE(with_interrupts("disable", "24 eth0", 0).empty());
   EXPECT_TRUE(with_interrupts("disable", "90 vfio-msix[0](0000:3b:02.0)", 1).empty());
+}
+
+TEST(IrqOnExclusive, AContainersOwnAnnotationWins) {
+  const std::string key = "irq-load-balancing.crio.io/";
+  EXPECT_FALSE(with_interrupts("enable", "24 eth0", 1, {{key + "app", "disable"}}).empty());
+  EXPECT_TRUE(with_interrupts("disable", "24 eth0", 1, {{key + "app", "enable"}}).empty());
+  EXPECT_TRUE(with_interrupts("enable", "24 eth0", 1, {{key + "other", "disable"}}).empty());
 }
 
 }  // namespace

@@ -33,11 +33,12 @@ TEST(LabelStale, AFeatureVendorOrRealtimeThatTheNodeLacks) {
   }
 }
 
-TEST(LabelStale, TheHostModelThatIsNotOnOffer) {
-  EXPECT_EQ(stale_among({"host-model-cpu.node.kubevirt.io/EPYC",
-                         "host-model-cpu.node.kubevirt.io/Icelake",
-                         "cpu-model.node.kubevirt.io/Icelake"}),
-            Labels{"host-model-cpu.node.kubevirt.io/EPYC"});
+TEST(LabelStale, OfTwoHostModelsBothUnlessTheVendorDecides) {
+  const std::string model = "host-model-cpu.node.kubevirt.io/";
+  EXPECT_EQ(stale_among({model + "EPYC", model + "Icelake"}), Labels{model + "EPYC"});
+  EXPECT_EQ(
+      stale_among({model + "Haswell", model + "Skylake", "cpu-model.node.kubevirt.io/Haswell"}),
+      (Labels{model + "Haswell", model + "Skylake"}));
 }
 
 TEST(LabelStale, NotForTrueEmulatedOrLookAlikeLabels) {

@@ -12,9 +12,8 @@ LedgerClaims driver_claims(const Snapshot& /*snapshot*/) {
   return {.claims = {{.pod_uid = "dra-pod", .container = "app", .cpus = {6, 7}}}, .pins = true};
 }
 
-constexpr auto kTwoLedgers =
-    std::to_array<ClaimLedger>({{kKubeletCpuLedger, Source::kKubeletCpu, kubelet_claims},
-                                {"driver", Source::kCrio, driver_claims}});
+const std::array kTwoLedgers = {kubelet_ledger(),
+                                ClaimLedger{"driver", Source::kCrio, driver_claims}};
 
 TEST(Claims, ASecondLedgersCpusLeaveTheSharedPool) {
   const CpuClaims claims = merge_claims(Scene().pin("dpdk", "2-3"), kTwoLedgers);
