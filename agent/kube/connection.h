@@ -24,6 +24,7 @@ struct Connection {
   Secret token;
   Secret certificate;
   Secret key;
+  std::string impersonation;  // whole header lines, each with its CRLF
 };
 
 inline constexpr const char* kServiceAccountFolder =

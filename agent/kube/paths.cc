@@ -17,17 +17,21 @@ std::string parameter(std::string_view name, std::string_view value) {
   return value.empty() ? "" : fmt::format("&{}={}", name, url_encode(value));
 }
 
+std::string selectors_of(const Collection& collection) {
+  return parameter("fieldSelector", collection.field_selector) +
+         parameter("labelSelector", collection.label_selector);
+}
+
 }  // namespace
 
 std::string Collection::page_path(std::string_view continuation) const {
-  return fmt::format("{}?limit={}{}{}", collection_path(type, ""), kPageSize,
-                     parameter("fieldSelector", field_selector),
+  return fmt::format("{}?limit={}{}{}", collection_path(type, ns), kPageSize, selectors_of(*this),
                      parameter("continue", continuation));
 }
 
 std::string Collection::watch_path(std::string_view resource_version, long seconds) const {
   return fmt::format("{}?watch=true&allowWatchBookmarks=true&timeoutSeconds={}{}{}",
-                     collection_path(type, ""), seconds, parameter("fieldSelector", field_selector),
+                     collection_path(type, ns), seconds, selectors_of(*this),
                      parameter("resourceVersion", resource_version));
 }
 

@@ -7,10 +7,12 @@
 
 namespace cpuwarden {
 
-// The objects of one type in all namespaces, or those of them that a field selects.
+// The objects of one type, or those of them that the selectors and the namespace choose.
 struct Collection {
   ObjectType type;
   std::string field_selector;
+  std::string label_selector;
+  std::string ns;  // empty for all
 
   static Collection named(ObjectType type, const std::string& name) {
     return {std::move(type), "metadata.name=" + name};

@@ -66,6 +66,7 @@ Result<std::string> format_request(const Request& request, const Route& route) {
   if (!login->empty()) {
     text += fmt::format("Authorization: {}\r\n", *login);
   }
+  text += route.connection.impersonation;
   if (!request.body.empty()) {
     text += fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n", request.content_type,
                         request.body.size());
