@@ -94,6 +94,7 @@ Audit summarize(const Snapshot& snapshot, const std::vector<CheckResult>& result
     audit.intruders.push_back(describe(intrusion, snapshot));
   }
   audit.intrusion_limits = {snapshot.settings.intrusion_share, snapshot.settings.intrusion_stay};
+  audit.admission = admission_state(snapshot);
   audit.pods = describe_pods(snapshot);
   audit.has_read_counters = snapshot.depth != Depth::kChanges;
   audit.quiet = quiet_cpus(snapshot);

@@ -15,6 +15,7 @@
 #include "agent/findings/source.h"
 #include "agent/node/state/machine.h"
 #include "agent/node/state/ownership.h"
+#include "agent/report/admission.h"
 #include "agent/report/capacity.h"
 #include "agent/report/correction.h"
 #include "agent/report/pod_report.h"
@@ -61,6 +62,7 @@ struct Audit {
   std::string not_correcting_because;  // set if --correct was given, but nothing may be written
   std::optional<std::string> ignore_file_error;  // unset with no such file; empty while it is good
   std::vector<QuotaLine> quotas;
+  AdmissionState admission;
 
   // For `top` and `explain`.
   PodReports pods;

@@ -2,6 +2,7 @@
 
 #include "agent/base/text.h"
 #include "exporters/activity_report.h"
+#include "exporters/fleet_report.h"
 #include "exporters/json_report.h"
 #include "exporters/prometheus.h"
 
@@ -10,7 +11,8 @@ namespace {
 
 constexpr std::string_view kIndex =
     "cpuwarden serves /metrics, /healthz, /readyz, /api/v1/findings, /api/v1/cpus, "
-    "/api/v1/activity, /api/v1/pods and /api/v1/pods/NAMESPACE/NAME\n";
+    "/api/v1/status, /api/v1/admission, /api/v1/activity, /api/v1/pods and "
+    "/api/v1/pods/NAMESPACE/NAME\n";
 constexpr std::string_view kPodPrefix = "/api/v1/pods/";
 
 Response json_response(const JsonObject& json) {
@@ -64,7 +66,7 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
             .body = render_metrics(report)};
   }
   if (path != "/readyz" && path != "/api/v1/findings" && path != "/api/v1/cpus" &&
-      !is_about_activity(path)) {
+      !is_about_activity(path) && !is_fleet_route(path)) {
     return {.status = path == "/" ? 200U : 404U, .body = std::string(kIndex)};
   }
   if (!report.audit || !report.observation) {
@@ -72,6 +74,9 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
   }
   if (path == "/readyz") {
     return {.body = "ok\n"};
+  }
+  if (is_fleet_route(path)) {
+    return json_response(fleet_json(path, timeline, now));
   }
   if (is_about_activity(path)) {
     return answer_about_activity(path, timeline, now);

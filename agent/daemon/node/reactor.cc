@@ -200,6 +200,7 @@ void Reactor::finish_audit(AuditResult result, Now now) {
   }
   if (!result.job.snapshot.has_all_pods) {
     add_unchecked_pods(result.audit);
+    result.audit.admission.requested = last_audit_->admission.requested;
   }
   if (ApiQueue* api = input_.api()) {
     confirm_objects(*api);

@@ -40,6 +40,12 @@ struct KubeletConfig {
   Known<std::map<int, Resources>> reserved_memory;  // by NUMA node
   Known<Resources> unallocatable;                   // what that has to add up to
 
+  Known<std::string> topology_policy;
+  Known<std::string> topology_scope;
+  // The names of the policy options that are on.
+  Known<std::set<std::string>> cpu_options;
+  Known<std::set<std::string>> topology_options;
+
   Known<bool> pod_level_managers;  // the feature gate, which changes both checkpoints' format
   Known<std::set<std::string>> removed_at_start;  // the checkpoints that its unit deletes
   Known<std::string> pod_logs_dir;

@@ -35,6 +35,17 @@ Result<std::set<std::string>> parse_names(const std::string& text) {
   return std::set<std::string>(names.begin(), names.end());
 }
 
+// An option whose value is a number or a word counts as on.
+Result<std::set<std::string>> parse_options(const std::string& text) {
+  std::set<std::string> names;
+  for (const auto& [name, value] : parse_pairs(text)) {
+    if (parse_bool(value).value_or(true)) {
+      names.insert(name);
+    }
+  }
+  return names;
+}
+
 // Only CPUs, memory and huge pages take part in what the managers check.
 Result<Resources> parse_amounts(const std::string& text) {
   Resources amounts;
@@ -165,6 +176,11 @@ Result<KubeletConfig> decode_config(const KubeletSettings& settings) {
       .memory_policy = decoder.get<std::string>("memoryManagerPolicy", "None", keep_text),
       .reserved_memory =
           decoder.get("reservedMemory", std::map<int, Resources>{}, parse_reservations),
+      .topology_policy = decoder.get<std::string>("topologyManagerPolicy", "none", keep_text),
+      .topology_scope = decoder.get<std::string>("topologyManagerScope", "container", keep_text),
+      .cpu_options = decoder.get("cpuManagerPolicyOptions", std::set<std::string>{}, parse_options),
+      .topology_options =
+          decoder.get("topologyManagerPolicyOptions", std::set<std::string>{}, parse_options),
       .pod_level_managers =
           decoder.get("featureGates", false, parse_bool, "PodLevelResourceManagers"),
       .removed_at_start = decoder.get(kRemovedAtStartSetting, std::set<std::string>{}, parse_names),

@@ -16,11 +16,14 @@ SourceStatus status_of(const KubeletSettings& settings) {
   std::set<std::string> origins;
   std::string unknown_because;
   for (const auto& [name, unused] : default_settings()) {
-    const Known<std::string> setting = value_in(settings, name);
-    if (!setting.is_known()) {
-      unknown_because = setting.note();
+    const Known<std::string>* setting = find_in(settings, name);
+    if (setting == nullptr) {
+      continue;  // the capture is from a release that did not read it
+    }
+    if (!setting->is_known()) {
+      unknown_because = setting->note();
     } else {
-      origins.insert(setting.note());
+      origins.insert(setting->note());
     }
   }
   if (origins.empty()) {

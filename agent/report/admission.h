@@ -1,0 +1,41 @@
+// What the kubelet's resource managers would start from, if a pod arrived now.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "agent/base/quantity.h"
+#include "agent/node/state/memory.h"
+
+namespace cpuwarden {
+
+struct Snapshot;
+
+// The kubelet drops dead pods' entries before it admits a pod, so what those hold is free here.
+struct AdmissionState {
+  std::set<std::string> unknown;  // what is lacking; the rest means nothing unless this is empty
+
+  std::string cpu_policy;
+  std::set<std::string> cpu_options;  // those that are on
+  CpuSet reserved_cpus;
+  CpuSet free_cpus;
+
+  std::string memory_policy;
+  std::map<int, MemoryNode> memory;
+
+  std::string topology_policy;
+  std::string topology_scope;
+  std::set<std::string> topology_options;
+
+  // The sum over the node's active pods, with their number as `pods`. It needs all of them.
+  std::optional<Resources> requested;
+
+  [[nodiscard]] bool pins_cpus() const { return cpu_policy == "static"; }
+  [[nodiscard]] bool pins_memory() const { return memory_policy == "Static"; }
+};
+
+AdmissionState admission_state(const Snapshot& snapshot);
+
+}  // namespace cpuwarden
