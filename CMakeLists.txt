@@ -84,6 +84,7 @@ layer(exporters exporters PUBLIC report kube PRIVATE static::microhttpd ZLIB::ZL
 layer(daemon agent/daemon PUBLIC tracing correct exporters)
 layer(doctor agent/doctor PUBLIC daemon)
 layer(client agent/client PUBLIC report kube)
+layer(fleet agent/fleet PUBLIC client PRIVATE Threads::Threads)
 layer(cli agent/cli PUBLIC doctor client PRIVATE CLI11::CLI11)
 # Its parser's header takes half a minute, and need not hold up other files.
 set_source_files_properties(agent/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -92,6 +93,8 @@ set_source_files_properties(agent/base/version.cc PROPERTIES
 
 add_executable(cpuwarden agent/cli/main.cc)
 target_link_libraries(cpuwarden PRIVATE cli)
+add_executable(kubectl-cpuwarden agent/fleet/cli/main.cc)
+target_link_libraries(kubectl-cpuwarden PRIVATE fleet)
 add_subdirectory(deploy/package)
 
 if(BUILD_TESTING)

@@ -6,10 +6,11 @@ add_compile_options(-O0 -U_FORTIFY_SOURCE)
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${sources})
-target_link_libraries(test_support PUBLIC cli PRIVATE CURL::libcurl)
+target_link_libraries(test_support PUBLIC cli fleet PRIVATE CURL::libcurl)
 target_compile_definitions(test_support PUBLIC CPUWARDEN_SOURCE="${PROJECT_SOURCE_DIR}"
-                                               CPUWARDEN_BINARY="$<TARGET_FILE:cpuwarden>")
-add_dependencies(test_support cpuwarden)
+                                               CPUWARDEN_BINARY="$<TARGET_FILE:cpuwarden>"
+                                               CPUWARDEN_PLUGIN="$<TARGET_FILE:kubectl-cpuwarden>")
+add_dependencies(test_support cpuwarden kubectl-cpuwarden)
 
 function(suite name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)

@@ -20,7 +20,8 @@ TlsFront::TlsFront(int plain_port, bool wants_certificate) : port_(free_port()) 
   socat_.emplace(Arguments{
       "socat",
       fmt::format(
-          "OPENSSL-LISTEN:{0},bind=127.0.0.1,fork,nodelay,cert={1},cafile={1},key={2},verify={3:d}",
+          "OPENSSL-LISTEN:{0},bind=127.0.0.1,backlog=512,fork,nodelay,cert={1},cafile={1},key={2},"
+          "verify={3:d}",
           port_, certificate(), key(), wants_certificate),
       fmt::format("TCP:127.0.0.1:{}", plain_port)});
   await_listener(port_);

@@ -1,0 +1,105 @@
+#include "agent/fleet/access/pod_proxy.h"
+
+#include <cerrno>
+
+#include "agent/base/text.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr int kKnownSchema = 1;
+// As long as the agent's own /healthz allows.
+constexpr std::int64_t kStuckAfterSeconds = 120;
+
+std::string network_hint(const FleetTarget& target) {
+  return target.is_not_ready ? "The node is not Ready"
+                             : "Check the pod, and that no NetworkPolicy or firewall keeps the "
+                               "API server from its port";
+}
+
+// The causes leave out the pod's name where they can, so that equal ones are shown once.
+std::unexpected<Unreachable> api_refusal(const FleetTarget& target, int status,
+                                         const std::string& said) {
+  if (status == kUnauthorized) {
+    return not_reached(AgentState::kForbidden,
+                       "the API server refuses your credentials. Log in again");
+  }
+  if (status == kForbidden) {
+    return not_reached(AgentState::kForbidden,
+                       fmt::format("you may not get pods/proxy in namespace {}. Ask for the "
+                                   "chart's reader role",
+                                   target.agent->ns));
+  }
+  if (status == kNotFound) {
+    return not_reached(AgentState::kDown, "its pod has just been deleted. Try again");
+  }
+  return not_reached(AgentState::kDown, fmt::format("the API server answered {}: {}. {}", status,
+                                                    said, network_hint(target)));
+}
+
+std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std::string& path,
+                                           const ApiReply& reply) {
+  if (reply.status == kNotFound) {
+    const std::string& version = target.agent->version;
+    return not_reached(AgentState::kOlder,
+                       fmt::format("the agent{} has no {}. Upgrade it",
+                                   version.empty() ? "" : ", labelled " + version + ",", path));
+  }
+  if (reply.status == 503 && reply.body.contains("first audit")) {
+    return not_reached(AgentState::kStarting, "its first audit has not finished. Try again");
+  }
+  const bool wants_login = reply.status == kUnauthorized || reply.status == kForbidden;
+  return not_reached(
+      wants_login ? AgentState::kForbidden : AgentState::kDown,
+      fmt::format("{} gave HTTP {}: {}. {}", path, reply.status, excerpt(trim(reply.body)),
+                  wants_login ? "A proxy before the agent wants credentials, which "
+                                "the API server does not pass on"
+                              : network_hint(target)));
+}
+
+}  // namespace
+
+Reached<ApiReply> proxy_get(ApiClient& api, const FleetTarget& target, const std::string& path) {
+  if (!target.agent) {
+    return std::unexpected(target.agent.error());
+  }
+  const AgentPod& pod = *target.agent;
+  auto reply = api.get(fmt::format("/api/v1/namespaces/{}/pods/{}:{}/proxy{}", url_encode(pod.ns),
+                                   url_encode(pod.name), url_encode(pod.port), path));
+  if (!reply) {
+    return reply.error().code == ETIMEDOUT
+               ? not_reached(AgentState::kSlow,
+                             fmt::format("{}. {}", reply.error().message, network_hint(target)))
+               : not_reached(AgentState::kDown, reply.error().message);
+  }
+  if (const std::string said = reply->status >= 300 ? reply->status_message() : ""; !said.empty()) {
+    return api_refusal(target, reply->status, said);
+  }
+  return std::move(*reply);
+}
+
+Reached<Document> ask_agent(ApiClient& api, const FleetTarget& target, const std::string& path,
+                            std::string_view field) {
+  const auto reply = proxy_get(api, target, path);
+  if (!reply || reply->status >= 300) {
+    return reply ? agent_refusal(target, path, *reply) : std::unexpected(reply.error());
+  }
+  const Document answer = Document::parse(reply->body).value_or(Document{});
+  const auto schema = answer["schema"].integer();
+  if (schema > kKnownSchema) {
+    return not_reached(AgentState::kNewer, "the agent is newer than this plugin. Upgrade that");
+  }
+  if (schema != kKnownSchema || !answer[field]) {
+    return not_reached(AgentState::kInvalid,
+                       fmt::format("its {} is not an agent's answer. Check the pod's image", path));
+  }
+  if (const auto age = answer["audit_age_seconds"].integer(); age >= kStuckAfterSeconds) {
+    return not_reached(
+        AgentState::kStuck,
+        fmt::format("its last audit ended {} seconds ago. See `kubectl logs -n {} {}`",
+                    age.value_or(0), target.agent->ns, target.agent->name));
+  }
+  return answer;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,53 @@
+// One pod's way through the topology, CPU and memory managers.
+#pragma once
+
+#include <optional>
+
+#include "agent/fleet/admission/cpu_manager.h"
+#include "agent/fleet/admission/fit.h"
+#include "agent/fleet/admission/memory_manager.h"
+
+namespace cpuwarden {
+
+// The number that the static policy would give it, or zero.
+int exclusive_cpus_of(const Pod& pod, const Container& container);
+
+class PodAdmission {
+ public:
+  // Both must outlive it.
+  PodAdmission(const Pod& pod, const AdmissionNode& node);
+
+  [[nodiscard]] NumaMask numa_nodes() const { return cpus_.nodes() | memory_.nodes(); }
+  // Call it once. Unset if every container got what it asks for.
+  std::optional<Rejection> run();
+  // The containers that were placed, in order.
+  [[nodiscard]] const std::vector<ContainerFit>& placed() const { return placed_; }
+  // True if a policy option might have put one of those on other NUMA nodes.
+  [[nodiscard]] bool is_placement_open() const { return is_placement_open_; }
+
+ private:
+  // What the managers of this node would hand out.
+  struct Demand {
+    std::string subject;
+    int cpus = 0;
+    MemoryRequest memory;
+  };
+
+  [[nodiscard]] Demand demand_of(const Container& container) const;
+  [[nodiscard]] Demand demand_of_pod() const;
+  [[nodiscard]] Allocated<TopologyHint> align(const Demand& demand) const;
+  Allocated<ContainerFit> allocate(const Container& container, TopologyHint hint);
+  [[nodiscard]] std::string why_unaligned(const std::vector<TopologyHints>& resources) const;
+  [[nodiscard]] std::string free_on(int node, const Demand& demand) const;
+  [[nodiscard]] std::unexpected<Rejection> explained(Rejection rejection,
+                                                     const Demand& demand) const;
+
+  const Pod& pod_;
+  const AdmissionNode& node_;
+  CpuManager cpus_;
+  MemoryManager memory_;
+  std::vector<ContainerFit> placed_;
+  bool is_placement_open_ = false;
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,164 @@
+#include "agent/fleet/cli/flags.h"
+
+#include <algorithm>
+
+#include "agent/base/choice.h"
+#include "agent/fleet/commands/commands.h"
+#include "agent/node/state/memory.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kMostParallel = 256;  // two descriptors each, within the usual limit
+constexpr std::string_view kFleetWide = "status findings preflight doctor fit";
+
+template <std::string FleetOptions::* kMember>
+Status set_text(const std::string& value, FleetOptions& options) {
+  options.*kMember = value;
+  return {};
+}
+
+template <bool FleetOptions::* kMember>
+Status turn_on(const std::string& /*value*/, FleetOptions& options) {
+  options.*kMember = true;
+  return {};
+}
+
+template <typename Enum>
+Status set_choice(const Result<int>& position, Enum& field) {
+  field = static_cast<Enum>(position.value_or(0));
+  return position ? Status{} : propagate(position);
+}
+
+Status set_format(const std::string& value, FleetOptions& options) {
+  return set_choice(choice(value, {"text", "wide", "json", "yaml"}), options.format);
+}
+
+Status set_fail_on(const std::string& value, FleetOptions& options) {
+  return set_choice(choice(value, kSeverityNames), options.fail_on);
+}
+
+Status add_nodes(const std::string& value, FleetOptions& options) {
+  for (const std::string_view typed : split(value, ',')) {
+    const auto name = object_name(typed, "node");
+    if (!name) {
+      return propagate(name);
+    }
+    options.selection.nodes.insert(*name);
+  }
+  return {};
+}
+
+Status set_selector(const std::string& value, FleetOptions& options) {
+  options.selection.label_selector = value;
+  return {};
+}
+
+Status set_agent_namespace(const std::string& value, FleetOptions& options) {
+  options.selection.agent_namespace = value;
+  return {};
+}
+
+// As for kubectl, a bare number is of seconds.
+Status set_timeout(const std::string& value, FleetOptions& options) {
+  const auto timeout = parse_duration(parse_number<unsigned>(value) ? value + "s" : value);
+  if (!timeout || *timeout <= 0s || *timeout > 1h) {
+    return fail("{} is not a duration between 1ms and 1h, such as 30s", excerpt(value));
+  }
+  options.limits.timeout = *timeout;
+  return {};
+}
+
+Status set_parallel(const std::string& value, FleetOptions& options) {
+  options.limits.parallel = parse_number<std::size_t>(value).value_or(0);
+  return options.limits.parallel >= 1 && options.limits.parallel <= kMostParallel
+             ? Status{}
+             : fail("{} is not a number from 1 to {}", excerpt(value), kMostParallel);
+}
+
+// The kubelet pins only whole CPUs, and the API server takes only whole pages.
+Status set_request(const std::string& resource, const std::string& value, FleetOptions& options) {
+  const auto amount = Quantity::parse(value);
+  if (!amount) {
+    return propagate(amount);
+  }
+  const Bytes unit = PageSize::from_resource(resource).value_or(PageSize{1}).bytes;
+  if (*amount <= Quantity{} || *amount != Quantity::from_units(amount->units()) ||
+      amount->units() % unit != 0) {
+    const char* const units = resource == "cpu" ? "CPUs, such as 4" : "bytes, such as 512Mi";
+    return fail(
+        "{} is not a whole number of {}", excerpt(value),
+        unit > 1 ? fmt::format("{} pages; give the total size", format_bytes(unit)) : units);
+  }
+  options.requests[resource] = *amount;
+  return {};
+}
+
+}  // namespace
+
+bool FleetFlag::is_for(const FleetCommand& command) const {
+  return commands.empty() || std::ranges::count(words(commands), command.name) > 0;
+}
+
+const std::vector<FleetCommand>& fleet_commands() {
+  using enum ValueKind;
+  static const std::vector<FleetCommand> kCommands = {
+      {"status", kNone, "One row a node, and then the cluster's own findings",
+       "Exits like findings.", fleet_status},
+      {"findings", kNone, "All open findings, the nodes' and the cluster's",
+       "Exits 1 for a finding, else 2 if a source is blind or an agent unreachable.",
+       fleet_findings},
+      {"preflight", kNone, "Would each node's kubelet start again?",
+       "Exits 1 if any is unsafe, else 2 if any is unknown or unreachable.", fleet_preflight},
+      {"doctor", kNone, "Does each agent have what it needs?",
+       "Exits 1 if any has failed, else 2 if any is unreachable. -o wide lists every need.",
+       fleet_doctor},
+      {"fit", kNone, "Which nodes would admit a pinned pod, and why would the others not?",
+       "Exits 0 if some node would, else 2 if any is unknown or unreachable, else 1.", fleet_fit},
+  };
+  return kCommands;
+}
+
+const std::vector<FleetFlag>& fleet_flags() {
+  using enum ValueKind;
+  using Value = const std::string&;
+  static const std::vector<FleetFlag> kFlags = {
+      {"cpus", 0, kText, "N", "fit", "Exclusive CPUs of a one-container pod",
+       [](Value v, FleetOptions& o) { return set_request("cpu", v, o); }},
+      {"memory", 0, kText, "QUANTITY", "fit", "Its memory [1Mi]",
+       [](Value v, FleetOptions& o) { return set_request("memory", v, o); }},
+      {"hugepages-2Mi", 0, kText, "QUANTITY", "fit", "Its total of 2Mi pages",
+       [](Value v, FleetOptions& o) { return set_request("hugepages-2Mi", v, o); }},
+      {"hugepages-1Gi", 0, kText, "QUANTITY", "fit", "Its total of 1Gi pages",
+       [](Value v, FleetOptions& o) { return set_request("hugepages-1Gi", v, o); }},
+      {"filename", 'f', kFile, "FILE", "fit", "A Pod or a workload instead; - for standard input",
+       set_text<&FleetOptions::pod_file>},
+      {"fail-on", 0, kText, "info|warning|critical", "status findings",
+       "The least severity that exits 1 [warning]", set_fail_on},
+      {"node", 0, kNode, "NAME", kFleetWide, "Only these nodes; repeat it, or use commas",
+       add_nodes},
+      {"selector", 'l', kText, "SELECTOR", kFleetWide, "Only the nodes with these labels",
+       set_selector},
+      {"parallel", 0, kText, "N", kFleetWide, "Agents to ask at a time [64]", set_parallel},
+      {"output", 'o', kText, "text|wide|json|yaml", "", "The format [text]", set_format},
+      {"namespace", 'n', kNamespace, "NAME", "", "Of the POD; where there is none, of the agents",
+       set_text<&FleetOptions::ns>},
+      {"all-namespaces", 'A', kNone, "", "", "Look in all, as for the agents by default",
+       turn_on<&FleetOptions::all_namespaces>},
+      {"agent-namespace", 0, kNamespace, "NAME", "", "Where the agents are [any]",
+       set_agent_namespace},
+      {"kubeconfig", 0, kFile, "FILE", "", "In place of KUBECONFIG or ~/.kube/config",
+       set_text<&FleetOptions::kubeconfig>},
+      {"context", 0, kContext, "NAME", "", "In place of the current context",
+       set_text<&FleetOptions::context>},
+      {"request-timeout", 0, kText, "DURATION", "", "The wait for one answer [10s]", set_timeout},
+  };
+  return kFlags;
+}
+
+const FleetCommand* fleet_command_named(std::string_view name) {
+  const auto found = std::ranges::find(fleet_commands(), name, &FleetCommand::name);
+  return found == fleet_commands().end() ? nullptr : &*found;
+}
+
+}  // namespace cpuwarden

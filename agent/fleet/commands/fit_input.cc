@@ -1,0 +1,176 @@
+#include "agent/fleet/commands/fit_input.h"
+
+#include <algorithm>
+
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
+#include "agent/fleet/admission/topology_hints.h"
+#include "agent/kube/saved_objects.h"
+
+namespace cpuwarden {
+namespace {
+
+Status add_quantities(Json map, Resources& amounts) {
+  if (map && !map.is_object()) {
+    return fail("{} is not a map of resources, such as cpu: 2", excerpt(map.dump()));
+  }
+  for (const auto& [resource, written] : map.members()) {
+    const auto amount = written ? Quantity::parse(written.text()) : Quantity{};
+    if (!amount || *amount < Quantity{}) {
+      return fail("{}: {}", resource, amount ? "it must not be negative" : amount.error().message);
+    }
+    amounts.emplace(resource, *amount);
+  }
+  return {};
+}
+
+// As the API server does, it takes a limit for the request where that is left out.
+Status add_requirements(Json resources, Resources& requests, Resources& limits) {
+  Status status = add_quantities(resources["requests"], requests);
+  status = status ? add_quantities(resources["limits"], limits) : status;
+  requests.insert(limits.begin(), limits.end());
+  return status;
+}
+
+Status add_containers(Json specs, ContainerRole role, Pod& pod) {
+  for (const Json spec : specs.items()) {
+    const bool is_sidecar =
+        role == ContainerRole::kInit && spec["restartPolicy"].text() == "Always";
+    Container one{.name = spec["name"].text(), .role = is_sidecar ? ContainerRole::kSidecar : role};
+    if (const Status added = add_requirements(spec["resources"], one.requests, one.limits);
+        !added) {
+      return fail("container {}: {}", excerpt(one.name), added.error().message);
+    }
+    for (const char* resource : {"cpu", "memory"}) {
+      const Quantity limit = value_in(one.limits, resource);
+      pod.guaranteed &= !limit.is_zero() && limit == value_in(one.requests, resource);
+    }
+    pod.containers.push_back(std::move(one));
+  }
+  return {};
+}
+
+Result<Pod> decode_pod_spec(Json spec) {
+  Pod pod{.guaranteed = true};
+  for (const Status& part : {add_containers(spec["initContainers"], ContainerRole::kInit, pod),
+                             add_containers(spec["containers"], ContainerRole::kApp, pod),
+                             add_requirements(spec["resources"], pod.pod_requests, pod.pod_limits),
+                             add_quantities(spec["overhead"], pod.overhead)}) {
+    if (!part) {
+      return propagate(part);
+    }
+  }
+  return pod;
+}
+
+// Of a Pod, of a Deployment and its like, or of a CronJob.
+Json pod_spec_in(Json object) {
+  const Json spec = object["spec"];
+  for (const Json found :
+       {spec, spec["template"]["spec"], spec["jobTemplate"]["spec"]["template"]["spec"]}) {
+    if (!found["containers"].items().empty()) {
+      return found;
+    }
+  }
+  return {};
+}
+
+std::set<std::string> text_set(Json list) {
+  std::set<std::string> texts;
+  for (const Json item : list.items()) {
+    texts.insert(item.text());
+  }
+  return texts;
+}
+
+CpuSet cpu_list(Json text) { return CpuSet::parse(text.text()).value_or(CpuSet{}); }
+
+// Sums of a few can't overflow.
+Bytes byte_count(Json number) {
+  return std::clamp<std::int64_t>(number.integer().value_or(0), 0, std::int64_t{1} << 56U);
+}
+
+bool is_id(Json number, int limit) { return number.integer() >= 0 && number.integer() < limit; }
+
+int id_in(Json number) { return static_cast<int>(number.integer().value_or(0)); }
+
+constexpr const char* kOddTopology = "the agent's answer has a CPU or NUMA node that can't exist";
+
+void add_cpu_places(Json list, AdmissionNode& node) {
+  for (const Json entry : list.items()) {
+    const std::vector<Json> ids = entry.items();
+    if (ids.size() < 4 || !is_id(ids[0], CpuSet::kLimit) || !is_id(ids[3], kNumaMaskBits)) {
+      node.unknown.insert(kOddTopology);
+      return;
+    }
+    node.cpus[id_in(ids[0])] = {id_in(ids[1]), id_in(ids[2]), id_in(ids[3])};
+  }
+}
+
+void add_memory_nodes(Json list, AdmissionNode& node) {
+  for (const Json entry : list.items()) {
+    if (!is_id(entry["numa_node"], kNumaMaskBits)) {
+      node.unknown.insert(kOddTopology);
+      return;
+    }
+    MemoryNode& memory = node.memory[id_in(entry["numa_node"])];
+    memory.assignments = id_in(entry["assignments"]);
+    memory.cells = cpu_list(entry["cells"]);
+    for (const auto& [resource, table] : entry["resources"].members()) {
+      memory.tables[std::string(resource)] = {.allocatable = byte_count(table["allocatable"]),
+                                              .free = byte_count(table["free"])};
+    }
+  }
+}
+
+}  // namespace
+
+Pod pod_with_requests(Resources requests) {
+  requests.emplace(kMemory, Quantity::from_units(std::int64_t{1} << 20U));
+  return {.guaranteed = true,
+          .containers = {{.name = "app", .requests = requests, .limits = requests}}};
+}
+
+Result<Pod> read_pod_file(const std::string& path) {
+  std::vector<std::string> names;
+  Result<Pod> pod;
+  const Status read = visit_saved_objects(path, [&](const ObjectType& type, Json object) {
+    if (const Json spec = pod_spec_in(object)) {
+      names.push_back(fmt::format("{} {}", type.kind, object["metadata"]["name"].text()));
+      pod = decode_pod_spec(spec);
+    }
+  });
+  if (!read) {
+    return propagate(read);
+  }
+  if (names.empty()) {
+    return fail("{} holds no Pod or pod template with containers; check its indentation", path);
+  }
+  if (names.size() > 1) {
+    return fail("{} holds {} pods, the first being {} and {}; pass one at a time", path,
+                names.size(), names[0], names[1]);
+  }
+  return pod ? pod : fail("{}: {}", path, pod.error().message);
+}
+
+AdmissionNode decode_admission(Json answer) {
+  const Json cpu = answer["cpu_manager"];
+  const Json topology = answer["topology_manager"];
+  AdmissionNode node{{.unknown = text_set(answer["unknown"]),
+                      .cpu_policy = cpu["policy"].text(),
+                      .cpu_options = text_set(cpu["options"]),
+                      .reserved_cpus = cpu_list(cpu["reserved"]),
+                      .free_cpus = cpu_list(cpu["free"]),
+                      .memory_policy = answer["memory_manager"]["policy"].text(),
+                      .topology_policy = topology["policy"].text(),
+                      .topology_scope = topology["scope"].text(),
+                      .topology_options = text_set(topology["options"])}};
+  add_cpu_places(cpu["cpus"], node);
+  add_memory_nodes(answer["memory_manager"]["nodes"], node);
+  if (Resources requested; answer["requested"] && add_quantities(answer["requested"], requested)) {
+    node.requested = std::move(requested);
+  }
+  return node;
+}
+
+}  // namespace cpuwarden
