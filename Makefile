@@ -15,7 +15,7 @@ configure:
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
 
 build: configure
-	@cmake --build $(BUILD) --target cpuwarden
+	@cmake --build $(BUILD) --target cpuwarden kubectl-cpuwarden
 
 build-tests: configure
 	@scripts/install-packages test
@@ -41,9 +41,10 @@ deb: configure
 	@cmake --build $(BUILD) --target installables
 	@umask 022 && cpack --config $(BUILD)/CPackConfig.cmake
 
+# make dist RELEASE_URL=https://HOST/FOLDER, where krew will find the bundle
 dist: configure
-	@cmake --build $(BUILD) --target installables launcher
-	@scripts/bundle $(BUILD)
+	@cmake --build $(BUILD) --target installables launcher plugin_launcher
+	@scripts/bundle $(BUILD) "$(RELEASE_URL)"
 
 image: build
 	@scripts/image $(BUILD)

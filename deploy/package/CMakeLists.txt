@@ -9,12 +9,20 @@ endfunction()
 generated(cpuwarden.1 man_page)
 generated(cpuwarden.bash completion)
 add_custom_command(OUTPUT cpuwarden.1.gz DEPENDS cpuwarden.1 COMMAND gzip -9nkf cpuwarden.1)
-add_custom_target(installables ALL DEPENDS cpuwarden cpuwarden.1.gz cpuwarden.bash)
+add_custom_target(installables ALL DEPENDS cpuwarden kubectl-cpuwarden cpuwarden.1.gz cpuwarden.bash)
 
-add_executable(launcher EXCLUDE_FROM_ALL launcher.cc)
-set_property(TARGET launcher PROPERTY LINK_OPTIONS -static-pie LINKER:--gc-sections)
+# The bundle's entry point for its lib/PROGRAM.
+function(launcher name program)
+  add_executable(${name} EXCLUDE_FROM_ALL launcher.cc)
+  target_compile_definitions(${name} PRIVATE BUNDLED_PROGRAM="${program}")
+  set_property(TARGET ${name} PROPERTY LINK_OPTIONS -static-pie LINKER:--gc-sections)
+endfunction()
 
-install(TARGETS cpuwarden COMPONENT main)
+launcher(launcher agent)
+launcher(plugin_launcher plugin)
+
+install(TARGETS cpuwarden kubectl-cpuwarden COMPONENT main)
+install(PROGRAMS kubectl_complete-cpuwarden TYPE BIN COMPONENT main)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cpuwarden.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1
         COMPONENT main)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cpuwarden.bash RENAME cpuwarden

@@ -1,4 +1,4 @@
-// The bundle's entry point. It is static, and starts the agent with the bundle's own loader and
+// An entry point of the bundle. It is static, and starts a program with the bundle's own loader and
 // libraries, so the host needs no libc, shell or /proc.
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
 
   // A process takes its name from the file that was run, so the loader has the agent's.
   std::vector<std::string> words = {lib + "/cpuwarden", "--inhibit-cache", "--library-path", lib,
-                                    lib + "/agent"};
+                                    lib + "/" BUNDLED_PROGRAM};
   words.insert(words.end(), argv + 1, argv + argc);
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);

@@ -1,9 +1,12 @@
 // What `make packages` and `make install` give, used away from the checkout.
 #include "agent/base/text.h"
+#include "agent/base/version.h"
 #include "agent/cli/flags.h"
+#include "agent/io/documents.h"
 #include "agent/io/file.h"
 #include "agent/io/json.h"
 #include "tests/support/expect.h"
+#include "tests/support/fleet_api.h"
 #include "tests/support/live_node.h"
 #include "tests/support/release.h"
 
@@ -32,6 +35,17 @@ class Package : public testing::Test {
     EXPECT_TRUE(mentions(check.out, "core_leaked"));
   }
 
+  void expect_a_fleet_to_answer(const Arguments& plugin) const {
+    FleetApi api;
+    api.add_agent("worker", serving(R"({"schema": 1, "findings": []})"));
+    root.write("kubeconfig", read_text(api.kubeconfig()));
+    const bool is_inside = plugin.front() == "chroot";
+    EXPECT_TRUE(
+        mentions(output_of(plugin + Arguments{"findings", "--kubeconfig",
+                                              is_inside ? "/kubeconfig" : root.path("kubeconfig")}),
+                 "1 of 1 agent answered"));
+  }
+
   void unpack_deb() const { output_of({"dpkg-deb", "-R", release_file(".deb"), root.path("deb")}); }
 
   [[nodiscard]] std::string completions(const Arguments& words) const {
@@ -49,6 +63,7 @@ class Package : public testing::Test {
 TEST_F(Package, TheBundleNeedsNothingInstalled) {
   output_of({"tar", "-C", root.root(), "--strip-components=1", "-xf", release_file(".tar.gz")});
   expect_a_leak_found_inside("/cpuwarden");
+  expect_a_fleet_to_answer({"chroot", root.root(), "/kubectl-cpuwarden"});
 
   const Scratch elsewhere;
   output_of({"ln", "-s", root.path("cpuwarden"), elsewhere.path("linked")});
@@ -58,6 +73,29 @@ TEST_F(Package, TheBundleNeedsNothingInstalled) {
   const Finished copied = run({elsewhere.path("copied"), "--version"});
   EXPECT_EQ(copied.status, 2);
   EXPECT_TRUE(mentions(copied.err, "keep the bundle's folder whole"));
+}
+
+// It follows the steps of `krew install`: the sum, the files, and a link to the program.
+TEST_F(Package, KrewsManifestDescribesTheBundle) {
+  const std::string archive = release_file(".tar.gz");
+  const auto manifest =
+      must(read_documents(archive.substr(0, archive.rfind('/')) + "/cpuwarden.yaml"));
+  const Json spec = manifest.at(0)["spec"];
+  const Json platform = spec["platforms"].items().at(0);
+  EXPECT_EQ(spec["version"].text(), fmt::format("v{}", version()));
+  EXPECT_EQ(platform["sha256"].text(), output_of({"sha256sum", archive}).substr(0, 64));
+  EXPECT_TRUE(platform["uri"].text().ends_with(archive.substr(archive.rfind('/'))));
+
+  const Scratch unpacked;
+  output_of({"tar", "-C", unpacked.root(), "-xf", archive});
+  EXPECT_EQ(output_of({"find", unpacked.root(), "-type", "l"}), "") << "krew refuses links";
+  root.make_folder("store");
+  for (const Json files : platform["files"].items()) {
+    output_of({"sh", "-c", R"(mv "$0"/$1 "$2")", unpacked.root(), files["from"].text(),
+               root.path("store/" + files["to"].text())});
+  }
+  output_of({"ln", "-s", root.path("store/" + platform["bin"].text()), root.path("linked")});
+  expect_a_fleet_to_answer({root.path("linked")});
 }
 
 TEST_F(Package, TheImageHoldsOneProgramAndIsReproducible) {
@@ -89,6 +127,19 @@ TEST_F(Package, TheDebRunsTheMainJobAndGuardsItsSettings) {
   expect_the_main_job(root.path("deb/usr/bin/cpuwarden"));
   EXPECT_TRUE(mentions(root.read("deb/DEBIAN/control"), "libgnutls30"));
   EXPECT_TRUE(exists(root.path("deb" + root.read("deb/DEBIAN/conffiles"))));
+}
+
+TEST_F(Package, TheDebsPluginCompletesAndHoldsNoneOfTheAgentsLibraries) {
+  unpack_deb();
+  const std::string plugin = root.path("deb/usr/bin/kubectl-cpuwarden");
+  expect_a_fleet_to_answer({plugin});
+  EXPECT_TRUE(
+      output_of({"env", "PATH=" + root.path("deb/usr/bin"), "kubectl_complete-cpuwarden", "pre"})
+          .starts_with("preflight\t"));
+  for (const char* library : {"libbpf: ", "HWLOC_"}) {
+    EXPECT_TRUE(read_text(root.path("deb/usr/bin/cpuwarden")).contains(library)) << library;
+    EXPECT_FALSE(read_text(plugin).contains(library)) << library;
+  }
 }
 
 TEST_F(Package, TheManPageCoversEveryCommandAndFlag) {
@@ -131,6 +182,7 @@ TEST_F(Package, ACloneBuildsInstallsAndRuns) {
   root.remove("a clone");
   EXPECT_TRUE(exists(root.path("local/lib/systemd/system/cpuwarden.service")));
   expect_the_main_job(root.path("local/bin/cpuwarden"));
+  expect_a_fleet_to_answer({root.path("local/bin/kubectl-cpuwarden")});
 }
 
 }  // namespace
