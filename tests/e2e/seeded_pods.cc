@@ -1,0 +1,39 @@
+#include "tests/e2e/seeded_pods.h"
+
+namespace cpuwarden::test {
+namespace {
+
+template <std::size_t kCount>
+const char* drawn_from(const std::array<const char*, kCount>& values, SeededRandom& random) {
+  return values.at(random.below(kCount));
+}
+
+// A NUMA node has 4 CPUs, under 3Gi of memory and 128Mi of huge pages.
+std::string seeded_container(std::string_view name, std::string_view more, SeededRandom& random) {
+  const char* cpu = drawn_from(std::array{"500m", "1", "1", "2", "2", "2", "3", "4", "5"}, random);
+  const char* memory =
+      drawn_from(std::array{"64Mi", "64Mi", "64Mi", "256Mi", "256Mi", "1500Mi", "3200Mi"}, random);
+  const char* pages = random.one_in(4) ? ", hugepages-2Mi: 80Mi" : "";
+  return fmt::format(
+      "  - {{name: {}, image: localhost/absent, imagePullPolicy: Never, {}"
+      "resources: {{limits: {{cpu: {}, memory: {}{}}}}}}}\n",
+      name, more, cpu, memory, pages);
+}
+
+}  // namespace
+
+std::string seeded_pod(const std::string& name, SeededRandom& random) {
+  std::string pod = fmt::format(
+      "apiVersion: v1\nkind: Pod\nmetadata: {{name: {}}}\nspec:\n  nodeName: worker\n"
+      "  hostNetwork: true\n  automountServiceAccountToken: false\n"
+      "  terminationGracePeriodSeconds: 1\n",
+      name);
+  if (random.one_in(4)) {
+    const char* sidecar = random.one_in(3) ? "restartPolicy: Always, " : "";
+    pod += "  initContainers:\n" + seeded_container("init", sidecar, random);
+  }
+  pod += "  containers:\n" + seeded_container("app", "", random);
+  return pod + (random.one_in(4) ? seeded_container("second", "", random) : "");
+}
+
+}  // namespace cpuwarden::test
