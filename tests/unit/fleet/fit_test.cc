@@ -65,6 +65,20 @@ TEST_F(Fitting, CpusArePackedWhereTheFewestAreLeft) {
   EXPECT_EQ(fit(one("1500m")), "admitted /");
 }
 
+// As a kubelet 1.34 placed them in the copies two-numa-nodes, rejected-pod, init-stranded and
+// init-container. The memory is scaled to this node's.
+TEST_F(Fitting, ItRepeatsWhatARealKubeletDid) {
+  set_policy("best-effort");
+  node.manage_memory();
+  EXPECT_EQ(fit(one("4", "memory: 5Gi")), "admitted 4-7/0-1");
+  EXPECT_EQ(fit(fmt::format("containers: [{{name: a, {}}}, {{name: b, {}}}]", asking("1"),
+                            asking("2", "memory: 5Gi"))),
+            "UnexpectedAdmissionError");
+  EXPECT_EQ(fit(after_init("1", "2")), "admitted 1/0 2-3/0");
+  node.pin("router", "1").pin("crasher", "4");
+  EXPECT_EQ(fit(after_init("1", "2")), "admitted 2/0 2-3/0");
+}
+
 TEST_F(Fitting, EachPolicyJudgesCpusThatAreFreeOnlyAcrossNodes) {
   node.pin("a", "2-3").pin("b", "4-5");
   set_policy("best-effort");
