@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "agent/base/lookup.h"
+#include "agent/history/records.h"
 
 namespace cpuwarden {
 namespace {
@@ -11,8 +12,6 @@ namespace {
 constexpr int kActivitySchema = 1;
 // Over a shorter time, a rate is mostly noise.
 constexpr Duration kShortestWindow = 500ms;
-
-std::string seconds(Duration time) { return fmt::format("{}", to_seconds(time)); }
 
 JsonObject start_of(const Audit& audit) {
   JsonObject json;
@@ -43,6 +42,14 @@ void add_load(const CpuUsage& usage, const CpuUsage* before, JsonObject& json) {
   json.object("load", load);
 }
 
+void add_stalls(const RecentStalls& recent, JsonObject& json) {
+  json.seconds("recorded_seconds", recent.recorded)
+      .objects("culprits", recent.culprits, culprit_time_json);
+  if (recent.worst) {
+    json.object("worst_stall", stall_json(*recent.worst));
+  }
+}
+
 std::string cpus_json(const Timeline& timeline, const Reading& base) {
   const Reading& latest = timeline.latest;
   const Duration uptime = latest.audited_at - timeline.first_audit_at.value_or(latest.audited_at);
@@ -55,7 +62,11 @@ std::string cpus_json(const Timeline& timeline, const Reading& base) {
       add_load(*usage, earlier ? find_in(earlier->usage.cpus, cpu.cpu) : nullptr, json);
     }
     if (cpu.has_owner() && cpu.watched_for) {
-      json.raw("watched_seconds", seconds(std::min({*cpu.watched_for, uptime, kIntrusionWindow})));
+      json.seconds("watched_seconds", std::min({*cpu.watched_for, uptime, kIntrusionWindow}));
+    }
+    if (const RecentStalls* recent = find_in(latest.report.observation->stalls.stalls, cpu.cpu);
+        recent != nullptr && recent->pod_uid == cpu.pod_uid) {
+      add_stalls(*recent, json);
     }
     cpus.push_back(json.str());
   }
@@ -72,9 +83,9 @@ std::string intruders_json(const Audit& audit, Duration since_audit) {
                             .text("process", one.process)
                             .text_if_set("origin", one.origin)
                             .raw("stays", std::to_string(one.stays))
-                            .raw("total_seconds", seconds(one.total))
-                            .raw("longest_seconds", seconds(one.longest))
-                            .raw("seen_seconds_ago", seconds(one.ago + since_audit))
+                            .seconds("total_seconds", one.total)
+                            .seconds("longest_seconds", one.longest)
+                            .seconds("seen_seconds_ago", one.ago + since_audit)
                             .str());
   }
   return json_array(intruders);
@@ -83,11 +94,14 @@ std::string intruders_json(const Audit& audit, Duration since_audit) {
 JsonObject activity_since(const Reading& base, const Timeline& timeline, Instant now) {
   const Audit& audit = *timeline.latest.report.audit;
   return start_of(audit)
-      .raw("age_seconds", seconds(now - timeline.latest.observed_at))
+      .seconds("age_seconds", now - timeline.latest.observed_at)
       .text("quiet_cpus", audit.quiet.str())
+      .text("housekeeping_cpus", audit.housekeeping.str())
+      .text("stalls_unrecorded_because",
+            timeline.latest.report.observation->stalls.stalls_unrecorded_because)
       .raw("memory_nodes", std::to_string(audit.memory_nodes))
       .raw("intrusion_share", fmt::format("{}", audit.intrusion_limits.share))
-      .raw("intrusion_stay_seconds", seconds(audit.intrusion_limits.stay))
+      .seconds("intrusion_stay_seconds", audit.intrusion_limits.stay)
       .raw("cpus", cpus_json(timeline, base))
       .raw("intruders", intruders_json(audit, now - timeline.latest.audited_at));
 }
@@ -123,12 +137,15 @@ class PodComparison {
 
   [[nodiscard]] JsonObject json() const {
     JsonObject json = name_json(pod_).text("exclusive_cpus", pod_.exclusive.str());
+    if (pod_.stall_budget) {
+      json.seconds("stall_budget_seconds", *pod_.stall_budget);
+    }
     if (has_counted()) {
-      json.raw("counted_seconds", seconds(latest_.counted_at - base_->counted_at))
+      json.seconds("counted_seconds", latest_.counted_at - base_->counted_at)
           .raw("interrupts", interrupts_json());
     }
     if (has_timed()) {
-      json.raw("timed_seconds", seconds(latest_.observed_at - base_->observed_at));
+      json.seconds("timed_seconds", latest_.observed_at - base_->observed_at);
     }
     add_throttling(pod_.throttling, has_counted() ? before_->throttling : Throttling{}, json);
     std::vector<std::string> containers;
@@ -182,10 +199,10 @@ class PodComparison {
     for (const auto& [node, time] : now.by_numa_node) {
       run += time - value_in(before.by_numa_node, node);
     }
-    json.raw("run_seconds", seconds(run));
+    json.seconds("run_seconds", run);
     // A kernel without CONFIG_SCHED_INFO counts no delay for anyone.
     if (std::ranges::any_of(totals, [](const auto& one) { return one.second.delay > 0s; })) {
-      json.raw("run_delay_seconds", seconds(now.delay - before.delay));
+      json.seconds("run_delay_seconds", now.delay - before.delay);
     }
   }
 
@@ -232,7 +249,7 @@ class PodComparison {
       JsonObject times;
       for (const auto& [type, time] : now->time) {
         if (const Duration* earlier = find_in(before->time, type)) {
-          times.raw(type, seconds(time - *earlier));
+          times.seconds(type, time - *earlier);
         }
       }
       cpus.push_back(

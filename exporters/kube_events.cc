@@ -2,9 +2,11 @@
 
 #include <cctype>
 
+#include <algorithm>
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/json_writer.h"
+#include "agent/node/derive/stalls/remedy.h"
 
 namespace cpuwarden {
 namespace {
@@ -37,6 +39,9 @@ bool KubeEvents::Budget::spend(Instant now) {
 bool KubeEvents::allows(const Finding& finding, std::string_view change, Instant now) {
   if (finding.kind == Kind::kMemoryLeaked && finding.severity == Severity::kInfo) {
     return false;  // the kubelet frees a pod's memory only when it admits the next one
+  }
+  if (finding.kind == Kind::kIsolationGap && finding.severity == Severity::kInfo) {
+    return false;  // every untuned node has these
   }
   std::erase_if(last_sent_, [&](const auto& entry) { return now - entry.second >= kRepeatAfter; });
   const std::string key = fmt::format("{} {} {} {}", finding.id(), change,
@@ -82,6 +87,30 @@ std::optional<Request> KubeEvents::corrected(const Correction& correction, const
                .action = correction.event_action,
                .note = correction.describe(),
                .warning = correction.failed()},
+              objects, now.wall);
+}
+
+std::optional<Request> KubeEvents::stalled(const Stall& stall, const std::string& pod_uid,
+                                           const CpuSet& housekeeping, const Objects& objects,
+                                           Now now) {
+  std::erase_if(culprits_told_, [&](const auto& pod) { return !objects.pods.contains(pod.first); });
+  auto& told = culprits_told_[pod_uid];
+  std::erase_if(
+      told, [&](const auto& entry) { return now.monotonic - entry.second >= kRepeatCulpritAfter; });
+  const bool is_too_soon = std::ranges::any_of(
+      told, [&](const auto& entry) { return now.monotonic - entry.second < kBetweenCulprits; });
+  if (!objects.pods.contains(pod_uid) || is_too_soon || told.contains(stall.culprit) ||
+      !stalls_.spend(now.monotonic)) {
+    return std::nullopt;
+  }
+  told[stall.culprit] = now.monotonic;
+  return post({.reason = "Stalled",
+               .action = "Record",
+               .note = fmt::format(
+                   "CPU {} was taken for {} at {} by {}. {}", stall.cpu,
+                   format_duration(stall.length), rfc3339(stall.time, 3), stall.culprit.str(),
+                   remedy_for(stall.culprit, stall.cpu, stall.pod, housekeeping).str()),
+               .pod_uid = pod_uid},
               objects, now.wall);
 }
 

@@ -8,6 +8,7 @@
 #include "agent/findings/finding.h"
 #include "agent/kube/api.h"
 #include "agent/node/state/objects.h"
+#include "agent/node/state/stall.h"
 #include "agent/report/correction.h"
 
 namespace cpuwarden {
@@ -20,12 +21,18 @@ class KubeEvents {
   static constexpr Duration kRefill = 1min;        // for each Event after the burst
   static constexpr Duration kRepeatAfter = 10min;  // for a finding that flaps
 
+  static constexpr Duration kRepeatCulpritAfter = 24h;
+  static constexpr Duration kBetweenCulprits = 5min;  // of one pod
+
   explicit KubeEvents(std::string node) : node_(std::move(node)) {}
 
   // Each is empty if a limit holds the Event back.
   std::optional<Request> opened(const Finding& finding, const Objects& objects, Now now);
   std::optional<Request> closed(const Finding& finding, const Objects& objects, Now now);
   std::optional<Request> corrected(const Correction& correction, const Objects& objects, Now now);
+  // For a culprit that has not stalled this pod lately.
+  std::optional<Request> stalled(const Stall& stall, const std::string& pod_uid,
+                                 const CpuSet& housekeeping, const Objects& objects, Now now);
 
  private:
   // A token bucket, kept as the time at which it will be full again.
@@ -49,6 +56,8 @@ class KubeEvents {
   Budget important_;
   Budget info_;  // a budget of its own, so that info findings can't crowd out a warning
   Budget corrections_;
+  Budget stalls_;
+  std::map<std::string, std::map<Culprit, Instant>> culprits_told_;  // by the pod's UID
   std::map<std::string, Instant> last_sent_;
   unsigned serial_ = 0;
 };

@@ -38,10 +38,10 @@ void append_value(std::string& out, double value) {
 
 }  // namespace
 
-void Metric::add(const Labels& labels, double value) const {
+void Metric::add(const Labels& labels, double value, std::string_view suffix) const {
   std::string& out = family_->series;
   const std::size_t start = out.size();
-  out += family_->name;
+  out.append(family_->name).append(suffix);
   bool may_collide = false;
   char separator = '{';
   for (const auto& [name, text] : labels) {
@@ -60,14 +60,15 @@ void Metric::add(const Labels& labels, double value) const {
   }
   const auto [series, is_new] = family_->escaped.try_emplace(out.substr(start), value);
   if (!is_new) {
-    series->second = family_->is_counter ? series->second + value : std::max(series->second, value);
+    series->second =
+        family_->type != "gauge" ? series->second + value : std::max(series->second, value);
   }
   out.resize(start);
 }
 
-Metric MetricSet::declare(std::string_view name, std::string_view help, bool is_counter) {
+Metric MetricSet::declare(std::string_view name, std::string_view help, std::string_view type) {
   return Metric(families_.emplace_back(
-      MetricFamily{std::string(kPrefix).append(name), std::string(help), is_counter}));
+      MetricFamily{std::string(kPrefix).append(name), std::string(help), type}));
 }
 
 std::set<std::string> MetricSet::names() const {
@@ -91,9 +92,7 @@ std::string MetricSet::serialize() && {
   for (MetricFamily& family : families_) {
     if (!family.series.empty()) {
       scrape.append("# HELP ").append(family.name).append(" ").append(family.help);
-      scrape.append("\n# TYPE ")
-          .append(family.name)
-          .append(family.is_counter ? " counter\n" : " gauge\n");
+      scrape.append("\n# TYPE ").append(family.name).append(" ").append(family.type) += '\n';
       scrape += std::exchange(family.series, {});
     }
   }

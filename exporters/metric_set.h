@@ -18,7 +18,7 @@ using Labels = std::vector<std::pair<std::string_view, std::string>>;
 struct MetricFamily {
   std::string name;
   std::string help;
-  bool is_counter = false;
+  std::string_view type;
   std::string series;
   // Two names can be the same once they are escaped, so series with escapes are merged first.
   std::map<std::string, double> escaped;
@@ -27,7 +27,8 @@ struct MetricFamily {
 class Metric {
  public:
   explicit Metric(MetricFamily& family) : family_(&family) {}
-  void add(const Labels& labels, double value) const;
+  // The suffix is for the parts of a histogram.
+  void add(const Labels& labels, double value, std::string_view suffix = {}) const;
 
  private:
   MetricFamily* family_;
@@ -36,13 +37,20 @@ class Metric {
 // One scrape, built afresh from a report, so a series leaves as soon as its subject does.
 class MetricSet {
  public:
-  Metric gauge(std::string_view name, std::string_view help) { return declare(name, help, false); }
-  Metric counter(std::string_view name, std::string_view help) { return declare(name, help, true); }
+  Metric gauge(std::string_view name, std::string_view help) {
+    return declare(name, help, "gauge");
+  }
+  Metric counter(std::string_view name, std::string_view help) {
+    return declare(name, help, "counter");
+  }
+  Metric histogram(std::string_view name, std::string_view help) {
+    return declare(name, help, "histogram");
+  }
   [[nodiscard]] std::set<std::string> names() const;
   std::string serialize() &&;
 
  private:
-  Metric declare(std::string_view name, std::string_view help, bool is_counter);
+  Metric declare(std::string_view name, std::string_view help, std::string_view type);
 
   std::deque<MetricFamily> families_;
 };

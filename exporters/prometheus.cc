@@ -7,6 +7,7 @@
 #include "exporters/capacity_metrics.h"
 #include "exporters/metric_set.h"
 #include "exporters/quota_report.h"
+#include "exporters/stall_metrics.h"
 
 namespace cpuwarden {
 namespace {
@@ -253,6 +254,7 @@ MetricSet collect_metrics(const Report& report) {
     add_cpu_usage(report.observation->usage, set);
     add_workload_usage(report.observation->usage, set);
     add_bpf(*report.observation, set);
+    add_stall_metrics(*report.observation, set);
   }
   return set;
 }

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <bit>
 
+#include <ranges>
 #include "agent/base/text.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr int kBits = 64;
+constexpr int kMaskGroupBits = 32;
 
 std::size_t word_of(int cpu) { return static_cast<std::size_t>(cpu / kBits); }
 std::uint64_t bit_of(int cpu) { return std::uint64_t{1} << static_cast<unsigned>(cpu % kBits); }
@@ -47,6 +49,41 @@ Result<CpuSet> CpuSet::parse(std::string_view text) {
     }
   }
   return set;
+}
+
+Result<CpuSet> CpuSet::parse_mask(std::string_view text) {
+  CpuSet set;
+  int first = 0;
+  const auto groups = split(trim(text), ',');
+  for (const std::string_view group : std::views::reverse(groups)) {
+    for (std::size_t i = 0; i < std::max<std::size_t>(group.size(), 1); ++i) {
+      unsigned digit = 0;
+      const char* end = group.data() + group.size() - i;
+      const int lowest = first + (4 * static_cast<int>(i));
+      if (group.empty() || std::from_chars(end - 1, end, digit, 16).ptr != end ||
+          lowest >= kLimit) {
+        return fail("{} is not a CPU mask; write one like ff,ffffffff", excerpt(trim(text)));
+      }
+      for (; digit != 0; digit &= digit - 1) {
+        set.add(lowest + std::countr_zero(digit));
+      }
+    }
+    first += kMaskGroupBits;
+  }
+  return set;
+}
+
+std::string CpuSet::mask() const {
+  std::vector<std::uint32_t> groups(1);
+  for (const int cpu : *this) {
+    groups.resize(std::max<std::size_t>(groups.size(), (cpu / kMaskGroupBits) + 1));
+    groups.back() |= 1U << static_cast<unsigned>(cpu % kMaskGroupBits);
+  }
+  std::string text;
+  for (const std::uint32_t group : std::views::reverse(groups)) {
+    text += text.empty() ? fmt::format("{:x}", group) : fmt::format(",{:08x}", group);
+  }
+  return text;
 }
 
 void CpuSet::add(int cpu) {

@@ -34,6 +34,8 @@ class CpuSet {
   CpuSet(std::initializer_list<int> cpus);
   // The kernel's list format: "0-3,8". Empty text is the empty set.
   static Result<CpuSet> parse(std::string_view text);
+  // The kernel's mask format: hexadecimal, with a comma between groups of 32 bits.
+  static Result<CpuSet> parse_mask(std::string_view text);
 
   // `cpu` must lie in [0, kLimit).
   void add(int cpu);
@@ -43,6 +45,7 @@ class CpuSet {
   [[nodiscard]] bool empty() const { return words_.empty(); }
   [[nodiscard]] int size() const;
   [[nodiscard]] std::string str() const;
+  [[nodiscard]] std::string mask() const;
   // "CPU 2" or "CPUs 2-3".
   [[nodiscard]] std::string phrase() const;
 

@@ -4,6 +4,7 @@
 #include <utf8cpp/utf8.h>
 
 #include <algorithm>
+#include <cctype>
 
 namespace cpuwarden {
 namespace {
@@ -105,6 +106,17 @@ std::uint64_t fnv1a_64(std::string_view text) {
     hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
   }
   return hash;
+}
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("-_./:@,=").contains(static_cast<char>(letter));
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) {
+    return std::string(text);
+  }
+  return "'" + join(split(text, '\''), R"('\'')") + "'";
 }
 
 }  // namespace cpuwarden

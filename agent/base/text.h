@@ -27,6 +27,9 @@ std::string valid_utf8(std::string_view text);
 std::string printable(std::string_view text);
 // In quotes and cut to a readable length, for error messages about bad input.
 std::string excerpt(std::string_view text);
+// Quoted if need be, so that a shell takes it as one word and expands nothing in it.
+std::string shell_word(std::string_view text);
+
 // "1 pod", "2 pods".
 std::string counted(std::size_t count, std::string_view noun);
 

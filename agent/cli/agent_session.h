@@ -1,5 +1,5 @@
-// The connection of `top` and `explain` to an agent. They may run on the node, so they avoid its
-// pinned CPUs too.
+// A command's connection to an agent. The command may run on the node, so it avoids the pinned
+// CPUs too.
 #pragma once
 
 #include <functional>

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "agent/base/text.h"
+#include "agent/cli/capture_history.h"
 #include "agent/cli/commands.h"
 #include "agent/daemon/node/inline_auditor.h"
 #include "agent/io/clock.h"
@@ -53,6 +54,7 @@ Result<std::string> build_archive(const Options& options) {
   if (const Status captured = capture_sources(capture); !captured) {
     return propagate(captured);
   }
+  capture_history(capture);
   add_manifest(capture);
   warn_of_gaps(capture.sources);
   return capture.tar.finish();

@@ -37,7 +37,7 @@ void add_flag(const Flag& flag, CLI::App& command, ParsedFlags& parsed) {
   } else {
     option = command.add_option(name)->type_name(std::string(flag.value_name))->each(apply);
     if (flag.is_positional()) {
-      option->required()->type_name("");
+      option->required(flag.is_required())->type_name("");
     } else {
       option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     }

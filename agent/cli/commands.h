@@ -16,6 +16,9 @@ int capture_command(const Options& options);
 int cluster_command(const Options& options);
 int top_command(const Options& options);
 int explain_command(const Options& options);
+int stalls_command(const Options& options);
+int history_command(const Options& options);
+int isolation_command(const Options& options);
 int revert_command(const Options& options);
 
 // The exit status of a one-time audit. It also logs the sources that were lacking.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "agent/base/choice.h"
+#include "agent/base/date.h"
 #include "agent/correct/corrector_table.h"
+#include "agent/io/clock.h"
 #include "agent/io/environment.h"
 #include "agent/io/file.h"
 #include "agent/sources/capture_manifest.h"
@@ -75,6 +77,24 @@ Result<Number> number_within(Text text, Number least, Number most) {
   }
   return *number;
 }
+
+Result<Duration> duration_from(Text text, Duration least) {
+  const auto duration = parse_duration(text);
+  return !duration || *duration >= least
+             ? duration
+             : fail("{} is below the least value, {}", excerpt(text), format_duration(least));
+}
+
+Result<std::int64_t> history_size(Text text) {
+  constexpr std::int64_t kLeast = std::int64_t{16} << 10U;
+  constexpr std::int64_t kMost = std::int64_t{1} << 30U;
+  const std::int64_t bytes = Quantity::parse(text).value_or(Quantity()).units();
+  return bytes >= kLeast && bytes <= kMost
+             ? Result<std::int64_t>(bytes)
+             : fail("{} is not a size from 16Ki to 1Gi; write one like 32Mi", excerpt(text));
+}
+
+Result<WallTime> past_time(Text text) { return parse_past_time(text, read_clocks().wall); }
 
 Status add_namespaces(Text list, std::set<std::string>& namespaces) {
   for (const Text item : split(list, ',')) {
@@ -158,13 +178,14 @@ void locate_kubelet(const std::string& given_folder, Options& options) {
   }
 }
 
-const std::set<Command> kEvery = {kRun,     kCheck, kPreflight, kDoctor, kCapture,
-                                  kCluster, kTop,   kExplain,   kRevert};
-const std::set<Command> kOnANode = {kRun, kCheck, kPreflight, kDoctor, kCapture, kRevert};
+const std::set<Command> kEvery = {kRun, kCheck,   kPreflight, kDoctor,  kCapture,   kCluster,
+                                  kTop, kExplain, kStalls,    kHistory, kIsolation, kRevert};
+const std::set<Command> kOnANode = {kRun,    kCheck,   kIsolation, kPreflight,
+                                    kDoctor, kCapture, kRevert};
 const std::set<Command> kFinds = {kRun, kCheck, kDoctor, kCluster};
-const std::set<Command> kReadsConfig = {kRun, kCheck, kPreflight, kDoctor, kCapture};
-const std::set<Command> kReadsAll = {kRun, kCheck, kDoctor, kCapture};
-const std::set<Command> kReadsObjects = {kRun, kCheck, kDoctor, kCapture, kCluster};
+const std::set<Command> kReadsConfig = {kRun, kCheck, kIsolation, kPreflight, kDoctor, kCapture};
+const std::set<Command> kReadsAll = {kRun, kCheck, kIsolation, kDoctor, kCapture};
+const std::set<Command> kReadsObjects = {kRun, kCheck, kIsolation, kDoctor, kCapture, kCluster};
 const std::set<Command> kAudits = {kRun, kCheck, kDoctor};
 const std::set<Command> kAgents = {kRun, kDoctor};  // doctor judges the set-up that run would have
 
@@ -220,7 +241,23 @@ Examples:
   cpuwarden top --once --agent http://localhost:10190)"},
       {kExplain, "explain", "Say why a pod may jitter, from a running agent", R"(Examples:
   cpuwarden explain telco/upf-0
+  cpuwarden explain telco/upf-0 --at 03:12
   cpuwarden explain telco/upf-0 --output json)"},
+      {kStalls, "stalls", "List what stalled pinned CPUs, from a running agent",
+       R"(A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago.
+Examples:
+  cpuwarden stalls --since 1h
+  cpuwarden stalls telco/upf-0 --since 03:10 --until 03:15 --min 1ms)"},
+      {kHistory, "history", "List what happened on this node, from a running agent", R"(Examples:
+  cpuwarden history --since 2h
+  cpuwarden history --since 03:00 --until 03:30 --output json)"},
+      {kIsolation, "isolation", "Hold the host's tuning against its pinned CPUs", R"(Exit status:
+  1  a gap on a CPU that is meant to be isolated
+  2  else: the node can't be read, or the call is wrong
+  0  else
+Examples:
+  sudo cpuwarden isolation
+  cpuwarden isolation --path.rootfs ./node-copy)"},
       {kRevert, "revert", "Put back the EPP values that the agent changed",
        R"(Stop the agent first. A CPU that something else has changed since is left alone.
 
@@ -255,7 +292,7 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_networks); }},
     {"--path.nri", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/nri-resource-policy",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.nri); }},
-    {"--path.state", "FOLDER", "Paths", kOnANode, "Journal and lock (/var/lib/cpuwarden)",
+    {"--path.state", "FOLDER", "Paths", kOnANode, "Journal, lock and history (/var/lib/cpuwarden)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.state_folder); }},
 
     {"--kubelet.config", "PATH", "Kubernetes", kReadsConfig, "Config file or drop-in folder; repeatable",
@@ -288,6 +325,14 @@ const std::vector<Flag>& all_flags() {
     {"--intrusion.stay", "DURATION", "Checks", kAgents, "One stay that is too long (5ms)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.intrusion_stay); }},
 
+    {"--stalls", "SWITCH", "Stalls", kAgents, "Record stalls of pinned CPUs: on or off (on)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.stalls.is_on); }},
+    {"--stalls.threshold", "DURATION", "Stalls", kAgents, "A stall this long gets its own record (100us)",
+     [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.stalls.threshold); }},
+    {"--stalls.budget", "DURATION", "Stalls", {kRun, kCheck, kDoctor, kIsolation}, "Longest stall that a pinned pod tolerates (none)",
+     [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.settings.stall_budget); }},
+    {"--history.size", "SIZE", "Stalls", kAgents, "Of the history in the state folder (32Mi)",
+     [](Text v, ParsedFlags& d) { return store(history_size(v), d.options.history_bytes); }},
     {"--koordinator.runtime-quota", "SWITCH", "Koordinator", {kCluster}, "enableRuntimeQuota: on, off or auto (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.runtime_quota); }},
     {"--koordinator.min-quota-scale", "SWITCH", "Koordinator", {kCluster}, "enableMinQuotaScale, likewise (auto)",
@@ -324,12 +369,22 @@ const std::vector<Flag>& all_flags() {
 
     {"POD", "NAMESPACE/POD", "Arguments", {kExplain}, "The pod, as NAMESPACE/NAME",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
-    {"--agent", "URL", "Agent", {kTop, kExplain}, "The running agent (http://127.0.0.1:10190)",
+    {"POD", "[NAMESPACE/POD]", "Arguments", {kStalls}, "Only this pod's, as NAMESPACE/NAME",
+     [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
+    {"--since", "TIME", "Time", {kStalls, kHistory}, "From this time on, such as 03:10 or 2h",
+     [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.since); }},
+    {"--until", "TIME", "Time", {kStalls, kHistory}, "Up to this time (now)",
+     [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.until); }},
+    {"--at", "TIME", "Time", {kExplain}, "Ask about this minute in the past",
+     [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.at); }},
+    {"--min", "DURATION", "Time", {kStalls}, "Leave out shorter stalls",
+     [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.min); }},
+    {"--agent", "URL", "Agent", {kTop, kExplain, kStalls, kHistory}, "The running agent (http://127.0.0.1:10190)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.agent_url); }},
 
     {"--once", "", "Output", {kCluster, kTop}, "Print once and exit",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.once); }},
-    {"--output", "FORMAT", "Output", {kCheck, kPreflight, kDoctor, kCluster, kExplain, kRevert}, "text or json (text)",
+    {"--output", "FORMAT", "Output", {kCheck, kPreflight, kDoctor, kCluster, kExplain, kStalls, kHistory, kIsolation, kRevert}, "text or json (text)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"text", "json"}), d.options.json); }},
     {"--anonymize", "", "Output", {kCapture}, "Replace names with pod-1, namespace-2 and so on",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.anonymize); }},

@@ -41,6 +41,7 @@ struct Flag {
   Status (*apply)(std::string_view value, ParsedFlags& parsed);
 
   [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
+  [[nodiscard]] bool is_required() const { return is_positional() && !value_name.starts_with('['); }
 };
 
 const std::vector<CommandInfo>& all_commands();

@@ -68,6 +68,12 @@ int main(int argc, char** argv) {
       return cpuwarden::top_command(*options);
     case Command::kExplain:
       return cpuwarden::explain_command(*options);
+    case Command::kStalls:
+      return cpuwarden::stalls_command(*options);
+    case Command::kHistory:
+      return cpuwarden::history_command(*options);
+    case Command::kIsolation:
+      return cpuwarden::isolation_command(*options);
     case Command::kRevert:
       return cpuwarden::revert_command(*options);
   }

@@ -17,6 +17,9 @@ enum class Command : std::uint8_t {
   kCluster,
   kTop,
   kExplain,
+  kStalls,
+  kHistory,
+  kIsolation,
   kRevert
 };
 
@@ -32,6 +35,10 @@ struct Options : AgentOptions {
   bool anonymize = false;
   std::string agent_url = "http://127.0.0.1:10190";
   std::string pod;  // NAMESPACE/POD, as typed
+  std::optional<WallTime> since;
+  std::optional<WallTime> until;
+  std::optional<WallTime> at;
+  Duration min{};
 
   Severity fail_on = Severity::kWarning;
   std::set<Source> required;

@@ -1,5 +1,7 @@
 #include "agent/client/agent_api.h"
 
+#include <algorithm>
+#include <thread>
 #include "agent/base/text.h"
 #include "agent/client/decode_agent.h"
 
@@ -8,6 +10,8 @@ namespace {
 
 constexpr int kSchema = 1;
 constexpr Duration kGlance = 25ms;
+constexpr Duration kThrottlingSpan = 1s;
+constexpr int kNoSuchRoute = -1;
 constexpr std::string_view kRemedy =
     "Point --agent at the --web.listen-address of `cpuwarden run` on the node, or at a "
     "`kubectl port-forward` to its pod.";
@@ -15,6 +19,18 @@ constexpr std::string_view kRemedy =
 Error refusal(const std::string& url, const std::string& path, int status, std::string_view body) {
   if (status == 503 && body.contains("first audit")) {
     return {fmt::format("the agent at {} is still starting. Try again in a moment.", url), status};
+  }
+  if (const auto answer = Document::parse(body); answer && (*answer)["error"].is_string()) {
+    return {(*answer)["error"].text(), status};
+  }
+  if (status == 503 && body.contains("try again")) {
+    return {fmt::format("the agent at {} is busy. Try again in a moment.", url), status};
+  }
+  if (status == kNotFound && body.starts_with("cpuwarden serves")) {
+    return {
+        fmt::format("the agent at {} has no {}. Upgrade it, and check that it is a node's agent.",
+                    url, path.substr(0, path.find('?'))),
+        kNoSuchRoute};
   }
   if (status == 401 || status == 403) {
     return {fmt::format("{} wants credentials (HTTP {}). Go past the proxy, to the agent's own "
@@ -46,9 +62,18 @@ Result<std::string> parse_agent_url(std::string_view text) {
   return fmt::format("{}://{}", secure ? "https" : "http", rest);
 }
 
+std::string pod_query(const PodName& pod) {
+  return fmt::format("namespace={}&pod={}", url_encode(pod.ns), url_encode(pod.name));
+}
+
+AgentApi::AgentApi(const std::string& url)
+    : url_(url),
+      transport_(std::make_unique<Transport>(Connection{.server = url})),
+      fetch_(std::bind_front(&AgentApi::fetch_directly, this)) {}
+
 Result<MachineView> AgentApi::machine() {
   const auto answers = get_with_machine("/api/v1/activity");
-  if (!answers && answers.error().code == kNotFound) {
+  if (!answers && (answers.error().code == kNotFound || answers.error().code == kNoSuchRoute)) {
     return fail("the agent at {} is older than this command. Upgrade it.", url_);
   }
   if (!answers) {
@@ -77,8 +102,31 @@ Result<PodOnMachine> AgentApi::pod(const PodName& name) {
     return propagate(answers);
   }
   const Json activity = answers->activity.root();
-  return PodOnMachine{decode_machine_view(answers->findings.root(), answers->cpus.root(), activity),
+  PodOnMachine answer{decode_machine_view(answers->findings.root(), answers->cpus.root(), activity),
                       decode_pod_view(activity), activity["pod"].dump()};
+  measure_throttling(answer.pod);
+  return answer;
+}
+
+// Audits count throttling only where CPUs are pinned. An older agent leaves the rest unmeasured.
+void AgentApi::measure_throttling(PodView& pod) {
+  const auto is_unmeasured = [](const ContainerView& one) { return !one.throttling.periods; };
+  if (std::ranges::none_of(pod.containers, is_unmeasured)) {
+    return;
+  }
+  const std::string path = "/api/v1/throttling?" + pod_query(pod.name);
+  const auto first = get(path, "containers");
+  if (!first) {
+    return;
+  }
+  std::vector<Json> cgroups = (*first)["containers"].items();
+  cgroups.push_back(first->root());
+  const bool has_quota =
+      std::ranges::any_of(cgroups, [](Json one) { return one["quota_us"].integer() > 0; });
+  std::this_thread::sleep_for(has_quota ? kThrottlingSpan : 0s);
+  if (const auto second = has_quota ? get(path, "containers") : first) {
+    add_throttling(first->root(), second->root(), kThrottlingSpan, pod);
+  }
 }
 
 // An audit may end between two requests. Audits are at least a second apart, so a second try sees
@@ -109,11 +157,10 @@ Result<Document> AgentApi::get_findings() {
   return findings;
 }
 
-// `list` names an array that an agent's answer has, and another server's would lack.
-Result<Document> AgentApi::get(const std::string& path, std::string_view list) {
-  const auto transfer = transport_.start({.path = path});
+Result<AgentApi::Reply> AgentApi::fetch_directly(const std::string& path) {
+  const auto transfer = transport_->start({.path = path});
   const Instant end = std::chrono::steady_clock::now() + kMaxWait;
-  for (transport_.pump(0s); !transfer->done(); transport_.pump(kGlance)) {
+  for (transport_->pump(0s); !transfer->done(); transport_->pump(kGlance)) {
     if (!go_on_() || std::chrono::steady_clock::now() > end) {
       return fail(
           "{} gave no answer in {}. Check that the agent runs, and that no network policy "
@@ -121,13 +168,21 @@ Result<Document> AgentApi::get(const std::string& path, std::string_view list) {
           url_, format_duration(kMaxWait));
     }
   }
-  if (transfer->status() >= 300) {
-    return std::unexpected(refusal(url_, path, transfer->status(), transfer->body()));
-  }
-  if (const auto failure = transfer->failure()) {
+  if (const auto failure = transfer->failure(); failure && transfer->status() < 300) {
     return fail("{}. {}", failure->message, kRemedy);
   }
-  auto answer = Document::parse(transfer->body());
+  return Reply{transfer->status(), std::move(transfer->body())};
+}
+
+Result<Document> AgentApi::get(const std::string& path, std::string_view list) {
+  const auto reply = fetch_(path);
+  if (!reply) {
+    return propagate(reply);
+  }
+  if (reply->status >= 300) {
+    return std::unexpected(refusal(url_, path, reply->status, reply->body));
+  }
+  auto answer = Document::parse(reply->body);
   const auto schema = answer ? (*answer)["schema"].integer() : std::nullopt;
   if (schema > kSchema) {
     return fail("the agent at {} is newer than this command. Use the agent's own binary.", url_);

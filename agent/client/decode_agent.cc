@@ -6,6 +6,7 @@
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
+#include "agent/history/records.h"
 
 namespace cpuwarden {
 namespace {
@@ -37,7 +38,7 @@ std::optional<std::uint64_t> count_of(Json json) {
                : std::nullopt;
 }
 
-// Durations are capped at this, so that their sums can't overflow.
+// Parses the number of a CPU, a core or a NUMA node.
 std::optional<int> id_of(std::string_view text) {
   const auto id = parse_number<int>(text);
   return id >= 0 && id < CpuSet::kLimit ? id : std::nullopt;
@@ -102,6 +103,18 @@ void add_cpus(Json answer, MachineView& machine) {
   }
 }
 
+void add_stalls(Json json, CpuView& cpu) {
+  if (const auto recorded = duration_of(json["recorded_seconds"])) {
+    RecentStalls& stalls =
+        cpu.stalls.emplace(RecentStalls{.pod_uid = cpu.pod_uid, .recorded = *recorded});
+    std::ranges::transform(json["culprits"].items(), std::back_inserter(stalls.culprits),
+                           decode_culprit_time);
+    if (json["worst_stall"]) {
+      stalls.worst = decode_stall(json["worst_stall"]);
+    }
+  }
+}
+
 void add_load(Json json, CpuView& cpu) {
   cpu.watched_for = duration_of(json["watched_seconds"]);
   if (json["load"].is_object()) {
@@ -114,12 +127,17 @@ void add_load(Json json, CpuView& cpu) {
 void add_activity(Json answer, MachineView& machine) {
   machine.age = duration_of(answer["age_seconds"]).value_or(0s);
   machine.quiet = set_of(answer["quiet_cpus"]);
+  machine.housekeeping = set_of(answer["housekeeping_cpus"]);
+  const Json unrecorded = answer["stalls_unrecorded_because"];
+  machine.stalls_unrecorded_because =
+      unrecorded ? unrecorded.text() : "this agent is too old to record stalls";
   machine.memory_nodes = count_of(answer["memory_nodes"]).value_or(0);
   machine.intrusion_limits = {number_up_to(answer["intrusion_share"], 1).value_or(0),
                               duration_of(answer["intrusion_stay_seconds"]).value_or(0s)};
   for (const Json json : answer["cpus"].items()) {
     if (CpuView* cpu = find_in(machine.cpus, id_of(json["cpu"].text()).value_or(-1))) {
       add_load(json, *cpu);
+      add_stalls(json, *cpu);
     }
   }
   for (const Json json : answer["intruders"].items()) {
@@ -198,6 +216,7 @@ PodView decode_pod_view(Json answer) {
               .exclusive = set_of(json["exclusive_cpus"]),
               .throttling = throttling_of(json),
               .counted = span_of(json["counted_seconds"]),
+              .stall_budget = span_of(json["stall_budget_seconds"]),
               .timed = span_of(json["timed_seconds"])};
   for (const Json container : json["containers"].items()) {
     pod.containers.push_back(container_of(container));
@@ -209,6 +228,30 @@ PodView decode_pod_view(Json answer) {
     }
   }
   return pod;
+}
+
+void add_throttling(Json first, Json second, Duration between, PodView& pod) {
+  const auto measure = [&](Json before, Json after, ThrottlingView& view) {
+    ThrottlingView now = throttling_of(after);
+    if (const auto earlier = throttling_of(before).periods; !view.periods && now.quota) {
+      now.recent_periods = earlier && now.periods
+                               ? std::optional(*now.periods - std::min(*now.periods, *earlier))
+                               : std::nullopt;
+      now.span = between;
+      view = now;
+    }
+  };
+  const auto find_container = [](Json answer, const std::string& name) {
+    const std::vector<Json> all = answer["containers"].items();
+    const auto found =
+        std::ranges::find(all, name, [](Json one) { return one["container"].text(); });
+    return found != all.end() ? *found : Json();
+  };
+  measure(first, second, pod.throttling);
+  for (ContainerView& container : pod.containers) {
+    measure(find_container(first, container.name), find_container(second, container.name),
+            container.throttling);
+  }
 }
 
 std::vector<PodName> decode_pod_names(Json answer) {

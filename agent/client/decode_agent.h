@@ -12,6 +12,8 @@ namespace cpuwarden {
 MachineView decode_machine_view(Json findings, Json cpus, Json activity);
 // From a pod's route.
 PodView decode_pod_view(Json answer);
+// From two answers of /api/v1/throttling. It fills in only what the pod's route did not.
+void add_throttling(Json first, Json second, Duration between, PodView& pod);
 // From /api/v1/pods.
 std::vector<PodName> decode_pod_names(Json answer);
 

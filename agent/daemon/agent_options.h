@@ -6,7 +6,9 @@
 #include "agent/correct/correct_options.h"
 #include "agent/daemon/ignore_file.h"
 #include "agent/findings/settings.h"
+#include "agent/io/file.h"
 #include "agent/sources/common/source_options.h"
+#include "agent/tracing/stalls/stall_options.h"
 #include "exporters/http/http_server.h"
 
 namespace cpuwarden {
@@ -25,6 +27,8 @@ struct TracingOptions {
   BpfMode bpf = BpfMode::kAuto;
   bool bpf_writers = true;
   std::uint32_t bpf_slots = 2048;
+  StallOptions stalls;
+  std::size_t history_bytes = 32 * kMebibyte;
 };
 
 // All that a running agent is given.

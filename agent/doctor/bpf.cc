@@ -49,11 +49,31 @@ Prerequisite pid_namespace(const BpfEnvironment& environment) {
 // Seccomp, SELinux and lockdown show only when tried. Nothing is attached, so nothing runs.
 Prerequisite trial_load(const TracingOptions& options, const CgroupLayout& layout,
                         Prerequisite::State lacking) {
-  const auto programs = BpfPrograms::load({.cpuset_is_v1 = layout.v1, .slots = options.bpf_slots});
-  return programs
-             ? Prerequisite{"bpf", kOk, "the programs load"}
-             : Prerequisite{"bpf", lacking, programs.error().message,
-                            "Mend that, or pass --bpf off to do without CPU time and intruders."};
+  BpfOptions wanted{.cpuset_is_v1 = layout.v1,
+                    .slots = options.bpf_slots,
+                    .records_stalls = options.stalls.is_on};
+  const auto programs = BpfPrograms::load(wanted);
+  if (programs) {
+    return {"bpf", kOk, "the programs load"};
+  }
+  if (std::exchange(wanted.records_stalls, false) && BpfPrograms::load(wanted)) {
+    return {"bpf", kLimited, "all but the stall recorder load: " + programs.error().message,
+            "Mend that, or pass --stalls off."};
+  }
+  return {"bpf", lacking, programs.error().message,
+          "Mend that, or pass --bpf off to do without CPU time and intruders."};
+}
+
+Prerequisite stall_tracepoints(const TracingOptions& options) {
+  if (!options.stalls.is_on) {
+    return {"stalls", kUnused, "turned off by --stalls off"};
+  }
+  static const std::vector<std::string> kUnseen = StallPrograms::unseen_on_this_kernel();
+  return kUnseen.empty()
+             ? Prerequisite{"stalls", kOk, "the kernel has a tracepoint for every cause"}
+             : Prerequisite{"stalls", kLimited,
+                            "the kernel has no tracepoint for: " + join(kUnseen, ", "),
+                            "The other causes are recorded. Linux 6.5 on x86 has them all."};
 }
 
 }  // namespace
@@ -77,6 +97,9 @@ Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& e
                              "Check --path.rootfs and --path.cgroupfs."});
   } else {
     prerequisites.push_back(trial_load(options, layout, lacking));
+  }
+  if (environment.has_btf) {
+    prerequisites.push_back(stall_tracepoints(options));
   }
   return prerequisites;
 }

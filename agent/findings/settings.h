@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "agent/base/known.h"
 #include "agent/base/time.h"
 
@@ -47,6 +48,7 @@ struct Settings {
   KoordinatorSettings koordinator;
   double intrusion_share = 0.01;
   Duration intrusion_stay = 5ms;
+  std::optional<Duration> stall_budget;  // for the pinned pods that declare none
 
   [[nodiscard]] bool waits() const { return grace > Duration::zero() && !replay; }
 };

@@ -42,6 +42,10 @@ JsonObject& JsonObject::raw(std::string_view key, std::string json) {
   return *this;
 }
 
+JsonObject& JsonObject::seconds(std::string_view key, Duration value) {
+  return raw(key, fmt::format("{}", to_seconds(value)));
+}
+
 std::string JsonObject::str() const {
   StringOutput output;
   RapidWriter writer(output);

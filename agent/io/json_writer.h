@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "agent/base/time.h"
 
 namespace cpuwarden {
 
@@ -41,6 +42,7 @@ class JsonObject {
   JsonObject& number(std::string_view key, std::int64_t value) {
     return raw(key, std::to_string(value));
   }
+  JsonObject& seconds(std::string_view key, Duration value);
   JsonObject& flag(std::string_view key, bool value) { return raw(key, value ? "true" : "false"); }
   JsonObject& object(std::string_view key, const JsonObject& value) {
     return raw(key, value.str());

@@ -4,6 +4,7 @@
 
 #include "agent/base/lookup.h"
 #include "agent/node/derive/grants.h"
+#include "agent/node/derive/stalls/budget.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -14,8 +15,11 @@ Throttling throttling_of(const CgroupDetails& details) {
 }
 
 PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapshot& snapshot) {
-  PodReport pod{
-      .uid = uid, .name = snapshot.names.pod(uid), .throttling = throttling_of(cgroup.details)};
+  PodReport pod{.uid = uid,
+                .name = snapshot.names.pod(uid),
+                .throttling = throttling_of(cgroup.details),
+                .cgroup = cgroup.path,
+                .stall_budget = stall_budget(snapshot, uid)};
   for (const auto& [id, container] : cgroup.containers) {
     const std::string name = container.has_tasks ? snapshot.names.container(id) : "";
     if (name.empty()) {
@@ -29,7 +33,8 @@ PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapsh
          .allowed = container.cpus,
          .home_nodes = home_nodes(snapshot, snapshot.memory_ledger, uid, name),
          .anonymous = container.details.anonymous,
-         .throttling = throttling_of(container.details)});
+         .throttling = throttling_of(container.details),
+         .cgroup = container.path});
     pod.exclusive |= pod.containers.back().exclusive;
   }
   return pod;

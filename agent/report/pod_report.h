@@ -29,6 +29,7 @@ struct ContainerReport {
   CpuSet home_nodes;
   std::map<int, Bytes> anonymous;  // by NUMA node
   Throttling throttling;
+  std::string cgroup;
 };
 
 struct PodReport {
@@ -37,6 +38,8 @@ struct PodReport {
   CpuSet exclusive;
   Throttling throttling;
   std::vector<ContainerReport> containers;  // those with a name and with tasks
+  std::string cgroup;
+  std::optional<Duration> stall_budget;
 };
 
 // Sorted by UID. Audits share the reports of the pods that they do not check again.

@@ -5,6 +5,8 @@
 
 #include "agent/base/lookup.h"
 #include "agent/node/derive/ownership.h"
+#include "agent/node/derive/stalls/budget.h"
+#include "agent/node/derive/stalls/isolation.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -98,6 +100,9 @@ Audit summarize(const Snapshot& snapshot, const std::vector<CheckResult>& result
   audit.pods = describe_pods(snapshot);
   audit.has_read_counters = snapshot.depth != Depth::kChanges;
   audit.quiet = quiet_cpus(snapshot);
+  audit.housekeeping = housekeeping_cpus(snapshot);
+  audit.isolation =
+      std::make_shared<std::vector<IsolationSetting>>(call_with_parts(assess_isolation, snapshot));
   audit.memory_nodes = snapshot.numa_memory.size();
   return audit;
 }

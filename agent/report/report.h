@@ -15,14 +15,17 @@
 #include "agent/findings/source.h"
 #include "agent/node/state/machine.h"
 #include "agent/node/state/ownership.h"
+#include "agent/node/state/stall.h"
 #include "agent/report/admission.h"
 #include "agent/report/capacity.h"
 #include "agent/report/correction.h"
 #include "agent/report/pod_report.h"
+#include "agent/report/stall_totals.h"
 #include "agent/report/usage.h"
 
 namespace cpuwarden {
 
+struct IsolationSetting;
 struct Snapshot;
 
 struct CpuReport {
@@ -69,6 +72,8 @@ struct Audit {
   std::vector<Intruder> intruders;
   IntrusionLimits intrusion_limits;
   CpuSet quiet;
+  CpuSet housekeeping;
+  std::shared_ptr<const std::vector<IsolationSetting>> isolation;  // of a node
   std::size_t memory_nodes = 0;
   bool has_read_counters = true;  // otherwise its interrupts and throttling are an earlier audit's
 
@@ -85,6 +90,12 @@ struct Observation {
   std::uint64_t cgroups_overflowed = 0;
   std::size_t slots_used = 0;
   std::size_t slots = 0;
+
+  StallState stalls;
+  StallTotals stall_totals;
+  std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
+  std::optional<bool> history_ok;
+  std::uint64_t history_dropped = 0;  // stalls that it had no room for
 };
 
 // It has two parts, because counters are sampled more often than the node is audited.

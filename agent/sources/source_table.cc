@@ -8,6 +8,7 @@
 #include "agent/sources/crio/source.h"
 #include "agent/sources/dra/source.h"
 #include "agent/sources/host/source.h"
+#include "agent/sources/isolation/source.h"
 #include "agent/sources/koordinator/source.h"
 #include "agent/sources/kubelet/source.h"
 #include "agent/sources/kubelet_config/source.h"
@@ -41,6 +42,7 @@ const std::vector<SourceModule>& source_table() {
       numa_memory_source(),
       interrupts_source(),
       cpuinfo_source(),
+      isolation_source(),
       cni_source(),
       crio_source(),
       pods_source(),

@@ -60,21 +60,29 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
     return cpus < 0 ? -cpus : errno;
   }
   slots_ = options.slots;
+  if (options.records_stalls) {
+    stall_programs_ = std::make_unique<StallPrograms>(skeleton_->obj);
+    bpf_program__set_autoload(skeleton_->progs.cw_name_function, true);
+  }
   skeleton_->rodata->settings = {.slots = slots_,
                                  .cpuset_is_v1 = static_cast<__u8>(options.cpuset_is_v1),
-                                 .send_events = static_cast<__u8>(send_events)};
+                                 .send_events = static_cast<__u8>(send_events),
+                                 .record_stalls = static_cast<__u8>(options.records_stalls),
+                                 .sees_all_interrupts = static_cast<__u8>(
+                                     stall_programs_ && stall_programs_->sees_all_interrupts())};
   const auto& maps = skeleton_->maps;
   bpf_map__set_max_entries(maps.accounts, slots_ * kCgroupsPerSlot);
   bpf_map__set_max_entries(maps.banks, cpus);
   bpf_map__set_max_entries(maps.counters, cpus * slots_);
-  bpf_map__set_max_entries(maps.recorders, 1);
+  bpf_map__set_max_entries(maps.recorders, options.records_stalls ? cpus : 1);
   bpf_map__set_max_entries(maps.events, kRingBytes);
   if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
     return -status;
   }
   banks_ = map_array<cw_bank>(maps.banks, PROT_READ | PROT_WRITE);
   counters_ = map_array<cw_counter>(maps.counters, PROT_READ);
-  if (banks_.empty() || counters_.empty()) {
+  recorders_ = map_array<cw_recorder>(maps.recorders, PROT_READ | PROT_WRITE);
+  if (banks_.empty() || counters_.empty() || recorders_.empty()) {
     return errno;
   }
   if (send_events) {
@@ -86,11 +94,13 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
 
 BpfPrograms::~BpfPrograms() {
   ring_buffer__free(ring_);
-  if (!banks_.empty()) {
-    munmap(banks_.data(), banks_.size_bytes());
-  }
-  if (!counters_.empty()) {
-    munmap(counters_.data(), counters_.size_bytes());
+  stall_programs_.reset();
+  for (const std::span<std::byte> mapped :
+       {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_),
+        std::as_writable_bytes(recorders_)}) {
+    if (!mapped.empty()) {
+      munmap(mapped.data(), mapped.size());
+    }
   }
   cpuwarden_bpf::destroy(skeleton_);
 }
@@ -175,6 +185,16 @@ std::vector<std::uint64_t> BpfPrograms::account_keys() const {
 
 std::span<const cw_counter> BpfPrograms::counters(int cpu) const {
   return counters_.subspan(static_cast<std::size_t>(cpu) * slots_, slots_);
+}
+
+std::string BpfPrograms::function_name(std::uint64_t address) const {
+  bpf_test_run_opts run{.sz = sizeof(run), .ctx_in = &address, .ctx_size_in = sizeof(address)};
+  const int status =
+      bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.cw_name_function), &run);
+  const std::string_view name = skeleton_->bss->function_name;
+  // A bare address would show users where the kernel lies in memory.
+  return status != 0 || name.starts_with("0x") ? "unknown"
+                                               : std::string(name.substr(0, name.find(' ')));
 }
 
 BpfPrograms::RunningTasks BpfPrograms::running_tasks() const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "agent/base/result.h"
+#include "agent/tracing/stalls/stall_programs.h"
 #include "bpf/contract.h"
 
 struct cpuwarden_bpf;
@@ -19,6 +20,7 @@ namespace cpuwarden {
 struct BpfOptions {
   bool cpuset_is_v1 = false;
   std::uint32_t slots = 0;
+  bool records_stalls = false;
 };
 
 // Owns the kernel programs and their maps. Nothing is pinned, so all of it goes with the process.
@@ -52,6 +54,12 @@ class BpfPrograms {
   [[nodiscard]] std::span<cw_bank> banks() const { return banks_; }
   [[nodiscard]] std::span<const cw_counter> counters(int cpu) const;
 
+  // Null unless the options asked for stalls.
+  [[nodiscard]] StallPrograms* stall_programs() const { return stall_programs_.get(); }
+  [[nodiscard]] std::span<cw_recorder> recorders() const { return recorders_; }
+  // The name of the kernel function at this address.
+  [[nodiscard]] std::string function_name(std::uint64_t address) const;
+
   struct RunningTasks {
     std::vector<cw_task> tasks;
     bool complete = false;  // every task was visible, so a CPU with none listed is idle
@@ -68,6 +76,8 @@ class BpfPrograms {
   bool sees_all_tasks_ = false;
   std::span<cw_bank> banks_;
   std::span<cw_counter> counters_;
+  std::span<cw_recorder> recorders_;
+  std::unique_ptr<StallPrograms> stall_programs_;
   std::vector<cw_cgroup_event> events_;
 };
 

@@ -19,14 +19,23 @@ bool has_settled(const std::string& uid, const Snapshot& snapshot) {
 
 }  // namespace
 
-Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t slots) {
+Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t slots,
+                                              const StallOptions& stalls, const HostPaths& paths) {
   tree.scan();
   if (!tree.layout().live) {
     return fail(
         "the cgroup folder is not this kernel's cgroup filesystem; check --path.rootfs "
         "and --path.cgroupfs");
   }
-  auto programs = BpfPrograms::load({.cpuset_is_v1 = tree.layout().v1, .slots = slots});
+  BpfOptions options{
+      .cpuset_is_v1 = tree.layout().v1, .slots = slots, .records_stalls = stalls.is_on};
+  auto programs = BpfPrograms::load(options);
+  const std::string without_stalls =
+      programs ? "turned off by --stalls off" : programs.error().message;
+  if (!programs &&
+      std::exchange(options.records_stalls, false)) {  // a kernel may refuse only those
+    programs = BpfPrograms::load(options);
+  }
   if (!programs) {
     return propagate(programs);
   }
@@ -39,8 +48,13 @@ Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t sl
   if (const Status status = (*programs)->attach_scheduler_program(); !status) {
     return propagate(status);
   }
-  return std::unique_ptr<Tracer>(
+  std::unique_ptr<Tracer> tracer(
       new Tracer(std::move(*programs), std::move(table), std::chrono::steady_clock::now()));
+  tracer->stalls_unrecorded_because_ = without_stalls;
+  if (options.records_stalls) {
+    tracer->recorder_.emplace(*tracer->programs_, *tracer->slots_, paths, stalls.threshold);
+  }
+  return tracer;
 }
 
 Tracer::Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now)
@@ -99,6 +113,9 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
     const bool watched = uid != nullptr && has_settled(*uid, snapshot);
     intruders_.watch(cpu, watched ? slots_->slot_of_pod(*uid) : 0, now);
   }
+  if (recorder_) {
+    recorder_->follow(owners_, snapshot);
+  }
 }
 
 void Tracer::mark_holders(const Snapshot& snapshot) {
@@ -118,15 +135,22 @@ void Tracer::mark_holders(const Snapshot& snapshot) {
   holders_ = std::move(holders);
 }
 
-void Tracer::read_tables(const Snapshot& /*snapshot*/, Instant now) {
+void Tracer::read_tables(const Snapshot& snapshot, Instant now) {
   tables_read_at_ = now;
   intruders_.read(now);
+  if (recorder_) {
+    recorder_->read(snapshot);
+  }
 }
 
 void Tracer::sample(const Snapshot& snapshot, Instant now) {
   sampled_at_ = now;
   std::map<std::uint32_t, RunTime> by_slot;
-  for (const CpuMeter::Spent& spent : meter_.read(now)) {
+  const std::vector<CpuMeter::Spent> all_spent = meter_.read(now);
+  if (recorder_) {
+    recorder_->count_sibling_time(all_spent, snapshot);
+  }
+  for (const CpuMeter::Spent& spent : all_spent) {
     const Account& account = slots_->account_of(spent.slot);
     UsedBy by = slots_->user_of(spent.slot);
     if (by == UsedBy::kPod) {
@@ -158,6 +182,15 @@ void Tracer::prune(const Snapshot& snapshot) {
 
 std::vector<Intrusion> Tracer::intrusions() const { return intruders_.recent(sampled_at_); }
 
+StallState Tracer::stalls() const {
+  return recorder_ ? recorder_->recent()
+                   : StallState{.stalls_unrecorded_because = stalls_unrecorded_because_};
+}
+
+std::vector<StallReading> Tracer::take_stall_readings() {
+  return recorder_ ? recorder_->take_readings() : std::vector<StallReading>();
+}
+
 CpuSet Tracer::unwatched(const PodCgroups& cgroups) const {
   CpuSet cpus;
   for (const auto& [cpu, uid] : owners_) {
@@ -175,7 +208,11 @@ Observation Tracer::observation(const CpuSet& online) const {
                           .events_lost = losses.events,
                           .cgroups_overflowed = losses.cgroups + slots_->overflows(),
                           .slots_used = slots_->used() + CW_SLOT_FIRST_FREE,
-                          .slots = programs_->slots()};
+                          .slots = programs_->slots(),
+                          .stalls = {.stalls_unrecorded_because = stalls_unrecorded_because_}};
+  if (recorder_) {
+    recorder_->describe(observation);
+  }
   for (const int cpu : online) {
     if (cpu >= std::ssize(programs_->banks())) {
       break;

@@ -7,6 +7,8 @@
 #include "agent/report/report.h"
 #include "agent/tracing/cpu_meter.h"
 #include "agent/tracing/intruder_log.h"
+#include "agent/tracing/stalls/stall_options.h"
+#include "agent/tracing/stalls/stall_recorder.h"
 
 namespace cpuwarden {
 
@@ -20,7 +22,9 @@ class Tracer {
   static_assert(kReadInterval < Duration(1LL << CW_PERIOD_SHIFT));
 
   // Attaches, then scans `tree`, so that no cgroup falls between the two.
-  static Result<std::unique_ptr<Tracer>> start(CgroupTree& tree, std::uint32_t slots);
+  static Result<std::unique_ptr<Tracer>> start(CgroupTree& tree, std::uint32_t slots,
+                                               const StallOptions& stalls = {},
+                                               const HostPaths& paths = HostPaths::under("/"));
   // What to publish without BPF.
   static Observation without_bpf();
 
@@ -38,6 +42,9 @@ class Tracer {
   [[nodiscard]] Instant follow_due() const { return tables_read_at_ + kReadInterval; }
   [[nodiscard]] Instant sampled_at() const { return sampled_at_; }
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
+  [[nodiscard]] StallState stalls() const;
+  // Those made since the last call.
+  std::vector<StallReading> take_stall_readings();
   // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
   [[nodiscard]] CpuSet unwatched(const PodCgroups& cgroups) const;
   [[nodiscard]] Observation observation(const CpuSet& online) const;
@@ -51,6 +58,8 @@ class Tracer {
   std::unique_ptr<SlotTable> slots_;
   CpuMeter meter_;
   IntruderLog intruders_;
+  std::optional<StallRecorder> recorder_;
+  std::string stalls_unrecorded_because_;
   ContainerTotals containers_;
   std::map<int, CpuUsage> cpus_;
   std::map<std::string, Duration> units_;

@@ -11,6 +11,7 @@
 #include "agent/io/file.h"
 #include "exporters/http/client_tracker.h"
 #include "exporters/http/gzip.h"
+#include "exporters/http/slow_requests.h"
 
 namespace cpuwarden {
 namespace {
@@ -45,26 +46,53 @@ Result<int> listen_on(const std::string& host, const std::string& port) {
   return system_failure("listen on", fmt::format("port {} of {}", port, host));
 }
 
+Query query_of(MHD_Connection* connection) {
+  Query query;
+  MHD_get_connection_values(
+      connection, MHD_GET_ARGUMENT_KIND,
+      [](void* all, MHD_ValueKind /*kind*/, const char* key, const char* value) {
+        (*static_cast<Query*>(all))[key] = value != nullptr ? value : "";
+        return MHD_YES;
+      },
+      &query);
+  return query;
+}
+
 struct ServerState {
+  ServerState(ReportStore& reports, SampleRequest* samples)
+      : store(reports), sample_request(samples) {}
+
   ReportStore& store;
   SampleRequest* sample_request;
   ClientTracker clients;
+  SlowRequests slow_requests;
 
-  ClientTracker::Answer get(const std::string& path, bool may_compress) {
-    const std::string variant = (may_compress ? "gzip " : "plain ") + path;
+  // Null while the answer is being worked out on another thread.
+  ClientTracker::Answer get(MHD_Connection* connection, const std::string& path,
+                            bool may_compress) {
     const auto now = std::chrono::steady_clock::now;
+    if (auto ready = slow_requests.take_answer(connection)) {
+      return clients.offer("", std::move(*ready), now());
+    }
+    const std::string variant = (may_compress ? "gzip " : "plain ") + path;
     if (auto shared = clients.shareable(variant, now())) {
       return shared;
     }
     if (sample_request != nullptr && (path == "/metrics" || path.starts_with("/api/"))) {
       sample_request->request(now());
     }
-    Response response = store.answer(path, now());
-    if (may_compress && response.body.size() >= kWorthCompressing) {
-      response.body = gzip(response.body);
-      response.is_gzipped = true;
+    const auto packed = [may_compress](Response response) {
+      if (may_compress && response.body.size() >= kWorthCompressing) {
+        response.body = gzip(response.body);
+        response.is_gzipped = true;
+      }
+      return response;
+    };
+    if (const auto slow = store.slow_answer(path, query_of(connection))) {
+      slow_requests.begin(connection, [slow, packed] { return packed(slow()); });
+      return nullptr;
     }
-    return clients.offer(variant, std::move(response), now());
+    return clients.offer(variant, packed(store.answer(path, now())), now());
   }
 };
 
@@ -88,6 +116,8 @@ void note_connection(void* state, MHD_Connection* connection, void** /*context*/
 
 void note_end_of_request(void* state, MHD_Connection* connection, void** /*request*/,
                          MHD_RequestTerminationCode /*how*/) {
+  static_cast<ServerState*>(state)->slow_requests.take_answer(
+      connection);  // if its client has left
   static_cast<ServerState*>(state)->clients.finish(socket_of(connection));
 }
 
@@ -108,9 +138,13 @@ MHD_Result answer(void* context, MHD_Connection* connection, const char* path, c
   ServerState& state = *static_cast<ServerState*>(context);
   const char* encodings =
       MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");
-  const auto response = reads ? state.get(path, encodings != nullptr && accepts_gzip(encodings))
-                              : std::make_shared<const Response>(Response{
-                                    .status = 405, .body = "only GET and HEAD are served\n"});
+  const auto response =
+      reads ? state.get(connection, path, encodings != nullptr && accepts_gzip(encodings))
+            : std::make_shared<const Response>(
+                  Response{.status = 405, .body = "only GET and HEAD are served\n"});
+  if (!response) {
+    return MHD_YES;
+  }
   state.clients.deliver(socket_of(connection), response);
   MHD_Response* reply = MHD_create_response_from_buffer(
       response->body.size(), const_cast<char*>(response->body.data()), MHD_RESPMEM_PERSISTENT);
@@ -153,11 +187,11 @@ Result<HttpServer> HttpServer::start(const ListenAddress& address, ReportStore& 
   if (!socket) {
     return fail("{}; choose another with --web.listen-address", socket.error().message);
   }
-  const auto state = std::make_shared<ServerState>(ServerState{store, sample_request});
+  const auto state = std::make_shared<ServerState>(store, sample_request);
   // The library's epoll mode misses a hang-up that arrives together with half a request.
   // clang-format off
   MHD_Daemon* daemon = MHD_start_daemon(
-      MHD_USE_POLL_INTERNAL_THREAD, 0, nullptr, nullptr, answer, state.get(),
+      MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, answer, state.get(),
       MHD_OPTION_LISTEN_SOCKET, *socket,
       MHD_OPTION_CONNECTION_LIMIT, kMostConnections,
       MHD_OPTION_CONNECTION_TIMEOUT, kIdleSeconds,
@@ -170,7 +204,10 @@ Result<HttpServer> HttpServer::start(const ListenAddress& address, ReportStore& 
     return system_failure("start", "the HTTP server");
   }
   HttpServer server;
-  server.daemon_.reset(daemon, [state](MHD_Daemon* running) { MHD_stop_daemon(running); });
+  server.daemon_.reset(daemon, [state](MHD_Daemon* running) {
+    state->slow_requests.finish();
+    MHD_stop_daemon(running);
+  });
   return server;
 }
 

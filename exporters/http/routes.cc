@@ -1,8 +1,10 @@
 #include "exporters/http/routes.h"
 
+#include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "exporters/activity_report.h"
 #include "exporters/fleet_report.h"
+#include "exporters/isolation_report.h"
 #include "exporters/json_report.h"
 #include "exporters/prometheus.h"
 
@@ -11,22 +13,25 @@ namespace {
 
 constexpr std::string_view kIndex =
     "cpuwarden serves /metrics, /healthz, /readyz, /api/v1/findings, /api/v1/cpus, "
-    "/api/v1/status, /api/v1/admission, /api/v1/activity, /api/v1/pods and "
+    "/api/v1/status, /api/v1/admission, /api/v1/activity, /api/v1/stalls, /api/v1/history, "
+    "/api/v1/isolation, /api/v1/throttling, /api/v1/pods and "
     "/api/v1/pods/NAMESPACE/NAME\n";
 constexpr std::string_view kPodPrefix = "/api/v1/pods/";
 
-Response json_response(const JsonObject& json) {
-  return {.content_type = "application/json", .body = json.str() + '\n'};
-}
+Response still_starting() { return {.status = 503, .body = "the first audit has not finished\n"}; }
 
 bool is_about_activity(std::string_view path) {
-  return path == "/api/v1/activity" || path == "/api/v1/pods" || path.starts_with(kPodPrefix);
+  return path == "/api/v1/activity" || path == "/api/v1/isolation" || path == "/api/v1/pods" ||
+         path.starts_with(kPodPrefix);
 }
 
 Response answer_about_activity(std::string_view path, const Timeline& timeline, Instant now) {
   const Audit& audit = *timeline.latest.report.audit;
   if (!audit.is_of_a_node()) {
     return {.status = 404, .body = "this process audits a cluster; ask a node's agent\n"};
+  }
+  if (path == "/api/v1/isolation") {
+    return json_response(isolation_json(audit));
   }
   if (!strip_prefix(path, kPodPrefix)) {
     return json_response(path == "/api/v1/pods" ? pods_json(audit) : activity_json(timeline, now));
@@ -37,6 +42,30 @@ Response answer_about_activity(std::string_view path, const Timeline& timeline, 
 }
 
 }  // namespace
+
+Response json_response(const JsonObject& json) {
+  return {.content_type = "application/json", .body = json.str() + '\n'};
+}
+
+void ReportStore::add_slow_route(const std::string& path, SlowRoute route) {
+  const std::scoped_lock lock(mutex_);
+  slow_routes_[path] = std::move(route);
+}
+
+std::function<Response()> ReportStore::slow_answer(std::string_view path, Query query) const {
+  const std::scoped_lock lock(mutex_);
+  const SlowRoute* route = find_in(slow_routes_, path);
+  if (route == nullptr) {
+    return {};
+  }
+  return [this, route = *route, query = std::move(query)] {
+    std::unique_lock latest(mutex_);
+    const Timeline timeline = timeline_;
+    latest.unlock();
+    const Report& report = timeline.latest.report;
+    return report.audit && report.observation ? route(query, timeline) : still_starting();
+  };
+}
 
 void ReportStore::publish(Report report, Instant now) {
   Timeline next = timeline_;
@@ -70,7 +99,7 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
     return {.status = path == "/" ? 200U : 404U, .body = std::string(kIndex)};
   }
   if (!report.audit || !report.observation) {
-    return {.status = 503, .body = "the first audit has not finished\n"};
+    return still_starting();
   }
   if (path == "/readyz") {
     return {.body = "ok\n"};

@@ -4,9 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include <functional>
+#include <map>
 #include "agent/report/timeline.h"
 
 namespace cpuwarden {
+
+class JsonObject;
 
 struct Response {
   unsigned status = 200;
@@ -14,6 +18,14 @@ struct Response {
   std::string body;
   bool is_gzipped = false;
 };
+
+using Query = std::map<std::string, std::string, std::less<>>;
+
+// A route that reads files or asks another server. It runs on a thread of its own, so that no
+// scrape or probe waits for it. The timeline has an audit and an observation.
+using SlowRoute = std::function<Response(const Query& query, const Timeline& timeline)>;
+
+Response json_response(const JsonObject& json);
 
 // Holds the latest report, which the daemon publishes and the HTTP thread reads.
 class ReportStore {
@@ -28,10 +40,16 @@ class ReportStore {
   // Waits for no file, no audit and no API server.
   [[nodiscard]] Response answer(std::string_view path, Instant now) const;
 
+  // The route must own all that it uses, since it may run until the server stops.
+  void add_slow_route(const std::string& path, SlowRoute route);
+  // Empty if the path has no slow route.
+  [[nodiscard]] std::function<Response()> slow_answer(std::string_view path, Query query) const;
+
  private:
   mutable std::mutex mutex_;
   Timeline timeline_;
   Instant published_at_;
+  std::map<std::string, SlowRoute, std::less<>> slow_routes_;
 };
 
 }  // namespace cpuwarden

@@ -40,10 +40,11 @@ Aspect assess_siblings(const PodEvidence& evidence);
 Aspect assess_memory(const PodEvidence& evidence);
 Aspect assess_epp(const PodEvidence& evidence);
 
-// A span of time that rates are divided by, so zero counts as unset.
+// What takes its CPU time.
 Aspect assess_throttling(const PodEvidence& evidence);
 Aspect assess_run_delay(const PodEvidence& evidence);
 Aspect assess_intruders(const PodEvidence& evidence);
 Aspect assess_interrupts(const PodEvidence& evidence);
+Aspect assess_stalls(const PodEvidence& evidence);
 
 }  // namespace cpuwarden

@@ -22,7 +22,8 @@ double ratio(Duration part, Duration whole) {
 
 // Assesses the CFS quota of a container or of the pod.
 Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
-                    std::optional<Duration> span) {
+                    std::optional<Duration> counted, bool is_pinned) {
+  const std::optional<Duration> span = throttling.span ? throttling.span : counted;
   if (!throttling.quota) {
     return unmeasured(fmt::format("the quota of {} could not be read", whose));
   }
@@ -32,9 +33,9 @@ Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
     return {.verdict = Verdict::kHarm,
             .summary = fmt::format("The CFS quota of {} throttled it {} times in {}.", whose,
                                    periods, format_duration(*span)),
-            .advice =
-                "From Kubernetes 1.33 a restarted pod has no quota on exclusive CPUs. "
-                "Before that, set cpuCFSQuota: false.",
+            .advice = is_pinned ? "From Kubernetes 1.33 a restarted pod has no quota on exclusive "
+                                  "CPUs. Before that, set cpuCFSQuota: false."
+                                : "Raise its CPU limit, or remove the limit and keep the request.",
             .loss = std::min(1.0, periods * period / to_seconds(*span))};
   }
   if (throttling.quota->is_unlimited() || throttling.periods == 0U || throttling.recent_periods) {
@@ -42,8 +43,7 @@ Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
   }
   return unmeasured(throttling.periods
                         ? std::string(kTooSoon)
-                        : whose +
-                              " has a quota, and throttling is read only where CPUs are pinned");
+                        : whose + " has a quota, and its throttling could not be read");
 }
 
 std::string quota_detail(const std::string& name, const CfsQuota& quota,
@@ -162,7 +162,6 @@ std::string rates_of(const std::map<std::string, std::uint64_t>& counts, Duratio
   return parts.empty() ? "none" : join(parts, ", ");
 }
 
-// Parses the number of a CPU, a core or a NUMA node.
 Aspect assess_interrupts_on(int cpu, CpuInterrupts interrupts, Duration span, bool asked_for_none) {
   const auto is_much = [&](Duration time) {
     return time >= kFewTicks && ratio(time, span) > kHarmfulShare;
@@ -207,7 +206,7 @@ Aspect assess_throttling(const PodEvidence& evidence) {
     if (one.quota) {
       aspect.details.push_back(quota_detail(name, *one.quota, one.periods));
     }
-    fold(assess_quota(whose, one, pod.counted), aspect);
+    fold(assess_quota(whose, one, pod.counted, !pod.exclusive.empty()), aspect);
   };
   for (const ContainerView& container : pod.containers) {
     if (container.exclusive.empty() && !container.throttling.quota &&

@@ -32,6 +32,7 @@ const std::vector<AspectRule>& aspect_rules() {
     {"run_delay", "run delay", assess_run_delay, {kBpf}},
     {"intruders", "intruders", assess_intruders, {kBpf, kKubeletCpu}, true},
     {"interrupts", "interrupts", assess_interrupts, {kInterrupts, kKubeletCpu}, true, Kind::kIrqOnExclusive},
+    {"stalls", "stalls", assess_stalls, {kBpf, kKubeletCpu}, true, Kind::kPodStalled},
   };
   // clang-format on
   return kRules;
@@ -45,6 +46,9 @@ PodEvidence gather_evidence(const MachineView& machine, const PodView& pod) {
     }
   }
   for (const FindingView& finding : machine.findings) {
+    if (finding.is_tuning_advice()) {
+      continue;
+    }
     if (finding.pod_uid == pod.uid || finding.cpus.intersects(pod.exclusive) ||
         (finding.kind == Kind::kSharedPoolLow && pod.exclusive.empty())) {
       evidence.findings.push_back(finding);
@@ -159,6 +163,12 @@ void conclude(Diagnosis& diagnosis) {
   }
   if (worst.verdict == Verdict::kHarm || worst.verdict == Verdict::kNote) {
     diagnosis.advice = worst.advice;
+    diagnosis.command = worst.command;
+  }
+  // The stall recorder knows which of the intruders or interrupts it was, and so what to run.
+  if (const Aspect& stalls = aspects.back();
+      stalls.verdict == Verdict::kHarm && (worst.id == "intruders" || worst.id == "interrupts")) {
+    diagnosis.command = stalls.command;
   }
   if (diagnosis.verdict != Verdict::kHarm) {
     mention("May add jitter", Verdict::kNote);

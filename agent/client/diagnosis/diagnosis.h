@@ -34,6 +34,7 @@ struct Aspect {
   std::string summary;  // a sentence that can stand alone as the cause
   std::vector<std::string> details;
   std::string advice;
+  std::string command;
   double loss = 0;  // the share of its time that the pod lost, where that can be measured
 };
 
@@ -44,8 +45,22 @@ struct Diagnosis {
   std::string_view cause;             // an aspect's id, if one does harm
   std::string conclusion;
   std::string advice;
+  std::string command;  // that mends the cause, where one does
 };
 
 Diagnosis diagnose(const MachineView& machine, const PodView& pod);
+
+// What the history has about a pod, for a minute in the past.
+struct PastMinute {
+  std::vector<Stall> stalls;
+  std::vector<CulpritTime> culprits;
+  int cpus = 0;
+  Duration recorded{};  // on each of them
+  Duration stolen{};
+  std::optional<Duration> budget;
+  CpuSet housekeeping;
+};
+
+Diagnosis diagnose_past(const PodName& pod, const PastMinute& minute);
 
 }  // namespace cpuwarden

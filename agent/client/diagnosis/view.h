@@ -15,6 +15,7 @@ namespace cpuwarden {
 
 struct CpuView : CpuReport {
   std::optional<std::array<double, kUsedByNames.size()>> load;  // shares, by UsedBy
+  std::optional<RecentStalls> stalls;
 
   [[nodiscard]] double share(UsedBy by) const;
   // The share of time that the CPU was not idle. Unset if too much of its time is unknown.
@@ -35,6 +36,11 @@ struct FindingView {
   std::string message;
   std::string advice;
   bool ignored = false;
+
+  // Every untuned node has these, and `isolation` lists them.
+  [[nodiscard]] bool is_tuning_advice() const {
+    return kind == Kind::kIsolationGap && severity == Severity::kInfo;
+  }
 };
 
 struct MachineView {
@@ -45,6 +51,8 @@ struct MachineView {
   std::map<int, CpuView> cpus;
   CpuSet offline;
   CpuSet quiet;
+  CpuSet housekeeping;
+  std::string stalls_unrecorded_because;
   std::size_t memory_nodes = 0;
   std::vector<Intruder> intruders;  // by time taken, most first
   IntrusionLimits intrusion_limits;
@@ -60,6 +68,7 @@ struct MachineView {
 
 struct ThrottlingView : Throttling {
   std::optional<std::uint64_t> recent_periods;
+  std::optional<Duration> span;  // of those, if it is not the pod's `counted`
 };
 
 struct ContainerView {
@@ -81,7 +90,8 @@ struct PodView {
   std::vector<ContainerView> containers;    // those that run
   std::map<int, CpuInterrupts> interrupts;  // during `counted`
   std::optional<Duration> counted;  // the time over which throttling and interrupts were counted
-  std::optional<Duration> timed;    // the time over which run time and delay were measured
+  std::optional<Duration> stall_budget;
+  std::optional<Duration> timed;  // the time over which run time and delay were measured
 };
 
 // "hog (pod default/web)".

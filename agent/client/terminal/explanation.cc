@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "agent/base/date.h"
+#include "agent/client/terminal/history_text.h"
 #include "agent/io/json_writer.h"
 
 namespace cpuwarden {
@@ -43,10 +45,14 @@ std::string array_of(const Items& items, Encode encode) {
 
 }  // namespace
 
-Lines explanation_lines(const MachineView& machine, const PodView& pod, const Diagnosis& diagnosis,
-                        std::size_t width) {
-  Lines lines =
-      wrap({}, fmt::format("Pod {} on node {}", pod.name.str(), machine.node), width, Style::kBold);
+Lines explanation_lines(const Explanation& explanation, std::size_t width) {
+  const auto& [node, pod, diagnosis, measurements, range, events] = explanation;
+  Lines lines = wrap({},
+                     fmt::format("Pod {} on node {}{}", pod.str(), node,
+                                 range ? fmt::format(", from {} to {}", local_time(range->first),
+                                                     local_time(range->second))
+                                       : ""),
+                     width, Style::kBold);
   lines.emplace_back();
   for (const Aspect& aspect : diagnosis.aspects) {
     append(aspect_lines(aspect, width), lines);
@@ -55,18 +61,22 @@ Lines explanation_lines(const MachineView& machine, const PodView& pod, const Di
   for (const FindingView& finding : diagnosis.findings) {
     append(finding_lines(finding, width), lines);
   }
-  if (!diagnosis.findings.empty()) {
+  append(event_lines(events, width), lines);
+  if (!diagnosis.findings.empty() || !events.empty()) {
     lines.emplace_back();
   }
   append(wrap({}, diagnosis.conclusion, width, Style::kBold), lines);
   if (!diagnosis.advice.empty()) {
     append(wrap(Line("Next: "), diagnosis.advice, width), lines);
   }
+  if (!diagnosis.command.empty()) {
+    lines.push_back(Line("Run:  ").add(diagnosis.command));  // unwrapped, so that it can be pasted
+  }
   return lines;
 }
 
-std::string explanation_json(const MachineView& machine, const PodView& pod,
-                             const Diagnosis& diagnosis, std::string_view measurements) {
+std::string explanation_json(const Explanation& explanation) {
+  const auto& [node, pod, diagnosis, measurements, range, events] = explanation;
   JsonObject aspects;
   for (const Aspect& aspect : diagnosis.aspects) {
     aspects.object(aspect.id, JsonObject()
@@ -83,20 +93,25 @@ std::string explanation_json(const MachineView& machine, const PodView& pod,
         .text("advice", finding.advice)
         .str();
   };
-  return ascii(JsonObject()
-                   .number("schema", kExplanationSchema)
-                   .text("node", machine.node)
-                   .text("namespace", pod.name.ns)
-                   .text("pod", pod.name.name)
-                   .text("verdict", name_of(diagnosis.verdict))
-                   .text_if_set("cause", diagnosis.cause)
-                   .text("conclusion", diagnosis.conclusion)
-                   .text_if_set("advice", diagnosis.advice)
-                   .object("aspects", aspects)
-                   .raw("findings", array_of(diagnosis.findings, finding_json))
-                   .raw("measurements", std::string(measurements))
-                   .str()) +
-         '\n';
+  JsonObject json;
+  json.number("schema", kExplanationSchema)
+      .text("node", node)
+      .text("namespace", pod.ns)
+      .text("pod", pod.name)
+      .text("verdict", name_of(diagnosis.verdict))
+      .text_if_set("cause", diagnosis.cause)
+      .text("conclusion", diagnosis.conclusion)
+      .text_if_set("advice", diagnosis.advice)
+      .text_if_set("command", diagnosis.command)
+      .object("aspects", aspects)
+      .raw("findings", array_of(diagnosis.findings, finding_json))
+      .raw("measurements", measurements);
+  if (range) {
+    json.text("since", rfc3339(range->first))
+        .text("until", rfc3339(range->second))
+        .objects("events", events, event_json);
+  }
+  return ascii(json.str()) + '\n';
 }
 
 }  // namespace cpuwarden

@@ -5,13 +5,21 @@
 
 #include "agent/client/diagnosis/diagnosis.h"
 #include "agent/client/terminal/styled_text.h"
+#include "agent/history/records.h"
 
 namespace cpuwarden {
 
-Lines explanation_lines(const MachineView& machine, const PodView& pod, const Diagnosis& diagnosis,
-                        std::size_t width);
-// `measurements` is JSON already.
-std::string explanation_json(const MachineView& machine, const PodView& pod,
-                             const Diagnosis& diagnosis, std::string_view measurements);
+struct Explanation {
+  std::string node;
+  PodName pod;
+  Diagnosis diagnosis;
+  std::string measurements;  // as JSON
+  // These are set if it is about the past.
+  std::optional<std::pair<WallTime, WallTime>> range;
+  std::vector<HistoryEvent> events;
+};
+
+Lines explanation_lines(const Explanation& explanation, std::size_t width);
+std::string explanation_json(const Explanation& explanation);
 
 }  // namespace cpuwarden

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "agent/base/date.h"
 #include "agent/base/text.h"
 
 namespace cpuwarden {
@@ -130,6 +131,28 @@ Lines intruder_table(const MachineView& machine, std::size_t width) {
   return lines;
 }
 
+// The longest first, so that a screen shows what matters even with hundreds of pinned CPUs.
+Lines stall_rows(const MachineView& machine, std::size_t width) {
+  std::vector<Stall> worst;
+  for (const auto& [id, cpu] : machine.cpus) {
+    if (cpu.stalls && cpu.stalls->worst) {
+      worst.push_back(*cpu.stalls->worst);
+    }
+  }
+  std::ranges::stable_sort(worst, std::greater{}, &Stall::length);
+  Lines lines;
+  for (const Stall& stall : worst) {
+    Line line(fmt::format("{:>4} {:>8} {}  ", stall.cpu, format_duration(stall.length),
+                          split(local_time(stall.time), ' ').back()));
+    lines.push_back(line.add(abridged(stall.culprit.str(), width - std::min(width, line.width()))));
+  }
+  if (!lines.empty()) {
+    lines.emplace(lines.begin(), " CPU   LENGTH       AT  WORST STALL IN THE LAST 5 MINUTES",
+                  Style::kBold);
+  }
+  return lines;
+}
+
 Zoom closest_zoom(const CpuMap& map, std::size_t most_lines) {
   for (const Zoom zoom : {Zoom::kRows, Zoom::kCells}) {
     if (map.draw(zoom).size() <= most_lines) {
@@ -143,12 +166,20 @@ Zoom closest_zoom(const CpuMap& map, std::size_t most_lines) {
 Lines body(const MachineView& machine, const CpuMap& map, Zoom zoom, std::size_t width) {
   Lines findings;
   for (const FindingView& finding : machine.findings) {
-    append(finding_lines(finding, width), findings);
+    append(finding.is_tuning_advice() ? Lines() : finding_lines(finding, width), findings);
+  }
+  if (const auto gaps = std::ranges::count_if(machine.findings, &FindingView::is_tuning_advice);
+      gaps > 0) {
+    append(
+        wrap({},
+             fmt::format("`cpuwarden isolation` has advice on {}.", counted(gaps, "host setting")),
+             width, Style::kDim),
+        findings);
   }
   Lines lines = map.draw(zoom);
   append(remarks(machine, width), lines);
-  for (const Lines& section :
-       {intruder_table(machine, width), findings, zoom == Zoom::kRows ? Lines() : map.owners()}) {
+  for (const Lines& section : {intruder_table(machine, width), findings, stall_rows(machine, width),
+                               zoom == Zoom::kRows ? Lines() : map.owners()}) {
     if (!section.empty()) {
       lines.emplace_back();
       append(section, lines);

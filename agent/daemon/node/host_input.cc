@@ -50,12 +50,17 @@ Status HostInput::start_bpf() {
   derive(snapshot);
   avoid_pinned_cpus(snapshot);
 
-  auto tracer = Tracer::start(reader_.cgroup_tree(), options_.bpf_slots);
+  auto tracer =
+      Tracer::start(reader_.cgroup_tree(), options_.bpf_slots, options_.stalls, options_.paths);
   bpf_status_ = tracer ? SourceStatus::ok() : SourceStatus::absent(tracer.error().message);
   if (!tracer) {
     return propagate(tracer);
   }
   tracer_ = std::move(*tracer);
+  if (const std::string cause = tracer_->stalls().stalls_unrecorded_because;
+      options_.stalls.is_on && !cause.empty()) {
+    log::warn("stalls are not recorded", {{"cause", cause}});
+  }
   return {};
 }
 
@@ -112,6 +117,7 @@ void HostInput::read_intrusions(Snapshot& snapshot) {
   if (tracer_) {
     sample(snapshot, snapshot.now.monotonic);
     snapshot.intrusions = tracer_->intrusions();
+    static_cast<StallState&>(snapshot) = tracer_->stalls();
     snapshot.unwatched = tracer_->unwatched(snapshot.cgroups);
   }
 }
@@ -127,6 +133,7 @@ Status HostInput::start_writer_watch() {
 
 Observation HostInput::observe(const Snapshot& snapshot, Instant now) {
   Observation observation = Tracer::without_bpf();
+  observation.stalls.stalls_unrecorded_because = "bpf is absent: " + bpf_status_.detail;
   if (tracer_) {
     sample(snapshot, now);
     if (std::exchange(have_pods_changed_, false)) {

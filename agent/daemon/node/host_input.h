@@ -35,6 +35,10 @@ class HostInput : public NodeInput {
 
   // Reads the kernel's counters.
   Observation observe(const Snapshot& snapshot, Instant now);
+  // Those made since the last call.
+  std::vector<StallReading> take_stall_readings() {
+    return tracer_ ? tracer_->take_stall_readings() : std::vector<StallReading>();
+  }
   // One of these is readable when there are changes to read.
   [[nodiscard]] std::vector<int> event_fds();
   // When read_changes() and follow_owners() must be called again, if no event comes before.

@@ -28,7 +28,7 @@ class NodeInput {
   virtual void read_ledgers(Snapshot& snapshot) = 0;
   // Call it with a derived snapshot after each read, so that tracing knows who owns each CPU.
   virtual void follow_owners(const Snapshot& snapshot) = 0;
-  // Adds who has intruded on the exclusive CPUs.
+  // Adds who has intruded on the exclusive CPUs, and what has stalled their owners.
   virtual void read_intrusions(Snapshot& snapshot) = 0;
   // Null without an API server.
   virtual ApiQueue* api() = 0;

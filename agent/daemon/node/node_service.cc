@@ -1,5 +1,6 @@
 #include "agent/daemon/node/node_service.h"
 
+#include "agent/daemon/node/slow_routes.h"
 #include "agent/io/affinity.h"
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
@@ -18,13 +19,19 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
       daemon_(daemon),
       checkpoints_(options.paths.kubelet),
       notifier_(options.post_events ? input.api() : nullptr),
+      history_(options),
       audit_thread_(AuditWorker(make_detail_reader(options), options.disabled_checks)),
       reactor_(options, input, input.first_snapshot(),
                {.submit = std::bind_front(&AuditThread::submit, &audit_thread_),
                 .publish = std::bind_front(&NodeService::publish, this),
                 .report_correction = [this](const Correction& made) {
                   notifier_.correction(made, reactor_.snapshot());
-                }}) {}
+                  history_.correction(made);
+                }}) {
+  daemon.add_slow_route("/api/v1/stalls", stalls_route(history_.store()));
+  daemon.add_slow_route("/api/v1/history", history_route(history_.store()));
+  daemon.add_slow_route("/api/v1/throttling", throttling_route(options.paths.cgroupfs));
+}
 
 void NodeService::run() {
   ask_for_short_slices();
@@ -32,10 +39,10 @@ void NodeService::run() {
   reactor_.persist_findings(read_clocks());
   std::vector<int> fds = input_.event_fds();
   fds.insert(fds.end(), {checkpoints_.fd(), audit_thread_.fd()});
-  daemon_.run(
-      {.event_fds = fds,
-       .step = std::bind_front(&NodeService::step, this),
-       .observe = [this](Instant now) { return input_.observe(reactor_.snapshot(), now); }});
+  daemon_.run({.event_fds = fds,
+               .step = std::bind_front(&NodeService::step, this),
+               .observe = std::bind_front(&NodeService::observe, this)});
+  observe(read_clocks().monotonic);  // so that the history has the last stalls
 }
 
 Instant NodeService::step(bool has_events) {
@@ -58,10 +65,26 @@ Instant NodeService::step(bool has_events) {
     audit_started_ = now.monotonic;
     reactor_.begin_audit(now);
   }
+  pass_on_stalls();
   return reactor_.is_reading() ? Instant() : std::min(next_tick(), reactor_.next_audit());
 }
 
+Observation NodeService::observe(Instant now) {
+  Observation observation = input_.observe(reactor_.snapshot(), now);
+  pass_on_stalls();
+  observation.history_ok = history_.store()->is_writable();
+  observation.history_dropped = history_.store()->dropped();
+  return observation;
+}
+
+void NodeService::pass_on_stalls() {
+  const std::vector<StallReading> readings = input_.take_stall_readings();
+  history_.store()->add(readings, read_clocks());
+  notifier_.stalls(readings, reactor_.snapshot());
+}
+
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
+  history_.audit(daemon_.last_audit(), *audit, changes, reactor_.snapshot().writes);
   daemon_.publish(std::move(audit), changes);
   notifier_.findings(changes, reactor_.snapshot());
   notifier_.ignored_annotations(reactor_.snapshot());

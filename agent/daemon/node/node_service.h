@@ -2,6 +2,7 @@
 
 #include "agent/daemon/daemon.h"
 #include "agent/daemon/node/audit_thread.h"
+#include "agent/daemon/node/history_feed.h"
 #include "agent/daemon/node/host_input.h"
 #include "agent/daemon/node/notifier.h"
 #include "agent/daemon/node/reactor.h"
@@ -21,6 +22,8 @@ class NodeService {
  private:
   Instant step(bool has_events);
   void publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes);
+  Observation observe(Instant now);
+  void pass_on_stalls();
   [[nodiscard]] Instant next_tick() const;
 
   const AgentOptions& options_;
@@ -29,6 +32,7 @@ class NodeService {
   CheckpointWatch checkpoints_;
   Notifier notifier_;
   HeapTrimmer heap_;
+  HistoryFeed history_;
   AuditThread audit_thread_;
   Reactor reactor_;
   Instant last_tick_;

@@ -21,6 +21,7 @@ class Notifier {
 
   void findings(const FindingChanges& changes, const Snapshot& snapshot);
   void correction(const Correction& made, const Snapshot& snapshot);
+  void stalls(const std::vector<StallReading>& readings, const Snapshot& snapshot);
   // Warns once for each pod.
   void ignored_annotations(const Snapshot& snapshot);
 
@@ -32,6 +33,7 @@ class Notifier {
   std::optional<KubeEvents> events_;
   std::shared_ptr<std::atomic<bool>> posting_fails_ = std::make_shared<std::atomic<bool>>();
   std::set<std::string> annotations_told_;
+  std::set<std::string> budgets_told_;
 };
 
 }  // namespace cpuwarden

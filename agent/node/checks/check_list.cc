@@ -50,6 +50,11 @@ std::optional<Skip> without_bpf_slot(const Snapshot& snapshot) {
                  "a pinned pod found no room in the BPF maps; raise --bpf.slots");
 }
 
+std::optional<Skip> without_stall_recorder(const Snapshot& snapshot) {
+  const std::string& reason = snapshot.stalls_unrecorded_because;
+  return reason.empty() ? without_bpf_slot(snapshot) : Skip{reason, true};
+}
+
 std::optional<Skip> on_a_copy(const Snapshot& snapshot) {
   return skip_if(snapshot.settings.replay, "a copy can't show a counter rising", true);
 }
@@ -98,6 +103,9 @@ std::vector<NodeCheck> other_checks() {
      run<check_mems_drift>},
     {{kCoreIntruded, "", {kBpf, kKubeletCpu, kCgroups, kTopology}},
      run<check_core_intruded>, without_bpf_slot},
+    {{kPodStalled, "", {kBpf, kKubeletCpu, kCgroups, kTopology}},
+     run<check_pod_stalled>, without_stall_recorder},
+    {{kIsolationGap, "", {kIsolation, kKubeletCpu, kTopology}, {kPods}}, run<check_isolation_gap>},
     {{kIrqOnExclusive, "", {kPods, kInterrupts, kKubeletCpu, kTopology}},
      run<check_irq_on_exclusive>, on_a_copy},
     {{kEppDrift, "", {kCpufreq, kKubeletCpu, kCgroups, kTopology, kKubeletConfig}, {kPods, kPower}},

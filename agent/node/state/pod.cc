@@ -14,9 +14,9 @@ constexpr auto kPinningAnnotations =
     std::to_array<std::string_view>({"target.workload.openshift.io", "cpu-shared.crio.io"});
 
 constexpr auto kOtherAnnotations = std::to_array<std::string_view>(
-    {kEppAnnotation, "PM-altered", "cpu-freq-governor.crio.io", "cpu-c-states.crio.io",
-     kIrqAnnotation, kQuotaAnnotation, kNriPreserveAnnotation, kKoordinatorCpusAnnotation,
-     kKoordinatorBurstAnnotation});
+    {kEppAnnotation, kStallBudgetAnnotation, "PM-altered", "cpu-freq-governor.crio.io",
+     "cpu-c-states.crio.io", kIrqAnnotation, kQuotaAnnotation, kNriPreserveAnnotation,
+     kKoordinatorCpusAnnotation, kKoordinatorBurstAnnotation});
 
 bool is_at_or_below(std::string_view key, std::string_view parent) {
   return strip_prefix(key, parent) && (key.empty() || key.starts_with('/'));

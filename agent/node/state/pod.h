@@ -15,6 +15,7 @@
 namespace cpuwarden {
 
 inline constexpr std::string_view kEppAnnotation = "cpuwarden.dev/epp";
+inline constexpr std::string_view kStallBudgetAnnotation = "cpuwarden.dev/max-stall";
 inline constexpr std::string_view kIrqAnnotation = "irq-load-balancing.crio.io";
 inline constexpr std::string_view kQuotaAnnotation = "cpu-quota.crio.io";
 inline constexpr std::string_view kNriPreserveAnnotation = "cpu.preserve.resource-policy.nri.io";

@@ -18,6 +18,7 @@
 #include "agent/node/state/epp.h"
 #include "agent/node/state/history.h"
 #include "agent/node/state/intrusion.h"
+#include "agent/node/state/isolation.h"
 #include "agent/node/state/kubelet.h"
 #include "agent/node/state/kubelet_config.h"
 #include "agent/node/state/machine.h"
@@ -25,6 +26,7 @@
 #include "agent/node/state/neighbours.h"
 #include "agent/node/state/objects.h"
 #include "agent/node/state/ownership.h"
+#include "agent/node/state/stall.h"
 #include "agent/node/state/writes.h"
 
 namespace cpuwarden {
@@ -126,7 +128,12 @@ struct CpuModelState {
 };
 
 // The parts that the audit worker reads. No correction waits for them.
-struct NodeDetails : CounterState, TuningState, NetworkState, DeviceState, CpuModelState {};
+struct NodeDetails : CounterState,
+                     TuningState,
+                     NetworkState,
+                     DeviceState,
+                     CpuModelState,
+                     IsolationState {};
 
 // A part whose source is in error keeps its last good value. That value may be shown, but checks
 // and corrections must not rely on it.
@@ -136,6 +143,7 @@ struct Snapshot : CpuState,
                   MemoryState,
                   EppState,
                   IntrusionState,
+                  StallState,
                   NodeDetails {};
 
 // Calls a function whose parameters are parts of a Snapshot.

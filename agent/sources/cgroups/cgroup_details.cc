@@ -207,6 +207,13 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
   return reader.status();
 }
 
+CgroupDetails read_throttling(const CgroupLayout& layout, const std::string& path,
+                              const std::string& pod_path) {
+  CgroupDetails details;
+  LimitReader(layout).read_quota(levels(path, pod_path.empty() ? path : pod_path), true, details);
+  return details;
+}
+
 std::optional<std::uint64_t> count_dying_cgroups(const CgroupLayout& layout,
                                                  const HostPaths& paths) {
   if (!layout.v1) {

@@ -13,7 +13,7 @@ namespace {
 
 constexpr auto kPrefixes = std::to_array<std::string_view>(
     {"node", "namespace", "pod", "container", "cgroup", "network", "if", "profile", "workload",
-     "example.com/resource", "device", "claim"});
+     "example.com/resource", "device", "claim", "process"});
 
 bool is_well_known(NameOf kind, std::string_view name) {
   static const std::set<std::pair<NameOf, std::string_view>> kNames = {

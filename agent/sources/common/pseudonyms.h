@@ -20,6 +20,7 @@ enum class NameOf : std::uint8_t {
   kResource,
   kDevice,
   kClaim,
+  kProcess,
 };
 
 // Gives each name a stand-in such as "pod-3", the same each time. They are numbered and not

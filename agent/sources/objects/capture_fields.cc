@@ -48,8 +48,8 @@ std::string annotation_value(std::string_view key, const std::string& value, Cap
     return cut_down_koordinator_annotation(value);
   }
   const bool is_read = key == "kubernetes.io/config.mirror" || key == kEppAnnotation ||
-                       key.starts_with(kIrqAnnotation) || key.starts_with(kQuotaAnnotation) ||
-                       key.starts_with(kNriPreserveAnnotation);
+                       key == kStallBudgetAnnotation || key.starts_with(kIrqAnnotation) ||
+                       key.starts_with(kQuotaAnnotation) || key.starts_with(kNriPreserveAnnotation);
   return is_read ? value : "";  // of the others, only the presence counts
 }
 

@@ -1,0 +1,63 @@
+#include "agent/cli/capture_history.h"
+
+#include "agent/base/text.h"
+#include "agent/history/history_store.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr std::size_t kMostCaptured = 10'000;
+
+void rename_pod(PodName& pod, Pseudonyms& names) {
+  pod = {names.of(NameOf::kNamespace, pod.ns), names.of(NameOf::kPod, pod.name)};
+}
+
+// The kernel's own names, such as those of softirqs and functions, say nothing about a cluster.
+void rename_culprit(Culprit& culprit, Pseudonyms& names) {
+  if (const auto parts = split(culprit.origin, '/'); parts.size() == 2) {
+    PodName pod{std::string(parts.front()), std::string(parts.back())};
+    rename_pod(pod, names);
+    culprit.origin = pod.str();
+  } else {
+    culprit.origin = names.of(NameOf::kCgroup, culprit.origin);
+  }
+  culprit.sender = names.of(NameOf::kProcess, culprit.sender);
+  if (culprit.cause == Cause::kIrq ||
+      (culprit.cause == Cause::kTask && culprit.by != UsedBy::kIdle)) {
+    culprit.name =
+        names.of(culprit.cause == Cause::kIrq ? NameOf::kDevice : NameOf::kProcess, culprit.name);
+  }
+}
+
+}  // namespace
+
+void capture_history(Capture& capture) {
+  const std::string folder = history_folder(capture.options.state_folder);
+  if (!start_of_log(folder)) {
+    return;
+  }
+  const LogSource log = std::bind_front(read_log, folder);
+  Pseudonyms& names = capture.names;
+  FoundStalls stalls = find_stalls(log, {.limit = kMostCaptured});
+  for (Stall& stall : stalls.stalls) {
+    rename_pod(stall.pod, names);
+    stall.container = names.of(NameOf::kContainer, stall.container);
+    rename_culprit(stall.culprit, names);
+  }
+  for (PodStalls& pod : stalls.pods) {
+    rename_pod(pod.pod, names);
+    for (CulpritTime& time : pod.culprits) {
+      rename_culprit(time.culprit, names);
+    }
+  }
+  FoundEvents events = find_events(log, {.limit = kMostCaptured});
+  for (HistoryEvent& event : events.events) {
+    rename_pod(event.pod, names);
+    event.message = names.on() ? "" : event.message;  // it can hold any name
+  }
+  const std::string node = names.of(NameOf::kNode, capture.snapshot.host.name);
+  capture.tar.add_file("cpuwarden-stalls.json", stalls_json(node, stalls).str() + '\n');
+  capture.tar.add_file("cpuwarden-history.json", events_json(node, events).str() + '\n');
+}
+
+}  // namespace cpuwarden

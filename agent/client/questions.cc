@@ -1,0 +1,156 @@
+#include "agent/client/questions.h"
+
+#include <algorithm>
+#include "agent/base/text.h"
+#include "agent/client/diagnosis/near_names.h"
+#include "agent/client/terminal/explanation.h"
+#include "agent/client/terminal/history_text.h"
+#include "agent/client/terminal/isolation_text.h"
+#include "agent/client/terminal/tty.h"
+#include "agent/history/search.h"
+#include "agent/kube/api.h"
+#include "agent/kube/http/url.h"
+
+namespace cpuwarden {
+namespace {
+
+std::size_t page_width() {
+  constexpr std::size_t kNarrowestPage = 50;
+  constexpr std::size_t kWidestPage = 100;
+  return std::clamp(screen_size().columns, kNarrowestPage, kWidestPage);
+}
+
+std::string json_output(Json answer) { return ascii(answer.dump()) + '\n'; }
+
+// A pod whose name the agent does not know goes by its UID.
+Result<PodName> choose_pod(const std::string& typed, const std::vector<PodName>& pods,
+                           const MachineView& machine) {
+  if (const auto found = std::ranges::find(pods, typed, &PodName::str); found != pods.end()) {
+    return *found;
+  }
+  const auto near = near_names(typed, pods);
+  const std::string guess = near.empty() ? "" : fmt::format(" Did you mean {}?", join(near, ", "));
+  const auto parts = split(typed, '/');
+  if (parts.size() != 2 || parts.front().empty() || parts.back().empty()) {
+    return fail("{} is not NAMESPACE/POD, such as telco/upf-0.{}", excerpt(typed), guess);
+  }
+  std::string blindness = machine.trouble_with(Source::kCgroups);
+  if (blindness.empty() && !machine.sources.ok(Source::kPods)) {
+    blindness = machine.trouble_with(Source::kPodLogs);
+  }
+  return fail("there is no pod {} on node {}, which this agent watches.{} {}", excerpt(typed),
+              machine.node, guess,
+              blindness.empty()
+                  ? "If it runs elsewhere, find its node with `kubectl get pod -o wide` and point "
+                    "--agent at the agent there."
+                  : fmt::format("The agent may have missed it, since {}.", blindness));
+}
+
+Result<PodName> find_pod(AgentApi& api, const std::string& typed) {
+  const auto machine = api.machine();
+  const auto pods = machine ? api.pod_names() : propagate(machine);
+  return pods ? choose_pod(typed, *pods, *machine) : propagate(pods);
+}
+
+// A pod that has gone may still be in the history, so the route is asked first.
+PodName name_as_typed(const std::string& typed) {
+  const std::size_t slash = typed.find('/');
+  return slash == std::string::npos ? PodName{.name = typed}
+                                    : PodName{typed.substr(0, slash), typed.substr(slash + 1)};
+}
+
+Result<Document> search(AgentApi& api, std::string_view route, std::string_view list,
+                        const Question& question) {
+  const auto time = [](std::optional<WallTime> given) {
+    return given ? url_encode(rfc3339(*given, 6)) : "";
+  };
+  auto answer = api.get(fmt::format("/api/v1/{}?since={}&until={}&min={}ns&{}", route,
+                                    time(question.since), time(question.until),
+                                    question.min.count(), pod_query(name_as_typed(question.pod))),
+                        list);
+  if (!answer && answer.error().code == kNotFound && !question.pod.empty()) {
+    if (const auto advice = find_pod(api, question.pod); !advice) {
+      return propagate(advice);
+    }
+  }
+  return answer;
+}
+
+Result<Explanation> explain_now(AgentApi& api, const std::string& typed) {
+  const auto name = find_pod(api, typed);
+  const auto answer = name ? api.pod(*name) : propagate(name);
+  if (!answer) {
+    return propagate(answer);
+  }
+  return Explanation{answer->machine.node, answer->pod.name, diagnose(answer->machine, answer->pod),
+                     answer->measurements};
+}
+
+// "03:12" means that minute, and an exact time the minute around it.
+Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTime at) {
+  const WallTime since = at == std::chrono::floor<std::chrono::minutes>(at) ? at : at - 30s;
+  const Question range{.pod = typed, .since = since, .until = since + 1min};
+  const auto answer = search(api, "stalls", "stalls", range);
+  const auto history = answer ? search(api, "history", "events", range) : answer;
+  if (!history) {
+    return propagate(history);
+  }
+  const FoundStalls found = decode_stalls(answer->root());
+  const PodStalls totals =
+      found.pods.empty() ? PodStalls{.pod = name_as_typed(typed)} : found.pods.front();
+  PastMinute minute{
+      .stalls = found.stalls,
+      .culprits = totals.culprits,
+      .cpus = totals.cpus.size(),
+      .recorded = totals.recorded / std::max(1, totals.cpus.size()),
+      .stolen = totals.stolen,
+      .housekeeping = CpuSet::parse((*answer)["housekeeping_cpus"].text()).value_or(CpuSet{})};
+  if (const auto now = api.pod(totals.pod)) {
+    minute.budget = now->pod.stall_budget;
+  }
+  return Explanation{.node = (*answer)["node"].text(),
+                     .pod = totals.pod,
+                     .diagnosis = diagnose_past(totals.pod, minute),
+                     .measurements = answer->root().dump(),
+                     .range = {{since, since + 1min}},
+                     .events = decode_events(history->root()).events};
+}
+
+}  // namespace
+
+Result<std::string> ask_to_explain(AgentApi& api, const Question& question) {
+  const auto explanation =
+      question.at ? explain_past(api, question.pod, *question.at) : explain_now(api, question.pod);
+  if (!explanation) {
+    return propagate(explanation);
+  }
+  return question.json ? explanation_json(*explanation)
+                       : to_text(explanation_lines(*explanation, page_width()), wants_colour());
+}
+
+Result<std::string> ask_for_stalls(AgentApi& api, const Question& question) {
+  const auto answer = search(api, "stalls", "stalls", question);
+  if (!answer) {
+    return propagate(answer);
+  }
+  return question.json
+             ? json_output(answer->root())
+             : to_text(stalls_lines(answer->root(), question.since, page_width()), wants_colour());
+}
+
+Result<std::string> ask_for_history(AgentApi& api, const Question& question) {
+  const auto answer = search(api, "history", "events", question);
+  if (!answer) {
+    return propagate(answer);
+  }
+  return question.json
+             ? json_output(answer->root())
+             : to_text(history_lines(answer->root(), question.since, page_width()), wants_colour());
+}
+
+std::string isolation_output(Json report, bool json) {
+  return json ? json_output(report)
+              : to_text(isolation_lines(report, page_width()), wants_colour());
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include "agent/client/agent_api.h"
+
+namespace cpuwarden {
+
+// The commands that ask an agent once. Each returns what to print on standard output.
+
+struct Question {
+  std::string pod;  // NAMESPACE/POD, as typed
+  std::optional<WallTime> since;
+  std::optional<WallTime> until;
+  std::optional<WallTime> at;
+  Duration min{};
+  bool json = false;
+};
+
+Result<std::string> ask_to_explain(AgentApi& api, const Question& question);
+Result<std::string> ask_for_stalls(AgentApi& api, const Question& question);
+Result<std::string> ask_for_history(AgentApi& api, const Question& question);
+
+// From the JSON of `isolation` or of its route.
+std::string isolation_output(Json report, bool json);
+
+}  // namespace cpuwarden

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "agent/client/terminal/styled_text.h"
+#include "agent/history/records.h"
+
+namespace cpuwarden {
+
+// What `stalls` and `history` print, from their routes' answers. Times are local.
+
+// `asked_since` is where the user's range starts, if it has a start.
+Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
+Lines history_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
+
+Lines event_lines(const std::vector<HistoryEvent>& events, std::size_t width);
+
+}  // namespace cpuwarden

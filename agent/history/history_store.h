@@ -1,0 +1,70 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include "agent/history/search.h"
+#include "agent/io/task_thread.h"
+
+namespace cpuwarden {
+
+inline std::string history_folder(const std::string& state_folder) {
+  return state_folder + "/history";
+}
+
+// The history of a running agent. Records wait in memory for a thread of its own to write them, so
+// a slow or full disk holds up no caller. They can be found while they wait.
+class HistoryStore {
+ public:
+  static constexpr std::size_t kMostWaitingBytes = std::size_t{512} * 1024;
+  // Of one pod's stalls, the longest of each reading is always kept. The others are kept within
+  // this rate, for each power of ten of their length, so that short ones can't crowd out long ones.
+  static constexpr int kBurst = 128;
+  static constexpr Duration kRefill = 10s;
+
+  HistoryStore(std::string folder, std::size_t most_bytes);
+  HistoryStore(const HistoryStore&) = delete;
+  HistoryStore& operator=(const HistoryStore&) = delete;
+  ~HistoryStore();
+
+  void add(const std::vector<HistoryEvent>& events);
+  // Call it regularly, even with no readings: it also ends each minute, and retries failed writes.
+  void add(const std::vector<StallReading>& readings, Now now);
+  void add_steal(const PodName& pod, Duration time);
+
+  // Any thread may search it, and read the rest.
+  [[nodiscard]] LogSource log();
+  [[nodiscard]] std::optional<WallTime> start();
+  [[nodiscard]] bool is_writable() const { return is_writable_; }
+  [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
+
+ private:
+  struct OpenMinute {
+    PodStalls totals;
+    WallTime end;
+  };
+
+  bool queue(WallTime end, char type, const JsonObject& json);
+  void add_stalls(std::vector<const Stall*> stalls, PodStalls& totals, Instant now);
+  void end_minute();
+  void write_soon();
+  void write();
+
+  std::string folder_;
+  std::atomic<bool> is_writable_ = true;
+  std::atomic<std::uint64_t> dropped_ = 0;
+
+  std::mutex files_mutex_;  // taken before the other one
+  SegmentLog files_;
+
+  std::mutex mutex_;
+  std::string waiting_;
+  std::map<PodName, OpenMinute> open_minutes_;
+
+  WallTime minute_;
+  Instant retried_at_;
+  std::map<std::pair<PodName, int>, Instant> full_at_;  // token buckets, by the digits of a length
+  TaskThread writer_{1};
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,164 @@
+#include "agent/history/search.h"
+
+#include <algorithm>
+#include <map>
+#include "agent/base/text.h"
+
+namespace cpuwarden {
+namespace {
+
+constexpr int kHistorySchema = 1;
+constexpr std::size_t kMostPods = 1000;
+constexpr std::size_t kMostCulpritsShown = 20;
+
+// Keeps the `limit` items that come first by `order`, in bounded memory.
+template <typename Item, typename Order>
+void keep_first(std::size_t limit, std::vector<Item>& items, std::size_t& omitted, Order order) {
+  std::ranges::stable_sort(items, order);
+  omitted += items.size() - std::min(items.size(), limit);
+  items.resize(std::min(items.size(), limit));
+}
+
+// Most records of other pods are told without parsing them.
+class PodTest {
+ public:
+  explicit PodTest(const HistoryFilter& filter)
+      : part_(filter.pod.empty() ? "" : "\"pod\":" + json_string(filter.pod)) {}
+
+  [[nodiscard]] bool may_pass(const LogEntry& entry) const { return entry.json.contains(part_); }
+
+ private:
+  std::string part_;
+};
+
+void add_minute(PodStalls minute, const HistoryFilter& filter, std::map<PodName, PodStalls>& pods) {
+  const Duration span = minute.recorded / std::max(1, minute.cpus.size());
+  if (!filter.has(minute.pod) || minute.time + span < filter.since ||
+      (filter.cpu && !minute.cpus.contains(*filter.cpu)) ||
+      (pods.size() >= kMostPods && !pods.contains(minute.pod))) {
+    return;
+  }
+  std::erase_if(minute.culprits, [&](const CulpritTime& time) {
+    return filter.cpu && !time.cpus.contains(*filter.cpu);
+  });
+  pods.try_emplace(minute.pod, PodStalls{.time = minute.time, .pod = minute.pod}).first->second +=
+      minute;
+}
+
+JsonObject start_answer(const std::string& node, std::size_t omitted, std::size_t damaged) {
+  JsonObject json;
+  json.number("schema", kHistorySchema)
+      .text("node", node)
+      .raw("omitted", std::to_string(omitted))
+      .raw("damaged", std::to_string(damaged));
+  return json;
+}
+
+std::size_t size_in(Json json) { return parse_number<std::size_t>(json.text()).value_or(0); }
+
+}  // namespace
+
+std::uint64_t FoundStalls::dropped() const {
+  std::uint64_t sum = 0;
+  for (const PodStalls& pod : pods) {
+    sum += pod.dropped;
+  }
+  return sum;
+}
+
+FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter) {
+  FoundStalls found;
+  std::map<PodName, PodStalls> pods;
+  const PodTest test(filter);
+  const auto is_longer = [](const Stall& a, const Stall& b) { return a.length > b.length; };
+  // A record's time in the log is its end.
+  found.damaged = log(filter.since, [&](const LogEntry& entry) {
+    const auto record =
+        entry.type != kEventRecord && entry.time >= filter.since && test.may_pass(entry)
+            ? Document::parse(entry.json)
+            : fail("not wanted");
+    if (record && entry.type == kTotalsRecord) {
+      if (PodStalls minute = decode_pod_stalls(record->root()); minute.time < filter.until) {
+        add_minute(std::move(minute), filter, pods);
+      }
+    } else if (record && entry.type == kStallRecord) {
+      if (Stall stall = decode_stall(record->root());
+          filter.has(stall.pod) && stall.time <= filter.until && stall.length >= filter.min &&
+          filter.cpu.value_or(stall.cpu) == stall.cpu) {
+        found.stalls.push_back(std::move(stall));
+      }
+    }
+    if (found.stalls.size() > 2 * filter.limit) {
+      keep_first(filter.limit, found.stalls, found.omitted, is_longer);
+    }
+  });
+  keep_first(filter.limit, found.stalls, found.omitted, is_longer);
+  std::ranges::stable_sort(found.stalls, {}, &Stall::time);
+  for (auto& [name, pod] : pods) {
+    keep_largest(kMostCulpritsShown, pod.culprits);
+    found.pods.push_back(std::move(pod));
+  }
+  std::ranges::stable_sort(found.pods, std::greater{}, &PodStalls::stalled);
+  return found;
+}
+
+FoundEvents find_events(const LogSource& log, const HistoryFilter& filter) {
+  FoundEvents found;
+  std::deque<HistoryEvent> latest;
+  found.damaged = log(filter.since, [&](const LogEntry& entry) {
+    const auto record =
+        entry.type == kEventRecord && entry.time >= filter.since && entry.time <= filter.until
+            ? Document::parse(entry.json)
+            : fail("not wanted");
+    if (!record) {
+      return;
+    }
+    if (HistoryEvent event = decode_event(record->root());
+        event.pod.name.empty() || filter.has(event.pod)) {
+      latest.push_back(std::move(event));
+    }
+    for (; latest.size() > filter.limit; latest.pop_front()) {
+      ++found.omitted;
+    }
+  });
+  std::ranges::move(latest, std::back_inserter(found.events));
+  std::ranges::stable_sort(found.events, {}, &HistoryEvent::time);
+  return found;
+}
+
+bool has_records_of(const LogSource& log, const HistoryFilter& filter) {
+  const PodTest test(filter);
+  const std::string ns = filter.ns.empty() ? "" : "\"namespace\":" + json_string(filter.ns);
+  bool has_one = false;
+  log({}, [&](const LogEntry& entry) {
+    has_one = has_one || (test.may_pass(entry) && entry.json.contains(ns));
+  });
+  return has_one;
+}
+
+JsonObject stalls_json(const std::string& node, const FoundStalls& found) {
+  return start_answer(node, found.omitted, found.damaged)
+      .raw("dropped", std::to_string(found.dropped()))
+      .objects("stalls", found.stalls, stall_json)
+      .objects("pods", found.pods, pod_stalls_json);
+}
+
+JsonObject events_json(const std::string& node, const FoundEvents& found) {
+  return start_answer(node, found.omitted, found.damaged)
+      .objects("events", found.events, event_json);
+}
+
+FoundStalls decode_stalls(Json answer) {
+  FoundStalls found{.omitted = size_in(answer["omitted"]), .damaged = size_in(answer["damaged"])};
+  std::ranges::transform(answer["stalls"].items(), std::back_inserter(found.stalls), decode_stall);
+  std::ranges::transform(answer["pods"].items(), std::back_inserter(found.pods), decode_pod_stalls);
+  return found;
+}
+
+FoundEvents decode_events(Json answer) {
+  FoundEvents found{.omitted = size_in(answer["omitted"]), .damaged = size_in(answer["damaged"])};
+  std::ranges::transform(answer["events"].items(), std::back_inserter(found.events), decode_event);
+  return found;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,109 @@
+#include "agent/node/derive/stalls/remedy.h"
+
+#include "agent/base/text.h"
+
+namespace cpuwarden {
+namespace {
+
+const std::string kIsolationCommand = "cpuwarden isolation";
+
+Remedy stop_the_tick() {
+  return {
+      "Make the CPU tickless with the boot parameters nohz_full= and rcu_nocbs=, and give it only "
+      "one busy thread.",
+      kIsolationCommand};
+}
+
+Remedy steer_the_device() {
+  return {"A softirq runs where its interrupt or RPS sent it. Steer both away from this CPU.",
+          kIsolationCommand};
+}
+
+Remedy move_kernel_thread(const Culprit& culprit, const CpuSet& housekeeping) {
+  if (culprit.name.starts_with("kworker/u")) {
+    return {"Keep unbound workqueues on the housekeeping CPUs.",
+            fmt::format("echo {} > /sys/devices/virtual/workqueue/cpumask", housekeeping.mask())};
+  }
+  if (culprit.name.starts_with("ksoftirqd/") || culprit.name.starts_with("irq/")) {
+    return steer_the_device();
+  }
+  return {std::string(advice_for_intruder(UsedBy::kKernel, culprit.name, false)),
+          kIsolationCommand};
+}
+
+Remedy move_task(const Culprit& culprit, int cpu, const PodName& pod, const CpuSet& housekeeping) {
+  const std::string advice(advice_for_intruder(culprit.by, culprit.name, culprit.name != "pause"));
+  if (is_container_runtime(culprit.name)) {
+    return {advice, kIsolationCommand};
+  }
+  switch (culprit.by) {
+    case UsedBy::kOwner:
+      return {
+          "A process that is exec'd into a pinned container shares its CPUs. Replace exec probes, "
+          "and debug from an ephemeral container.",
+          fmt::format("kubectl debug -it -n {} {} --image=busybox", shell_word(pod.ns),
+                      shell_word(pod.name))};
+    case UsedBy::kIdle:
+      return {
+          "The CPU was in an idle state when the pod woke. Poll, or keep it out of deep idle "
+          "states.",
+          fmt::format("echo n/a > /sys/devices/system/cpu/cpu{}/power/pm_qos_resume_latency_us",
+                      cpu)};
+    case UsedBy::kKernel:
+      return move_kernel_thread(culprit, housekeeping);
+    case UsedBy::kPod:
+      return {advice, "cpuwarden check"};
+    default:
+      break;
+  }
+  if (culprit.origin.ends_with(".service") || culprit.origin.ends_with(".scope")) {
+    return {"The kubelet confines only containers. Keep this unit on the housekeeping CPUs.",
+            fmt::format("systemctl set-property -- {} AllowedCPUs={}", shell_word(culprit.origin),
+                        housekeeping.str())};
+  }
+  return {advice, fmt::format("ps -o pid= -C {} | xargs -rn1 taskset -apc {}",
+                              shell_word(culprit.name), housekeeping.str())};
+}
+
+}  // namespace
+
+Remedy remedy_for(const Culprit& culprit, int cpu, const PodName& pod, const CpuSet& housekeeping) {
+  switch (culprit.cause) {
+    case Cause::kTask:
+      return move_task(culprit, cpu, pod, housekeeping);
+    case Cause::kIrq:
+      return {
+          "Steer the interrupt away, and ban this CPU in irqbalance. One that its driver manages "
+          "moves only with isolcpus=managed_irq.",
+          culprit.irq ? fmt::format("echo {} > /proc/irq/{}/smp_affinity_list", housekeeping.str(),
+                                    *culprit.irq)
+                      : kIsolationCommand};
+    case Cause::kSoftirq:
+      return culprit.name.ends_with("TIMER") || culprit.name == "SCHED" || culprit.name == "RCU"
+                 ? stop_the_tick()
+                 : steer_the_device();
+    case Cause::kIpi:
+      return {culprit.name.contains("tlb")
+                  ? "A process's threads get a TLB shootdown whenever its mappings change. Stop "
+                    "the sender from unmapping memory, and turn off NUMA balancing."
+                  : "Another CPU interrupts this one. Stop what the sender does, or make this CPU "
+                    "tickless, which spares it some IPIs.",
+              culprit.name.contains("tlb") ? "sysctl kernel.numa_balancing=0" : kIsolationCommand};
+    case Cause::kNmi:
+      return {"Stop profilers on this CPU, and turn off the NMI watchdog.",
+              "sysctl kernel.nmi_watchdog=0"};
+    case Cause::kThrottle:
+      return culprit.name == kRealtimeThrottling
+                 ? Remedy{"The kernel pauses a real-time thread that never sleeps.",
+                          "sysctl kernel.sched_rt_runtime_us=-1"}
+                 : Remedy{
+                       "From Kubernetes 1.33 a restarted pod has no quota on exclusive CPUs. "
+                       "Before that, set cpuCFSQuota: false.",
+                       "cpuwarden explain " + shell_word(pod.str())};
+    case Cause::kTimer:
+      break;
+  }
+  return stop_the_tick();
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include "agent/node/state/stall.h"
+
+namespace cpuwarden {
+
+struct Remedy {
+  std::string advice;
+  std::string command;  // for a root shell on the node, unless it is kubectl's
+
+  [[nodiscard]] std::string str() const { return advice + " Run: " + command; }
+};
+
+// How to keep a culprit off `cpu`, which `pod` owns.
+Remedy remedy_for(const Culprit& culprit, int cpu, const PodName& pod, const CpuSet& housekeeping);
+
+}  // namespace cpuwarden

@@ -1,0 +1,77 @@
+#include "agent/tracing/stalls/culprit_names.h"
+
+#include <cstring>
+#include "agent/sources/isolation/irq_steering.h"
+
+namespace cpuwarden {
+namespace {
+
+static_assert(kCauseNames.size() == CW_CAUSES &&
+              static_cast<Cause>(CW_CAUSE_THROTTLE) == Cause::kThrottle);
+
+constexpr auto kSoftirqs = std::to_array<std::string_view>(
+    {"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"});
+constexpr auto kIpis =
+    std::to_array<std::string_view>({"unknown", "reschedule", "call_function", "irq_work"});
+
+std::string name_in(std::span<const std::string_view> names, std::uint64_t index) {
+  return index < names.size() ? std::string(names[index]) : "unknown";
+}
+
+}  // namespace
+
+const std::string& CulpritNames::function_at(std::uint64_t address) {
+  std::string& name = functions_[address];
+  return name.empty() ? name = programs_.function_name(address) : name;
+}
+
+const std::string& CulpritNames::device_of(int irq) {
+  std::string& name = devices_[irq];
+  if (name.empty()) {
+    name = irq_handlers(paths_, irq);
+  }
+  return name.empty() ? name = fmt::format("irq{}", irq) : name;
+}
+
+Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
+                           const Names& names) {
+  Culprit culprit{.cause = static_cast<Cause>(raw.cause % CW_CAUSES)};
+  const auto* comm = reinterpret_cast<const char*>(raw.comm);
+  const std::string process(comm, strnlen(comm, sizeof(raw.comm)));
+  if (culprit.cause == Cause::kTask || !process.empty()) {
+    const Account& account = slots_.account_of(raw.slot);
+    culprit.by = account.pod_uid == owner_uid ? UsedBy::kOwner : slots_.user_of(raw.slot);
+    culprit.origin = account.pod_uid.empty() ? account.unit : names.pod(account.pod_uid).str();
+  }
+  const bool is_function = raw.detail >= CW_FIRST_ADDRESS;
+  switch (culprit.cause) {
+    case Cause::kTask:
+      culprit.name = culprit.by == UsedBy::kIdle ? "idle" : process;
+      culprit.name = culprit.name.empty() ? "unknown" : culprit.name;
+      culprit.function = is_function ? function_at(raw.detail) : "";
+      break;
+    case Cause::kIrq:
+      culprit.irq = static_cast<int>(raw.detail);
+      culprit.name = device_of(static_cast<int>(raw.detail));
+      break;
+    case Cause::kSoftirq:
+      culprit.name = name_in(kSoftirqs, raw.detail);
+      break;
+    case Cause::kIpi:
+      culprit.name = is_function ? function_at(raw.detail) : name_in(kIpis, raw.detail);
+      culprit.sender = process;
+      break;
+    case Cause::kTimer:
+      culprit.name = "local_timer";
+      break;
+    case Cause::kNmi:
+      culprit.name = function_at(raw.detail);
+      break;
+    case Cause::kThrottle:
+      culprit.name = raw.detail == CW_THROTTLE_RT ? kRealtimeThrottling : "cfs_quota";
+      break;
+  }
+  return culprit;
+}
+
+}  // namespace cpuwarden

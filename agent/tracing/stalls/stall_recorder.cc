@@ -1,0 +1,175 @@
+#include "agent/tracing/stalls/stall_recorder.h"
+
+#include <algorithm>
+#include <set>
+#include "agent/io/clock.h"
+#include "agent/io/log.h"
+#include "agent/node/derive/stalls/budget.h"
+
+namespace cpuwarden {
+namespace {
+
+// Attaching interrupts every CPU, so a pod that is only replaced does not repeat it.
+constexpr Duration kStayAttached = 1min;
+constexpr Duration kKeepNames = 5min;
+
+}  // namespace
+
+void StallRecorder::attach_while_needed(bool has_owners, Instant now) {
+  StallPrograms& programs = *programs_.stall_programs();
+  last_needed_ = has_owners ? now : last_needed_;
+  if (!has_owners && now - last_needed_ >= kStayAttached) {
+    programs.detach();
+  } else if (has_owners && !programs.is_attached() && failure_.empty()) {
+    if (const Status attached = programs.attach(); !attached) {
+      failure_ = attached.error().message;
+      log::warn("stalls are not recorded", {{"cause", failure_}});
+    }
+  }
+}
+
+void StallRecorder::follow(const std::map<int, std::string>& owners, const Snapshot& snapshot) {
+  attach_while_needed(!owners.empty(), snapshot.now.monotonic);
+  bool has_lost_a_cpu = false;
+  for (int cpu = 0; cpu < std::ssize(programs_.recorders()); ++cpu) {
+    const std::uint32_t owner = failure_.empty() ? programs_.banks()[cpu].owner : 0;
+    if (owner == 0 && !cpus_.contains(cpu)) {
+      continue;
+    }
+    cw_recorder& recorder = programs_.recorders()[cpu];
+    const std::string uid = value_in(owners, cpu);
+    // A stall over the budget must have a record, however low the budget is.
+    const auto threshold = static_cast<__u64>(
+        std::min(threshold_, stall_budget(snapshot, uid).value_or(threshold_)).count());
+    const bool is_new = recorder.watch.owner != owner;
+    if (is_new) {
+      __atomic_store_n(&recorder.watch.owner, 0, __ATOMIC_RELEASE);
+      has_lost_a_cpu = cpus_.erase(cpu) > 0 || has_lost_a_cpu;
+    }
+    if (is_new && owner != 0) {
+      const Instant now = read_clocks().monotonic;
+      cpus_.emplace(cpu,
+                    WatchedCpu{.pod_uid = uid, .reader = RecorderReader(recorder), .read_at = now});
+      __atomic_store_n(&recorder.watch.since_ns, now.time_since_epoch().count(), __ATOMIC_RELAXED);
+    }
+    if (recorder.watch.threshold_ns != threshold || is_new) {
+      __atomic_store_n(&recorder.watch.threshold_ns, threshold, __ATOMIC_RELAXED);
+      __atomic_store_n(&recorder.watch.owner, owner, __ATOMIC_RELEASE);
+    }
+    // The names are kept, since the last reading may come after the pod has gone.
+    if (WatchedCpu* watched = find_in(cpus_, cpu)) {
+      has_lost_a_cpu =
+          std::exchange(watched->pod, snapshot.names.pod(uid)) != watched->pod || has_lost_a_cpu;
+      watched->container = value_in(snapshot.ownership.cpus, cpu).container;
+    }
+  }
+  if (has_lost_a_cpu) {
+    counter_.keep_pods([&](const PodName& pod) {
+      return std::ranges::any_of(cpus_, [&](const auto& cpu) { return cpu.second.pod == pod; });
+    });
+  }
+}
+
+StallReading StallRecorder::name(int cpu, const WatchedCpu& watched, const RecorderGrowth& growth,
+                                 const Snapshot& snapshot, Now now) {
+  StallReading reading{
+      .cpu = cpu,
+      .pod_uid = watched.pod_uid,
+      .pod = watched.pod,
+      .span = now.monotonic - watched.read_at,
+      .dropped = growth.totals.long_stalls -
+                 std::min<std::uint64_t>(growth.totals.long_stalls, growth.stalls.size()),
+      .missed = growth.totals.missed_events,
+      .unbooked = growth.unbooked};
+  for (std::size_t cause = 0; cause < reading.causes.size(); ++cause) {
+    reading.causes.at(cause) = {Duration(growth.totals.time_ns[cause]),
+                                growth.totals.stalls[cause]};
+  }
+  std::ranges::copy(growth.totals.buckets, reading.buckets.begin());
+  for (const cw_culprit_row& row : growth.culprits) {
+    const bool is_task = row.culprit.cause == CW_CAUSE_TASK;
+    add_time({.culprit = names_.name(row.culprit, watched.pod_uid, snapshot.names),
+              .cpus = {cpu},
+              .total = Duration(row.total_ns),
+              .stalls = row.stalls,
+              .is_invited =
+                  is_task && snapshot.claims.lets_in(watched.pod_uid,
+                                                     slots_.account_of(row.culprit.slot).pod_uid)},
+             reading.culprits);
+  }
+  keep_largest(reading.culprits.size(), reading.culprits);
+  const auto named = [&](const cw_stall& stall) {
+    return Stall{.time = now.wall - (now.monotonic - from_kernel_time(stall.start_ns)),
+                 .length = Duration(stall.length_ns),
+                 .cpu = cpu,
+                 .pod = watched.pod,
+                 .container = watched.container,
+                 .culprit = names_.name(stall.culprit, watched.pod_uid, snapshot.names)};
+  };
+  std::ranges::transform(growth.stalls, std::back_inserter(reading.stalls), named);
+  if (growth.ongoing) {
+    reading.ongoing = named(*growth.ongoing);
+  }
+  return reading;
+}
+
+void StallRecorder::read(const Snapshot& snapshot) {
+  const Now now = read_clocks();
+  if (now.monotonic - names_forgotten_at_ >= kKeepNames) {
+    names_forgotten_at_ = now.monotonic;
+    names_.forget();
+  }
+  std::vector<StallReading> readings;
+  for (auto& [cpu, watched] : cpus_) {
+    if (const auto growth = watched.reader.read(now.monotonic)) {
+      watched.window.add(readings.emplace_back(name(cpu, watched, *growth, snapshot, now)),
+                         now.monotonic);
+      watched.read_at = now.monotonic;
+    }
+  }
+  counter_.add(readings, now.monotonic);
+  std::ranges::move(readings, std::back_inserter(readings_));
+}
+
+void StallRecorder::count_sibling_time(const std::vector<CpuMeter::Spent>& spent,
+                                       const Snapshot& snapshot) {
+  const auto core_of = [&](int cpu) { return value_in(snapshot.topology.cpus, cpu).core; };
+  std::map<int, std::map<std::string_view, const PodName*>> owners_by_core;
+  for (const auto& [cpu, watched] : cpus_) {
+    owners_by_core[core_of(cpu)][watched.pod_uid] = &watched.pod;
+  }
+  for (const CpuMeter::Spent& one : spent) {
+    const auto* owners = find_in(owners_by_core, core_of(one.cpu));
+    if (owners == nullptr || one.slot == CW_SLOT_IDLE || one.slot == CW_SLOT_UNKNOWN) {
+      continue;
+    }
+    const WatchedCpu* watched = find_in(cpus_, one.cpu);
+    for (const auto& [uid, pod] : *owners) {
+      // On the pod's own CPU, others are intruders.
+      if (uid != slots_.account_of(one.slot).pod_uid &&
+          (watched == nullptr || watched->pod_uid != uid)) {
+        counter_.add_sibling_time(*pod, one.run);
+      }
+    }
+  }
+}
+
+StallState StallRecorder::recent() const {
+  StallState state{.stalls_unrecorded_because = failure_};
+  for (const auto& [cpu, watched] : cpus_) {
+    state.stalls[cpu] = watched.window.recent();
+  }
+  return state;
+}
+
+void StallRecorder::describe(Observation& observation) const {
+  CpuSet watched;
+  for (const auto& [cpu, state] : cpus_) {
+    watched.add(cpu);
+  }
+  observation.stalls = recent();
+  observation.stall_totals = counter_.totals(watched);
+  observation.unseen_causes = programs_.stall_programs()->unseen();
+}
+
+}  // namespace cpuwarden

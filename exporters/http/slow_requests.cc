@@ -1,0 +1,25 @@
+#include "exporters/http/slow_requests.h"
+
+#include <microhttpd.h>
+
+namespace cpuwarden {
+
+void SlowRequests::begin(MHD_Connection* connection, std::function<Response()> answer) {
+  const auto response = answers_[connection] = std::make_shared<Response>(
+      Response{.status = 503, .body = "too many questions at once; try again in a moment\n"});
+  MHD_suspend_connection(connection);
+  const bool is_posted = thread_.post([connection, response, answer = std::move(answer)] {
+    *response = answer();
+    MHD_resume_connection(connection);
+  });
+  if (!is_posted) {
+    MHD_resume_connection(connection);
+  }
+}
+
+std::optional<Response> SlowRequests::take_answer(MHD_Connection* connection) {
+  const auto answer = answers_.extract(connection);
+  return answer ? std::optional(std::move(*answer.mapped())) : std::nullopt;
+}
+
+}  // namespace cpuwarden
