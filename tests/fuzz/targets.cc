@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/correct/journal.h"
+#include "agent/history/search.h"
 #include "agent/io/documents.h"
 #include "agent/io/environment.h"
 #include "agent/kube/watch_stream.h"
@@ -36,6 +38,9 @@ void fuzz_cpu_list(std::string_view text) {
     }
     require(one_by_one == *parsed);
   }
+  if (const auto parsed = CpuSet::parse_mask(text)) {
+    require(must(CpuSet::parse_mask(parsed->mask())) == *parsed);
+  }
 }
 
 void fuzz_quantity(std::string_view text) {
@@ -52,6 +57,7 @@ void fuzz_time(std::string_view text) {
     const Duration shown = must(parse_duration(format_duration(*duration)));
     require(std::chrono::abs(shown - *duration) <= (*duration < 2min ? *duration / 200 : 30s));
   }
+  std::ignore = parse_past_time(text, WallTime(24h * 20000));
   if (const auto time = parse_rfc3339(std::string(text))) {
     require(parse_rfc3339(rfc3339(*time)) == time);
   }
@@ -144,6 +150,21 @@ void fuzz_unit(std::string_view text) {
   }
 }
 
+// Each line is a record's type and its JSON, as if its checksum were right.
+void fuzz_history(std::string_view text) {
+  const LogSource log = [&](WallTime /*since*/, const std::function<void(const LogEntry&)>& visit) {
+    for (const std::string_view line : split(text, '\n')) {
+      std::ignore = parse_log_line(line);
+      if (!line.empty()) {
+        visit({WallTime(24h), line.front(), line.substr(1)});
+      }
+    }
+    return 0;
+  };
+  require(Document::parse(stalls_json("node", find_stalls(log, {})).str()).has_value());
+  require(Document::parse(events_json("node", find_events(log, {})).str()).has_value());
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
@@ -155,6 +176,7 @@ Target chosen_target() {
                                                  {"cgroup-path", fuzz_cgroup_path},
                                                  {"watch", fuzz_watch},
                                                  {"journal", fuzz_journal},
+                                                 {"history", fuzz_history},
                                                  {"unit", fuzz_unit},
                                                  {"documents", fuzz_documents}};
   const auto found = targets.find(environment("FUZZ_TARGET"));

@@ -41,11 +41,15 @@ LiveNode::LiveNode(const std::string& cgroup_root)
     : NodeFiles(static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN))),
       layout_(must(detect_cgroup_layout(cgroup_root))),
       unit_(root().substr(root().rfind('/') + 1)) {
+  sched_getaffinity(0, sizeof(affinity_), &affinity_);
   make_cgroup(top());
   make_cgroup(top() + "/kubepods");
 }
 
-LiveNode::~LiveNode() { remove_cgroup(top()); }
+LiveNode::~LiveNode() {
+  remove_cgroup(top());
+  sched_setaffinity(0, sizeof(affinity_), &affinity_);
+}
 
 Arguments LiveNode::flags() const {
   return NodeFiles::flags() + Arguments{"--path.cgroupfs", layout_.root, "--bpf", "required"};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <sched.h>
 #include "agent/sources/cgroups/cgroup_layout.h"
 #include "tests/support/node_files.h"
 
@@ -43,6 +44,7 @@ class LiveNode : public NodeFiles {
  private:
   CgroupLayout layout_;
   std::string unit_;
+  cpu_set_t affinity_{};  // the test's, which an agent in its process would narrow
 };
 
 // A forked process on one CPU. It is in its cgroup before `work` begins.

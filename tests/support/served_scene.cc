@@ -11,6 +11,11 @@ ServedScene& ServedScene::audit(Duration later) {
   const auto part = [&](double share) { return std::chrono::round<Duration>(share * later); };
   pass(later);
   record_counters(*this);
+  stalls_unrecorded_because = "";
+  for (const int cpu : ownership.in(Pool::kExclusive)) {
+    stalls[cpu].pod_uid = ownership.cpus.at(cpu).pod_uid;
+    stalls[cpu].recorded = kStallWindow;
+  }
   for (const int cpu : topology.online) {
     auto& time = usage.cpus[cpu].time;
     time.at(std::to_underlying(UsedBy::kIdle)) += later;
@@ -29,7 +34,9 @@ ServedScene& ServedScene::audit(Duration later) {
     findings.insert(findings.end(), result.findings.begin(), result.findings.end());
   }
   store.publish({std::make_shared<Audit>(summarize(*this, results, findings)),
-                 std::make_shared<Observation>(sources.ok(Source::kBpf) ? usage : Usage{})},
+                 std::make_shared<Observation>(
+                     Observation{.usage = sources.ok(Source::kBpf) ? usage : Usage{},
+                                 .stalls = static_cast<const StallState&>(*this)})},
                 now.monotonic);
   return *this;
 }

@@ -171,5 +171,28 @@ TEST(OthersText, NeverReachesTheTerminalWhateverTheServerSends) {
   EXPECT_TRUE(mentions(ask(server.url, {"top"}).out, "1 ignored"));
 }
 
+TEST(ExplainThrottling, IsMeasuredForAnUnpinnedPodWhenItIsAskedFor) {
+  const NodeFiles node;
+  node.start("web", cpus("0-7"));
+  const std::string app =
+      fmt::format("{}/cri-containerd-{}.scope/", NodeFiles::cgroup_of("web"), id_of("web"));
+  node.write(NodeFiles::cgroup_of("web") + "/cpu.max", "max 100000\n");
+  node.write(app + "cpu.max", "50000 100000\n");
+  node.write(app + "cpu.stat", "nr_throttled 7\n");
+  const Agent agent(node.flags() + Arguments{"--bpf", "off"});
+  const Arguments explain = {cpuwarden_binary(), "explain",      "default/web", "--output", "json",
+                             "--agent",          agent.address()};
+  EXPECT_EQ(must(Document::parse(run(explain).out))["aspects"]["throttling"]["verdict"].text(),
+            "ok");
+
+  Process asking(explain);
+  for (int periods = 8; asking.running(); ++periods) {
+    must(replace_file(node.path(app + "cpu.stat"), fmt::format("nr_throttled {}\n", periods)));
+  }
+  const Document answer = must(Document::parse(asking.out()));
+  EXPECT_EQ(answer["cause"].text(), "throttling");
+  EXPECT_TRUE(mentions(answer["advice"].text(), "Raise its CPU limit"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -297,5 +297,19 @@ TEST_F(Explaining, AnotherLedgerStandsInForTheKubelets) {
   EXPECT_EQ(verdict("cpus"), "unknown");
 }
 
+TEST_F(Explaining, ARareBurstIsTheCauseAndComesWithItsCommand) {
+  explain();
+  stalls[2].worst = {.length = Duration(900'000),
+                     .cpu = 2,
+                     .culprit = {.name = "backup", .by = kHost, .origin = "backup.service"}};
+  EXPECT_EQ(explain().verdict, Verdict::kOk);
+  settings.stall_budget = Duration(500'000);
+  EXPECT_TRUE(mentions(explain().conclusion, "over its budget of 500us"));
+  settings.stall_budget.reset();
+  stalls[2].worst->length = Duration(4'800'000);
+  EXPECT_EQ(explain().cause, "stalls");
+  EXPECT_EQ(diagnosis.command, "systemctl set-property -- backup.service AllowedCPUs=0");
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

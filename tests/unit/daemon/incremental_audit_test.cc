@@ -183,7 +183,8 @@ void expect_same_results(const RecordingAuditor& incremental, const RecordingAud
                          std::set<Kind>& kinds) {
   for (std::size_t i = 0; i < full.checks.size(); ++i) {
     const CheckResult& own = incremental.checks.at(i);
-    EXPECT_TRUE(own.findings == full.checks[i].findings) << name_of(own.kind);
+    const bool awaits_sweep = own.kind == Kind::kIpLeaked && incremental.depth == Depth::kChanges;
+    EXPECT_TRUE(awaits_sweep || own.findings == full.checks[i].findings) << name_of(own.kind);
     if (!own.findings.empty() && incremental.depth != Depth::kFull) {
       kinds.insert(own.kind);
     }

@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <thread>
+#include "agent/base/text.h"
+#include "agent/history/search.h"
+#include "tests/e2e/node.h"
+
+namespace cpuwarden::test {
+namespace {
+
+std::uint64_t interrupts_of(int irq, int cpu) {
+  return std::stoull(
+      guest(fmt::format(R"(awk '$1 == "{}:" {{ print ${} }}' /proc/interrupts)", irq, cpu + 2)));
+}
+
+// The guest is emulated, so this holds counts and names against the kernel's, and no lengths.
+TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
+  const NodeAgent agent("--grace 0 --stalls.threshold 1us");
+  const int cpu = *start("dpdk", 1).begin();
+  kubectl({"annotate", "pod", "dpdk", "cpuwarden.dev/max-stall=1us"});
+  const std::string tasks =
+      "$(dirname " + cgroup_file("dpdk", "app", "cpuset.cpus") + ")/cgroup.procs";
+  guest("setsid sh -c \"echo \\$\\$ >" + tasks + "; exec yes\" >/dev/null 2>&1 &");
+  const int irq = std::stoi(
+      guest("grep -m1 'virtio.*-input$' /proc/interrupts"));  // of the random number device
+  const std::string affinity = fmt::format("/proc/irq/{}/smp_affinity_list", irq);
+  const std::string usual = guest("cat " + affinity);
+  guest(fmt::format("echo {} >{}", cpu, affinity));
+  ASSERT_TRUE(eventually([&] { return agent.metric("cpu_stall_seconds_total") > 0; }, kMaxWait))
+      << agent.log();
+
+  const std::uint64_t before = interrupts_of(irq, cpu);
+  guest(
+      "for i in $(seq 200); do taskset -c 0 dd if=/dev/hwrng of=/dev/null bs=64 count=1 "
+      "status=none; done");
+  const std::uint64_t fired = interrupts_of(irq, cpu) - before;
+  std::this_thread::sleep_for(5s);
+  const Document answer =
+      must(Document::parse(agent.get("/api/v1/stalls?namespace=default&pod=dpdk").body));
+  const std::vector<CulpritTime> culprits = decode_stalls(answer.root()).pods.at(0).culprits;
+  const auto device =
+      std::ranges::find(culprits, irq, [](const CulpritTime& time) { return time.culprit.irq; });
+  ASSERT_NE(device, culprits.end()) << answer["pods"].dump();
+  EXPECT_TRUE(device->culprit.name.starts_with("virtio")) << device->culprit.name;
+  ASSERT_GE(fired, 100U);
+  // Interrupts that fall into one stall count once.
+  EXPECT_GE(device->stalls, fired * 9 / 10);
+  EXPECT_LE(device->stalls, interrupts_of(irq, cpu));
+
+  EXPECT_TRUE(eventually([&] { return agent.metric("findings", {"pod_stalled", "critical"}) == 1; },
+                         kMaxWait));
+  EXPECT_TRUE(has_event("Stalled"));
+  EXPECT_TRUE(mentions(guest_cpuwarden("isolation --stalls.budget 1ms").out, device->culprit.name));
+  guest(fmt::format("echo {} >{}", usual, affinity));
+}
+
+}  // namespace
+}  // namespace cpuwarden::test
