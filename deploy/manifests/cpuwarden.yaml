@@ -99,6 +99,9 @@ rules:
 - apiGroups: [apps]
   resources: [deployments]
   verbs: [list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [deviceclasses, resourceclaims]
+  verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -339,6 +342,7 @@ spec:
         - --ignore-file=/etc/cpuwarden/ignore.yaml
         - --log.level=info
         - --log.format=logfmt
+        - --sources.disable=kueue,volcano,whereabouts
         ports:
         - {name: metrics, containerPort: 10190}
         readinessProbe:

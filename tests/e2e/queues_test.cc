@@ -28,6 +28,10 @@ void install_types(const std::string& group, const std::string& version,
   }
   apply_yaml(yaml);
   kubectl({"wait", "--for=condition=Established", "crd", "--all"});
+  // Discovery lists a group a moment after its types are established.
+  ASSERT_TRUE(eventually([&] {
+    return kubectl({"get", "--raw", "/apis"}).contains(group + "/" + version);
+  }));
 }
 
 void install_kueue(const std::string& version) {
@@ -47,6 +51,13 @@ bool closes(const AgentClient& agent, std::string_view kind) {
 // kubelet.
 class BatchQueues : public InLab {
  protected:
+  void SetUp() override {
+    InLab::SetUp();
+    if (!IsSkipped()) {
+      apply_accounts("neighbours.kueue=true,neighbours.volcano=true,neighbours.whereabouts=true");
+    }
+  }
+
   void TearDown() override {
     if (!IsSkipped()) {
       remove_types();

@@ -85,6 +85,26 @@ cluster:
   podLabels: {}
   podAnnotations: {}
 
+# Other owners of CPUs and keepers of quota; see docs/neighbours.md. One that is off gets no mount
+# and no right. One that is on may be installed later.
+neighbours:
+  # Each mounts a folder read-only, and makes it on a node that lacks it.
+  draCpu: false  # /var/run/cdi
+  nri: false  # /var/lib/nri-resource-policy, whose cache holds every container's environment
+  # Each lets `cluster` list and watch that project's objects.
+  kueue: false
+  volcano: false
+  whereabouts: false
+  # Kubernetes' own ResourceClaims and DeviceClasses, which are listed only if a ResourceQuota may
+  # be charged for them. With this off, such a charge looks like a leak.
+  resourceClaims: true
+  # Koordinator needs no mount and no further right. These are koord-scheduler's settings: true,
+  # false, or auto to go by its quotas.
+  koordinator:
+    runtimeQuota: auto  # enableRuntimeQuota
+    minQuotaScale: auto  # enableMinQuotaScale
+    guaranteeUsage: auto  # the gate ElasticQuotaGuaranteeUsage
+
 # Rules that silence findings, as in an ignore file. A change restarts nothing.
 ignore: []
 

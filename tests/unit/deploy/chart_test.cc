@@ -6,6 +6,7 @@
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/cli/command_line.h"
+#include "agent/sources/cluster/cluster_types.h"
 #include "tests/support/expect.h"
 
 namespace cpuwarden::test {
@@ -75,6 +76,11 @@ class Chart : public testing::Test {
     return std::move(*options);
   }
 
+  [[nodiscard]] Options cluster_options(const Rendered& chart) const {
+    return options_of(
+        chart, chart.object("Deployment")["spec"]["template"]["spec"]["containers"].items().at(0));
+  }
+
   Scratch files;
 };
 
@@ -124,23 +130,48 @@ TEST_F(Chart, EachModeGetsOnlyWhatItNeeds) {
   EXPECT_FALSE(verbs(dry).contains("patch"));
 }
 
-TEST_F(Chart, ANeighbourGetsItsMountOrRightOnlyIfItIsOn) {
-  const Rendered usual;
-  const Paths folders = {"/var/lib/nri-resource-policy", "/var/run/cdi"};
-  EXPECT_TRUE(std::ranges::none_of(
-      folders, [&](const std::string& path) { return host_paths(usual, false).contains(path); }));
-  EXPECT_TRUE(mentions(usual.object("ClusterRole", "cpuwarden-cluster").dump(), "kueue.x-k8s.io"));
+TEST_F(Chart, ANeighbourGetsItsMountOnlyIfItIsOn) {
+  const Paths usual = host_paths(Rendered(), false);
+  for (const auto& [key, folder] :
+       {std::pair{"draCpu", "/var/run/cdi"}, {"nri", "/var/lib/nri-resource-policy"}}) {
+    const Rendered chart(fmt::format("neighbours: {{{}: true}}", key));
+    Paths expected = usual;
+    EXPECT_TRUE(expected.insert(folder).second);
+    EXPECT_EQ(host_paths(chart, false), expected);
+    EXPECT_EQ(host_paths(chart, true), Paths{"/var/lib/cpuwarden"});
+  }
+}
 
-  const Rendered chart(
-      "neighbours: {draCpu: true, nri: true, kueue: false, resourceClaims: false, koordinator: "
-      "{minQuotaScale: false}}");
-  EXPECT_TRUE(std::ranges::includes(host_paths(chart, false), folders));
-  EXPECT_FALSE(chart.object("ClusterRole", "cpuwarden-cluster").dump().contains("kueue"));
-  const Options options = options_of(
-      chart, chart.object("Deployment")["spec"]["template"]["spec"]["containers"].items().at(0));
-  EXPECT_EQ(options.disabled_sources, (std::set{Source::kKueue, Source::kResourceClaims}));
-  EXPECT_TRUE(options.settings.koordinator.min_quota_scale.is(false));
-  EXPECT_FALSE(options.settings.koordinator.runtime_quota.is_known());
+TEST_F(Chart, TheClusterAuditMayReadExactlyTheSourcesThatAreOn) {
+  using enum Source;
+  const std::map<std::string, std::set<Source>> disabled_by_values = {
+      {"", {kKueue, kVolcano, kWhereabouts}},
+      {"neighbours: null", {kKueue, kVolcano, kWhereabouts}},
+      {"neighbours: {kueue: true, resourceClaims: false}",
+       {kResourceClaims, kVolcano, kWhereabouts}},
+      {"neighbours: {kueue: true, volcano: true, whereabouts: true}", {}}};
+  for (const auto& [values, disabled] : disabled_by_values) {
+    const Rendered chart(values);
+    EXPECT_EQ(cluster_options(chart).disabled_sources, disabled) << values;
+    const auto rules = chart.object("ClusterRole", "cpuwarden-cluster")["rules"].items();
+    for (const ClusterType& known : cluster_types()) {
+      const bool is_granted = std::ranges::any_of(rules, [&](Json rule) {
+        return std::ranges::count(texts(rule["apiGroups"]), known.type.group) > 0 &&
+               std::ranges::count(texts(rule["resources"]), known.type.resource) > 0;
+      });
+      EXPECT_NE(is_granted, disabled.contains(known.source)) << known.type.kind << ", " << values;
+    }
+  }
+}
+
+TEST_F(Chart, KoordinatorsSettingsAreUnknownUnlessGiven) {
+  const KoordinatorSettings settings =
+      cluster_options(
+          Rendered("neighbours: {koordinator: {minQuotaScale: false, guaranteeUsage: true}}"))
+          .settings.koordinator;
+  EXPECT_TRUE(settings.min_quota_scale.is(false));
+  EXPECT_TRUE(settings.guarantee_usage.is(true));
+  EXPECT_FALSE(settings.runtime_quota.is_known());
 }
 
 TEST_F(Chart, ValuesBecomeFlagsThatTheAgentTakes) {

@@ -14,6 +14,12 @@
 {{- range concat ($host.folders | default list) ($host.extraFolders | default list) }}
   {{- $_ := set $paths . "DirectoryOrCreate" }}
 {{- end }}
+{{- $neighbours := include "cpuwarden.neighbours" . | fromYaml }}
+{{- range $key, $folder := dict "draCpu" "/var/run/cdi" "nri" "/var/lib/nri-resource-policy" }}
+  {{- if get $neighbours $key }}
+    {{- $_ := set $paths $folder "DirectoryOrCreate" }}
+  {{- end }}
+{{- end }}
 {{- range $host.optionalFiles }}
   {{- $_ := set $paths . "FileOrCreate" }}
 {{- end }}

@@ -13,6 +13,14 @@ rules:
 - apiGroups: [apps]
   resources: [deployments]
   verbs: [list, watch]
+{{- $neighbours := include "cpuwarden.neighbours" . | fromYaml }}
+{{- range $key, $type := include "cpuwarden.neighbourTypes" . | fromYaml }}
+{{- if get $neighbours $key }}
+- apiGroups: [{{ $type.group }}]
+  resources: [{{ join ", " $type.resources }}]
+  verbs: [list, watch]
+{{- end }}
+{{- end }}
 {{- if .Values.kubeRbacProxy.enabled }}
 {{ include "cpuwarden.proxyRules" . }}
 {{- end }}

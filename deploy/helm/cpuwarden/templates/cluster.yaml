@@ -38,6 +38,9 @@ spec:
         args:
         - cluster
         {{- include "cpuwarden.commonArgs" . | nindent 8 }}
+        {{- with include "cpuwarden.neighbourArgs" . | trim }}
+        {{- . | nindent 8 }}
+        {{- end }}
         {{- range $cluster.extraArgs }}
         - {{ . | quote }}
         {{- end }}
