@@ -32,7 +32,7 @@ inhibit_rules:
 
   # The victim's alert names the victim; these name the pod to restart.
   - source_matchers: [alertname =~ CpuwardenCpusetDrift|CpuwardenCoreConflict, severity = critical,
-                      ledger = kubelet_cpu]
+                      ledger =~ kubelet_cpu|dra_cpu|nri|koordinator_cpu]
     target_matchers: [alertname = CpuwardenCoreIntruded]
     equal: [cluster, node]
 
@@ -51,7 +51,7 @@ inhibit_rules:
   # A running kubelet would clear these itself.
   - source_matchers: [alertname = CpuwardenKubeletDown]
     target_matchers: [alertname =~ CpuwardenCoreLeaked|CpuwardenMemoryLeaked|CpuwardenCgroupOrphaned|CpuwardenIpLeaked,
-                      ledger != power_workload]
+                      ledger !~ power_workload|nri|koordinator_cpu]
     equal: [cluster, node]
 
   # Both come from a CPU that went online under a running kubelet.
@@ -65,6 +65,9 @@ inhibit_rules:
     equal: [cluster, node]
   - source_matchers: [alertname = CpuwardenCheckpointInvalid, ledger = kubelet_memory]
     target_matchers: [alertname = CpuwardenAgentBlind, source = kubelet_memory]
+    equal: [cluster, node]
+  - source_matchers: [alertname = CpuwardenCheckpointInvalid, ledger = kubelet_dra]
+    target_matchers: [alertname = CpuwardenAgentBlind, source =~ kubelet_dra|dra_cpu]
     equal: [cluster, node]
 
   - source_matchers: [alertname = CpuwardenCpuQuotaDrift]

@@ -651,6 +651,17 @@ spec:
       keep_firing_for: 10m
       labels:
         severity: warning
+    - alert: CpuwardenQuotaHeldIdle
+      annotations:
+        description: '{{ $labels.object }} reserves quota in {{ $labels.ledger }} and
+          runs nothing, so other jobs may wait for room that is free.'
+        runbook_url: docs/runbooks.md#cpuwardenquotaheldidle
+        summary: A job holds quota, and has no pods.
+      expr: id:cpuwarden_finding_info:max{kind="quota_held_idle", severity="warning"}
+      for: 5m
+      keep_firing_for: 20m
+      labels:
+        severity: warning
     - alert: CpuwardenQuotaRuntimeStale
       annotations:
         description: The published {{ $labels.resource }} runtime of {{ $labels.object
@@ -692,6 +703,19 @@ spec:
         summary: An autoscaler feeds on a rollout.
       expr: id:cpuwarden_finding_info:max{kind="hpa_runaway", severity="warning"}
       for: 2m
+      keep_firing_for: 10m
+      labels:
+        severity: warning
+    - alert: CpuwardenPoolAddressesLeaked
+      annotations:
+        description: 'Leaked addresses in {{ $labels.object }}: {{ $value }}. New pods
+          fail once its range is full.'
+        runbook_url: docs/runbooks.md#cpuwardenpooladdressesleaked
+        summary: A Whereabouts pool holds addresses for pods that are gone.
+      expr: |
+        count by (job, kind, ledger, object) (
+          id:cpuwarden_finding_info:max{kind="ip_leaked", severity="warning"})
+      for: 15m
       keep_firing_for: 10m
       labels:
         severity: warning

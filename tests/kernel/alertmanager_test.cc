@@ -76,6 +76,11 @@ const std::vector<Inhibition> kInhibitions = {
      "AgentBlind source=pods node=a"},
     {"KubeletDown node=a", "CoreLeaked ledger=kubelet_cpu node=a",
      "CoreLeaked ledger=power_workload node=a"},
+    {"KubeletDown node=a", "CoreLeaked ledger=dra_cpu node=a", "CoreLeaked ledger=nri node=a"},
+    {"CpusetDrift severity=critical ledger=nri node=a", "CoreIntruded node=a",
+     "CoreIntruded node=b"},
+    {"CheckpointInvalid ledger=kubelet_dra node=a", "AgentBlind source=dra_cpu node=a",
+     "AgentBlind source=nri node=a"},
     {"CpuQuotaDrift node=a pod=p", "PinnedThrottled node=a pod=p", "PinnedThrottled node=a pod=q"},
     {"QuotaRuntimeStale object=x", "QuotaOverused object=x", "QuotaOverused object=y"},
 };

@@ -45,6 +45,86 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardenquotaundercounted
       - {eval_time: 32m, alertname: CpuwardenQuotaUndercounted}
 
+  - name: quota_held_idle, in either ledger
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="x", kind="quota_held_idle", severity="warning", id="1", ledger="kueue", namespace="team", object="Workload/team/train"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="y", kind="quota_held_idle", severity="warning", id="1", ledger="kueue", namespace="team", object="Workload/team/train"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="x", kind="quota_held_idle", severity="warning", id="2", ledger="volcano", namespace="team", object="PodGroup/team/sim"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 4m, alertname: CpuwardenQuotaHeldIdle}
+      - eval_time: 5m
+        alertname: CpuwardenQuotaHeldIdle
+        exp_alerts: &idle
+          - exp_labels: {job: cpuwarden-cluster, kind: quota_held_idle, severity: warning, id: "1", ledger: kueue, namespace: team, object: Workload/team/train}
+            exp_annotations:
+              summary: A job holds quota, and has no pods.
+              description: >-
+                Workload/team/train reserves quota in kueue and runs nothing, so other jobs may
+                wait for room that is free.
+              runbook_url: docs/runbooks.md#cpuwardenquotaheldidle
+          - exp_labels: {job: cpuwarden-cluster, kind: quota_held_idle, severity: warning, id: "2", ledger: volcano, namespace: team, object: PodGroup/team/sim}
+            exp_annotations:
+              summary: A job holds quota, and has no pods.
+              description: >-
+                PodGroup/team/sim reserves quota in volcano and runs nothing, so other jobs may
+                wait for room that is free.
+              runbook_url: docs/runbooks.md#cpuwardenquotaheldidle
+      # A restarted replica would have found them again by now.
+      - {eval_time: 38m, alertname: CpuwardenQuotaHeldIdle, exp_alerts: *idle}
+      - {eval_time: 42m, alertname: CpuwardenQuotaHeldIdle}
+
+  - name: ip_leaked, once a pool
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="x", kind="ip_leaked", severity="warning", id="1", ledger="whereabouts", namespace="ran", pod="du-0", object="IPPool/kube-system/data"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="y", kind="ip_leaked", severity="warning", id="1", ledger="whereabouts", namespace="ran", pod="du-0", object="IPPool/kube-system/data"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="x", kind="ip_leaked", severity="warning", id="2", ledger="whereabouts", namespace="core", pod="upf-0", object="IPPool/kube-system/data"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 14m, alertname: CpuwardenPoolAddressesLeaked}
+      - eval_time: 15m
+        alertname: CpuwardenPoolAddressesLeaked
+        exp_alerts:
+          - exp_labels: {job: cpuwarden-cluster, kind: ip_leaked, severity: warning, ledger: whereabouts, object: IPPool/kube-system/data}
+            exp_annotations:
+              summary: A Whereabouts pool holds addresses for pods that are gone.
+              description: >-
+                Leaked addresses in IPPool/kube-system/data: 2. New pods fail once its range is full.
+              runbook_url: docs/runbooks.md#cpuwardenpooladdressesleaked
+      - {eval_time: 32m, alertname: CpuwardenPoolAddressesLeaked}
+
+  - name: a queue of Kueue or Volcano is in no namespace
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="x", kind="quota_leaked", severity="warning", id="1", ledger="kueue", object="ClusterQueue/main", resource="cpu"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden-cluster", instance="x", kind="quota_leaked", severity="warning", id="2", ledger="volcano", object="Queue/batch", resource="cpu"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - eval_time: 15m
+        alertname: CpuwardenQuotaLeaked
+        exp_alerts:
+          - exp_labels: {job: cpuwarden-cluster, kind: quota_leaked, severity: warning, id: "1", ledger: kueue, object: ClusterQueue/main, resource: cpu}
+            exp_annotations:
+              summary: A quota is charged for pods that are gone.
+              description: >-
+                ClusterQueue/main shows more cpu in use than its pods add up to, so pods may be
+                refused room that is free.
+              runbook_url: docs/runbooks.md#cpuwardenquotaleaked
+          - exp_labels: {job: cpuwarden-cluster, kind: quota_leaked, severity: warning, id: "2", ledger: volcano, object: Queue/batch, resource: cpu}
+            exp_annotations:
+              summary: A quota is charged for pods that are gone.
+              description: >-
+                Queue/batch shows more cpu in use than its pods add up to, so pods may be
+                refused room that is free.
+              runbook_url: docs/runbooks.md#cpuwardenquotaleaked
+
   - name: quota_runtime_stale
     interval: 1m
     input_series:

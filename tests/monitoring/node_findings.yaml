@@ -115,6 +115,35 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardencoreleaked
       - {eval_time: 27m, alertname: CpuwardenCoreLeaked}
 
+  - name: core_leaked in the ledger of another owner
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="core_leaked", severity="warning", id="1", ledger="dra_cpu", cpus="2-3"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="core_leaked", severity="warning", id="2", ledger="nri", cpus="2-3"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="core_leaked", severity="warning", id="3", ledger="koordinator_cpu", cpus="2-3"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: CpuwardenCoreLeaked
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: core_leaked, severity: warning, id: "1", ledger: dra_cpu}
+            exp_annotations:
+              summary: CPUs are held for a pod that is gone.
+              description: CPUs 2-3 on a are still held in dra_cpu, and have no live owner.
+              runbook_url: docs/runbooks.md#cpuwardencoreleaked
+          - exp_labels: {job: cpuwarden, node: a, kind: core_leaked, severity: warning, id: "2", ledger: nri}
+            exp_annotations:
+              summary: CPUs are held for a pod that is gone.
+              description: CPUs 2-3 on a are still held in nri, and have no live owner.
+              runbook_url: docs/runbooks.md#cpuwardencoreleaked
+          - exp_labels: {job: cpuwarden, node: a, kind: core_leaked, severity: warning, id: "3", ledger: koordinator_cpu}
+            exp_annotations:
+              summary: CPUs are held for a pod that is gone.
+              description: CPUs 2-3 on a are still held in koordinator_cpu, and have no live owner.
+              runbook_url: docs/runbooks.md#cpuwardencoreleaked
+
   - name: core_stranded, warning
     interval: 1m
     input_series:

@@ -2,7 +2,7 @@
 # names a replica. Needs Prometheus 2.42. Load this file only where that command runs.
 groups:
   # keep_firing_for spans a restart of every replica: a new one waits up to six minutes before it
-  # reports a finding again.
+  # reports a finding again. For quota_held_idle it waits 15, and that alert spans them.
   - name: cpuwarden-cluster-findings
     rules:
       # A blind replica keeps its old findings, so it is not heard while another can see.
@@ -39,6 +39,19 @@ groups:
             {{ $labels.object }} shows less {{ $labels.resource }} in use than its pods add up to,
             so pods may be let in past it.
           runbook_url: docs/runbooks.md#cpuwardenquotaundercounted
+
+      # The finding has waited for 15 minutes already.
+      - alert: CpuwardenQuotaHeldIdle
+        expr: id:cpuwarden_finding_info:max{kind="quota_held_idle", severity="warning"}
+        for: 5m
+        keep_firing_for: 20m
+        labels: {severity: warning}
+        annotations:
+          summary: A job holds quota, and has no pods.
+          description: >-
+            {{ $labels.object }} reserves quota in {{ $labels.ledger }} and runs nothing, so other
+            jobs may wait for room that is free.
+          runbook_url: docs/runbooks.md#cpuwardenquotaheldidle
 
       - alert: CpuwardenQuotaRuntimeStale
         expr: id:cpuwarden_finding_info:max{kind="quota_runtime_stale", severity="warning"}
@@ -85,6 +98,21 @@ groups:
             {{ $labels.object }} keeps raising its Deployment to the rollout's surge, with no metric
             above target.
           runbook_url: docs/runbooks.md#cpuwardenhparunaway
+
+      # These come by the dozen, so they get one alert a pool.
+      - alert: CpuwardenPoolAddressesLeaked
+        expr: |
+          count by (job, kind, ledger, object) (
+            id:cpuwarden_finding_info:max{kind="ip_leaked", severity="warning"})
+        for: 15m
+        keep_firing_for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A Whereabouts pool holds addresses for pods that are gone.
+          description: >-
+            Leaked addresses in {{ $labels.object }}: {{ $value }}. New pods fail once its range is
+            full.
+          runbook_url: docs/runbooks.md#cpuwardenpooladdressesleaked
 
       # cpuwarden_finding_info stops at 200. What it leaves out must not go unheard.
       - alert: CpuwardenClusterFindingsUnlisted
