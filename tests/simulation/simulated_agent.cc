@@ -83,8 +83,9 @@ void SimulatedAgent::cgroup_changed(const std::string& pod_uid) {
   wake();
 }
 
-// These are lost without a trace.
+// These get lost. The agent then sees the new file when something else wakes it.
 void SimulatedAgent::checkpoint_changed() {
+  has_new_checkpoint_ = flaw_ != Flaw::kWritesOnAnOldCheckpoint;
   if (!world_.random.one_in(5)) {
     checkpoint_event_ = true;
     wake();
@@ -114,6 +115,7 @@ void SimulatedAgent::step() {
     reactor_.start_audit(world_.clocks());
   } else {
     wake_at_ = Instant::max();
+    checkpoint_event_ = std::exchange(has_new_checkpoint_, false) || checkpoint_event_;
     reactor_.handle_events(world_.clocks(), std::exchange(checkpoint_event_, false));
   }
 }

@@ -53,6 +53,7 @@ class SimulatedAgent : public Listener, private NodeInput {
   std::set<std::string> hints_;
   bool lost_events_ = false;
   bool checkpoint_event_ = false;
+  bool has_new_checkpoint_ = false;
 };
 
 }  // namespace cpuwarden::test

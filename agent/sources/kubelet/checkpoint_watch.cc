@@ -17,9 +17,9 @@ bool CheckpointWatch::renew() {
   return inotify_add_watch(fd(), folder_.c_str(), IN_MOVED_TO | IN_CLOSE_WRITE | IN_DELETE) >= 0;
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it empties the kernel's queue
 bool CheckpointWatch::take_change() {
-  bool changed = false;
+  const FileInfo checkpoint = file_info(folder_ + "/cpu_manager_state").value_or(FileInfo{});
+  bool changed = std::exchange(cpu_checkpoint_, checkpoint) != checkpoint;
   std::array<char, 4096> buffer{};
   for (ssize_t size = 0; (size = read(fd(), buffer.data(), buffer.size())) > 0;) {
     for (ssize_t at = 0; at < size;) {

@@ -15,12 +15,13 @@ class CheckpointWatch {
   // False if the folder can't be watched now. Call it regularly: the folder may come later.
   bool renew();
   [[nodiscard]] int fd() const { return inotify_.get(); }
-  // Empties the queue.
+  // Empties the queue. It also looks at the CPU checkpoint itself, in case the watch was lost.
   bool take_change();
 
  private:
   std::string folder_;
   UniqueFd inotify_;
+  FileInfo cpu_checkpoint_;
 };
 
 }  // namespace cpuwarden

@@ -51,7 +51,10 @@ struct RecordingAuditor {
       AuditResult result = worker.run(std::move(*next));
       depth = result.job.snapshot.depth;
       has_all_pods = result.job.snapshot.has_all_pods;
-      checks = result.checks;
+      checks.resize(result.checks.size());
+      for (std::size_t i = 0; i < checks.size(); ++i) {
+        checks[i] = result.checks[i].is_deferred ? checks[i] : result.checks[i];
+      }
       reactor.finish_audit(std::move(result), now);
       while (reactor.is_reading()) {
         reactor.continue_audit(now);
@@ -78,7 +81,7 @@ struct RecordingAuditor {
   Reactor reactor;
   Depth depth = Depth::kFull;
   bool has_all_pods = true;
-  std::vector<CheckResult> checks;
+  std::vector<CheckResult> checks;  // a deferred one keeps its last result
 };
 
 // A node whose pods come and go, many of them with a fault.
@@ -180,7 +183,7 @@ void expect_same_results(const RecordingAuditor& incremental, const RecordingAud
                          std::set<Kind>& kinds) {
   for (std::size_t i = 0; i < full.checks.size(); ++i) {
     const CheckResult& own = incremental.checks.at(i);
-    EXPECT_TRUE(own.is_deferred || own.findings == full.checks[i].findings) << name_of(own.kind);
+    EXPECT_TRUE(own.findings == full.checks[i].findings) << name_of(own.kind);
     if (!own.findings.empty() && incremental.depth != Depth::kFull) {
       kinds.insert(own.kind);
     }
@@ -199,8 +202,12 @@ TEST(IncrementalAudit, AlwaysAgreesWithAFullOne) {
     RecordingAuditor full(options);
     Now now = read_clocks();
     for (int step = 0; step < 80 && !HasFailure(); ++step) {
-      if (step > 0 && step % 4 != 0) {
-        incremental.reactor.handle_events(now, node.change());
+      if (step % 4 != 0) {
+        const bool wrote_checkpoint = node.change();
+        incremental.reactor.handle_events(now, wrote_checkpoint);
+        if (wrote_checkpoint) {  // so that both count an admission from the same moment
+          full.reactor.handle_events(now, true);
+        }
       }
       const Duration wait = step > 0 ? incremental.reactor.next_audit() - now.monotonic : 0s;
       now = {now.monotonic + wait, now.wall + wait};
