@@ -220,14 +220,19 @@ spec:
         - {name: kubelet-conf-d-81db50, mountPath: "/host/etc/kubernetes/kubelet.conf.d", readOnly: true}
         - {name: sysconfig-f6a305, mountPath: "/host/etc/sysconfig", readOnly: true}
         - {name: system-822eaa, mountPath: "/host/etc/systemd/system", readOnly: true}
+        - {name: status-e7a7e1, mountPath: "/host/proc/1/status", readOnly: true}
         - {name: cgroups-e774e6, mountPath: "/host/proc/cgroups", readOnly: true}
+        - {name: cmdline-e8ef96, mountPath: "/host/proc/cmdline", readOnly: true}
         - {name: cpuinfo-cfd086, mountPath: "/host/proc/cpuinfo", readOnly: true}
         - {name: interrupts-9174d3, mountPath: "/host/proc/interrupts", readOnly: true}
+        - {name: irq-2d7eec, mountPath: "/host/proc/irq", readOnly: true}
         - {name: stat-9c9e03, mountPath: "/host/proc/stat", readOnly: true}
         - {name: boot-id-1c3cdf, mountPath: "/host/proc/sys/kernel/random/boot_id", readOnly: true}
         - {name: sched-rt-runtime-us-d2394b, mountPath: "/host/proc/sys/kernel/sched_rt_runtime_us", readOnly: true}
         - {name: uptime-4e96d4, mountPath: "/host/proc/uptime", readOnly: true}
-        - {name: system-a11ee2, mountPath: "/host/sys/devices/system", readOnly: true}
+        - {name: bus-ee6558, mountPath: "/host/sys/bus", readOnly: true}
+        - {name: net-c68c08, mountPath: "/host/sys/class/net", readOnly: true}
+        - {name: devices-99e9f3, mountPath: "/host/sys/devices", readOnly: true}
         - {name: system-b656e1, mountPath: "/host/usr/lib/systemd/system", readOnly: true}
         - {name: cni-50b654, mountPath: "/host/var/lib/cni", readOnly: true}
         - {name: containers-dac0fb, mountPath: "/host/var/log/containers", readOnly: true}
@@ -260,12 +265,18 @@ spec:
         hostPath: {path: "/etc/sysconfig", type: DirectoryOrCreate}
       - name: system-822eaa
         hostPath: {path: "/etc/systemd/system", type: DirectoryOrCreate}
+      - name: status-e7a7e1
+        hostPath: {path: "/proc/1/status", type: File}
       - name: cgroups-e774e6
         hostPath: {path: "/proc/cgroups", type: File}
+      - name: cmdline-e8ef96
+        hostPath: {path: "/proc/cmdline", type: File}
       - name: cpuinfo-cfd086
         hostPath: {path: "/proc/cpuinfo", type: File}
       - name: interrupts-9174d3
         hostPath: {path: "/proc/interrupts", type: File}
+      - name: irq-2d7eec
+        hostPath: {path: "/proc/irq", type: Directory}
       - name: stat-9c9e03
         hostPath: {path: "/proc/stat", type: File}
       - name: boot-id-1c3cdf
@@ -274,8 +285,12 @@ spec:
         hostPath: {path: "/proc/sys/kernel/sched_rt_runtime_us", type: File}
       - name: uptime-4e96d4
         hostPath: {path: "/proc/uptime", type: File}
-      - name: system-a11ee2
-        hostPath: {path: "/sys/devices/system", type: Directory}
+      - name: bus-ee6558
+        hostPath: {path: "/sys/bus", type: Directory}
+      - name: net-c68c08
+        hostPath: {path: "/sys/class/net", type: Directory}
+      - name: devices-99e9f3
+        hostPath: {path: "/sys/devices", type: Directory}
       - name: system-b656e1
         hostPath: {path: "/usr/lib/systemd/system", type: DirectoryOrCreate}
       - name: cni-50b654

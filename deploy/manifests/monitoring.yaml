@@ -231,6 +231,54 @@ spec:
       labels:
         cpus: ""
         severity: warning
+    - alert: CpuwardenPodOverStallBudget
+      annotations:
+        description: 'Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod
+          }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} was stalled on CPUs {{
+          $labels.cpus }}. The cause was: {{ $labels.resource }}.'
+        runbook_url: docs/runbooks.md#cpuwardenpodoverstallbudget
+        summary: A pinned pod was stalled for longer than its budget.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="pod_stalled", severity="critical"}))
+      for: 1m
+      keep_firing_for: 5m
+      labels:
+        container: ""
+        cpus: ""
+        resource: ""
+        severity: critical
+    - alert: CpuwardenPodStalled
+      annotations:
+        description: 'Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod
+          }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} loses over 5% of CPUs
+          {{ $labels.cpus }}. The cause is: {{ $labels.resource }}.'
+        runbook_url: docs/runbooks.md#cpuwardenpodstalled
+        summary: One culprit keeps stalling a pinned pod.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="pod_stalled", severity="warning"}))
+      for: 5m
+      keep_firing_for: 5m
+      labels:
+        container: ""
+        cpus: ""
+        resource: ""
+        severity: warning
+    - alert: CpuwardenIsolationGap
+      annotations:
+        description: The setting {{ $labels.resource }} of {{ $labels.node }} does not
+          spare CPUs {{ $labels.cpus }}.
+        runbook_url: docs/runbooks.md#cpuwardenisolationgap
+        summary: A host setting lets work onto CPUs that are meant to be isolated.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="isolation_gap", severity="warning"}))
+      for: 15m
+      keep_firing_for: 5m
+      labels:
+        cpus: ""
+        severity: warning
     - alert: CpuwardenIrqOnExclusive
       annotations:
         description: Device interrupts fire on CPUs {{ $labels.cpus }} of {{ $labels.node

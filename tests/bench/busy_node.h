@@ -13,6 +13,8 @@ namespace cpuwarden::test {
 inline constexpr int kFullNode = 110;  // the kubelet's default limit of pods
 // Audits follow one another closely after a start.
 inline constexpr Duration kTimeToSettle = 4s;
+// One more full audit comes a grace after the start, when the advice on isolation opens.
+inline constexpr Duration kTimeToRest = 35s;
 
 // A benchmark's main(), which fails if a must was missed. Staged files go to memory, as sysfs is.
 int run_benchmark(const std::function<void()>& measure);

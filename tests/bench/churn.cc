@@ -52,7 +52,7 @@ void measure() {
   NodeApi api(kFullNode);
   const Agent agent(node.flags_without_specs() + api.flags());
   const NodeExporter exporter;
-  std::this_thread::sleep_for(kTimeToSettle);
+  std::this_thread::sleep_for(kTimeToRest);
   fmt::print("CPU time in {}; {} pods, one replaced every {}\n", format_duration(kScrapeInterval),
              kFullNode, format_duration(kReplacementInterval));
   const auto compare = [&](std::string_view what) {

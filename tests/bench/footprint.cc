@@ -32,7 +32,7 @@ void measure() {
   Scraped ours(agent);
   Scraped without_api(offline);
   Scraped theirs(exporter);
-  std::this_thread::sleep_for(kTimeToSettle);
+  std::this_thread::sleep_for(kTimeToRest);
   scrape_in_turn({&ours, &without_api, &theirs}, kCycleOfScrapes);
   node.confirm_watched_by(agent);
   node.confirm_watched_by(offline);

@@ -72,6 +72,25 @@ TEST_F(SmallDisk, NothingIsWrittenWhileItIsFullAndAllOnceThereIsRoom) {
   expect_revert_to_restore_all();
 }
 
+TEST_F(SmallDisk, TheHistoryWaitsInMemoryWhileItIsFull) {
+  fill();
+  node.pin("dpdk", {2});
+  const Arguments flags = node.flags() + Arguments{"--bpf", "off"};
+  {
+    Agent running(flags);
+    EXPECT_TRUE(eventually([&] { return running.metric("history_ok") == 0; }));
+    EXPECT_TRUE(mentions(running.get("/api/v1/history").body, "holds CPU 2"));
+    node.remove("state/filler");
+    EXPECT_TRUE(eventually([&] { return running.metric("history_ok") == 1; }));
+    running.signal(SIGKILL);
+    running.wait();
+  }
+  node.release("dpdk");
+  const std::string history = Agent(flags).get("/api/v1/history").body;
+  EXPECT_TRUE(mentions(history, "holds CPU 2"));
+  EXPECT_TRUE(mentions(history, R"("damaged":0)"));
+}
+
 TEST_F(SmallDisk, RevertWorksAfterItFilledUpInTheMiddleOfALine) {
   start();
   correct("first", {1});

@@ -367,6 +367,66 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardencpuquotadrift
       - {eval_time: 27m, alertname: CpuwardenCpuQuotaDrift}
 
+  - name: pod_stalled, critical
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="pod_stalled", severity="critical", id="1", cpus="2-3", namespace="ran", pod="du-0", container="l1", resource="irq"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="b", kind="pod_stalled", severity="info", id="2", cpus="2-3"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 0m, alertname: CpuwardenPodOverStallBudget}
+      - eval_time: 1m
+        alertname: CpuwardenPodOverStallBudget
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: pod_stalled, severity: critical, id: "1", namespace: ran, pod: du-0}
+            exp_annotations:
+              summary: A pinned pod was stalled for longer than its budget.
+              description: >-
+                Pod ran/du-0 on a was stalled on CPUs 2-3. The cause was: irq.
+              runbook_url: docs/runbooks.md#cpuwardenpodoverstallbudget
+      - {eval_time: 27m, alertname: CpuwardenPodOverStallBudget}
+
+  - name: pod_stalled, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="pod_stalled", severity="warning", id="1", cpus="2-3", namespace="ran", pod="du-0", container="l1", resource="irq"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="b", kind="pod_stalled", severity="info", id="2", cpus="2-3"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 4m, alertname: CpuwardenPodStalled}
+      - eval_time: 5m
+        alertname: CpuwardenPodStalled
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: pod_stalled, severity: warning, id: "1", namespace: ran, pod: du-0}
+            exp_annotations:
+              summary: One culprit keeps stalling a pinned pod.
+              description: >-
+                Pod ran/du-0 on a loses over 5% of CPUs 2-3. The cause is: irq.
+              runbook_url: docs/runbooks.md#cpuwardenpodstalled
+      - {eval_time: 27m, alertname: CpuwardenPodStalled}
+
+  - name: isolation_gap, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="isolation_gap", severity="warning", id="1", cpus="2-3", resource="workqueue"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="b", kind="isolation_gap", severity="info", id="2", cpus="2-3"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 14m, alertname: CpuwardenIsolationGap}
+      - eval_time: 15m
+        alertname: CpuwardenIsolationGap
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: isolation_gap, severity: warning, id: "1", resource: workqueue}
+            exp_annotations:
+              summary: A host setting lets work onto CPUs that are meant to be isolated.
+              description: >-
+                The setting workqueue of a does not spare CPUs 2-3.
+              runbook_url: docs/runbooks.md#cpuwardenisolationgap
+      - {eval_time: 27m, alertname: CpuwardenIsolationGap}
+
   - name: pinned_throttled, warning
     interval: 1m
     input_series:

@@ -37,7 +37,12 @@ SourceStatus status_of(const KubeletSettings& settings) {
 }  // namespace
 
 void KubeletReader::read(Snapshot& snapshot) {
+  const WallTime started = snapshot.kubelet_process.started;
   read_process(snapshot);
+  if (snapshot.depth != Depth::kFull && snapshot.kubelet_process.started == started &&
+      is_unchanged(stamps_)) {
+    return;
+  }
   const Status read = read_configs(snapshot);
   snapshot.sources[Source::kKubeletConfig] = read ? status_of(snapshot.kubelet_config.settings)
                                                   : SourceStatus::error(read.error().message);
@@ -87,6 +92,7 @@ Result<SavedSettings> KubeletReader::read_settings(const Snapshot& snapshot) {
   }
   HostFiles files(options_.paths);
   const auto now = read_kubelet_settings(files, options_.kubelet);
+  stamps_ = files.stamps();
   const auto running =
       now && snapshot.sources.ok(Source::kKubeletProcess)
           ? settings_at_start(snapshot.kubelet_process.started, *now, files.last_change())
@@ -124,6 +130,7 @@ Result<KubeletSettings> KubeletReader::settings_at_start(WallTime started,
     is_saved_ =
         make_folders(options_.state_folder) && replace_file(path, format_saved_settings(current));
   }
+  stamps_[path] = file_info(path).value_or(FileInfo{});
   return settings;
 }
 

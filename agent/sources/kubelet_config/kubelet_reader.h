@@ -5,6 +5,7 @@
 #include "agent/node/state/snapshot.h"
 #include "agent/sources/common/source_options.h"
 #include "agent/sources/kubelet_config/saved_settings.h"
+#include "agent/sources/systemd/host_files.h"
 
 namespace cpuwarden {
 
@@ -27,6 +28,7 @@ class KubeletReader {
   const SourceOptions& options_;
   SavedSettings remembered_;
   bool is_saved_ = false;
+  FileStamps stamps_;
 };
 
 }  // namespace cpuwarden

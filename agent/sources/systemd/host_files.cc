@@ -26,6 +26,12 @@ std::string parent_of(const std::string& path) { return path.substr(0, path.rfin
 
 }  // namespace
 
+bool is_unchanged(const FileStamps& stamps) {
+  return std::ranges::all_of(stamps, [](const auto& stamp) {
+    return file_info(stamp.first).value_or(FileInfo{}) == stamp.second;
+  });
+}
+
 HostFiles::HostFiles(HostPaths paths, std::optional<WallTime> as_of)
     : paths_(std::move(paths)), as_of_(as_of) {
   struct statfs sysfs{};
@@ -84,6 +90,17 @@ Result<std::string> HostFiles::resolve(const std::string& path) const {
 }
 
 Result<std::string> HostFiles::locate(const std::string& path) const {
+  auto local_path = choose_local_path(path);
+  for (const std::string& stamped :
+       {paths_.rootfs + path, local_path.value_or(paths_.rootfs + path)}) {
+    if (!stamps_.contains(stamped)) {
+      stamps_[stamped] = file_info(stamped).value_or(FileInfo{});
+    }
+  }
+  return local_path;
+}
+
+Result<std::string> HostFiles::choose_local_path(const std::string& path) const {
   if (std::ranges::any_of(local_, [&](const std::string& own) { return is_within(path, own); })) {
     return path;
   }

@@ -23,6 +23,11 @@ agent:
     shared: ""
     reserved: ""
     annotationNamespaces: []
+  stalls:
+    enabled: true  # needs BPF
+    threshold: ""  # a stall this long gets a record of its own; 100us if empty
+    budget: ""  # the longest stall that a pinned pod tolerates, unless it has cpuwarden.dev/max-stall
+  historySize: ""  # in the host's state folder; 32Mi if empty
   events: true
   extraArgs: []
   # Names a task that has held its CPU since before the agent started. It also shows the agent
@@ -68,7 +73,7 @@ host:
   # Each of these must exist.
   existingFolders: []
   files: []
-  # Open findings, the running kubelet's settings and the journal of EPP writes.
+  # Open findings, the history, the running kubelet's settings and the journal of EPP writes.
   state: /var/lib/cpuwarden
 
 cluster:

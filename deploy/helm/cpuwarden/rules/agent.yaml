@@ -173,6 +173,49 @@ groups:
             {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}.
           runbook_url: docs/runbooks.md#cpuwardencoreintruded
 
+      - alert: CpuwardenPodOverStallBudget
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="pod_stalled", severity="critical"}))
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: critical, cpus: "", resource: "", container: ""}
+        annotations:
+          summary: A pinned pod was stalled for longer than its budget.
+          description: >-
+            Pod
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            on {{ $labels.node }} was stalled on CPUs {{ $labels.cpus }}. The cause was: {{ $labels.resource }}.
+          runbook_url: docs/runbooks.md#cpuwardenpodoverstallbudget
+
+      - alert: CpuwardenPodStalled
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="pod_stalled", severity="warning"}))
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: warning, cpus: "", resource: "", container: ""}
+        annotations:
+          summary: One culprit keeps stalling a pinned pod.
+          description: >-
+            Pod
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            on {{ $labels.node }} loses over 5% of CPUs {{ $labels.cpus }}. The cause is: {{ $labels.resource }}.
+          runbook_url: docs/runbooks.md#cpuwardenpodstalled
+
+      - alert: CpuwardenIsolationGap
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="isolation_gap", severity="warning"}))
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: warning, cpus: ""}
+        annotations:
+          summary: A host setting lets work onto CPUs that are meant to be isolated.
+          description: >-
+            The setting {{ $labels.resource }} of {{ $labels.node }} does not spare CPUs {{ $labels.cpus }}.
+          runbook_url: docs/runbooks.md#cpuwardenisolationgap
+
       - alert: CpuwardenIrqOnExclusive
         expr: |
           topk by (node, id) (1, timestamp(

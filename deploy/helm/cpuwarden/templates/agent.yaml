@@ -5,10 +5,13 @@
 {{- $writesEpp := include "cpuwarden.writes" (list . "epp") }}
 {{- $version := .Capabilities.KubeVersion.Version }}
 
-{{- /* The parent of cpu and node, because a kernel without NUMA has no folder for nodes. */}}
-{{- $paths := dict "/sys/devices/system" "Directory" }}
+{{- /* The links in /sys/bus and /sys/class/net lead into /sys/devices. */}}
+{{- $paths := dict }}
+{{- range list "/sys/bus" "/sys/class/net" "/sys/devices" "/proc/irq" }}
+  {{- $_ := set $paths . "Directory" }}
+{{- end }}
 {{- /* Single files of /proc: the whole of it leads into other pods through /proc/PID/root. */}}
-{{- range list "cgroups" "cpuinfo" "interrupts" "stat" "uptime" "sys/kernel/random/boot_id" "sys/kernel/sched_rt_runtime_us" }}
+{{- range list "1/status" "cgroups" "cmdline" "cpuinfo" "interrupts" "stat" "uptime" "sys/kernel/random/boot_id" "sys/kernel/sched_rt_runtime_us" }}
   {{- $_ := set $paths (print "/proc/" .) "File" }}
 {{- end }}
 {{- range concat ($host.folders | default list) ($host.extraFolders | default list) }}
@@ -74,7 +77,7 @@ spec:
           runAsUser: 0
           {{- include "cpuwarden.confined" list | nindent 10 }}
         volumeMounts:
-        {{- range list "/sys/devices/system" "/proc/sys/kernel/random/boot_id" }}
+        {{- range list "/sys/devices" "/proc/sys/kernel/random/boot_id" }}
         - {name: {{ get $volumes . }}, mountPath: /host{{ . }}, readOnly: true}
         {{- end }}
         - {name: cpufreq, mountPath: /host/sys/devices/system/cpu/cpufreq}
@@ -88,6 +91,16 @@ spec:
         {{- include "cpuwarden.commonArgs" . | nindent 8 }}
         - --bpf={{ ternary "off" "auto" (eq $agent.mode "files") }}
         - --events={{ if $agent.events }}on{{ else }}off{{ end }}
+        {{- /* After `helm upgrade --reuse-values` these are missing. */}}
+        {{- $stalls := $agent.stalls | default dict }}
+        {{- if eq (toString $stalls.enabled) "false" }}
+        - --stalls=off
+        {{- end }}
+        {{- range $flag, $value := dict "stalls.threshold" $stalls.threshold "stalls.budget" $stalls.budget "history.size" $agent.historySize }}
+        {{- with $value }}
+        - --{{ $flag }}={{ . }}
+        {{- end }}
+        {{- end }}
         {{- range $pool := list "exclusive" "shared" "reserved" }}
         {{- with get $agent.epp $pool }}
         - --epp.{{ $pool }}={{ . }}
