@@ -57,6 +57,10 @@ Prerequisite epp_write(const AgentOptions& options, const Snapshot& snapshot) {
                         "systemd, without ProtectKernelTunables."
                       : "Run as root, who owns the file, and check SELinux or AppArmor."};
   }
+  if (has_dynamic_epp(options.paths)) {
+    return {"epp_write", kFailed, "amd-pstate's dynamic EPP is on, and refuses every write",
+            "Write disabled to /sys/devices/system/cpu/amd_pstate/dynamic_epp."};
+  }
   CpuSet fixed;
   for (const int cpu : snapshot.topology.online) {
     if (read_governor(options.paths, cpu) == "performance") {

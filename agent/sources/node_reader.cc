@@ -126,6 +126,11 @@ NodeChanges NodeReader::read_changes(const CgroupEvents& events, Snapshot& snaps
   }
   changes.is_node_wide =
       objects_.read(snapshot, changes.pods) || snapshot.sources[Source::kCgroups].state != before;
+  // No event tells of a write to an NRI policy's cache, but it comes before the container's cgroup.
+  if (!changes.pods.empty() && !changes.is_node_wide && snapshot.sources.ok(Source::kNri)) {
+    read_ledgers(snapshot);
+    changes.is_node_wide = have_nri_grants_changed(snapshot);
+  }
   return changes;
 }
 

@@ -14,7 +14,7 @@ namespace cpuwarden {
 
 struct NodeChanges {
   std::set<std::string> pods;  // by UID
-  bool is_node_wide = false;   // a source's state, or an object that is no pod
+  bool is_node_wide = false;   // a source's state, an object that is no pod, or an NRI grant
 };
 
 // Reads the node's files and API objects into a Snapshot, and records each source's state.

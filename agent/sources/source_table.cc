@@ -56,7 +56,8 @@ const std::vector<SourceModule>& source_table() {
 SourceReader make_stage_reader(Stage stage, const SourceOptions& options) {
   std::vector<SourceReader> readers;
   for (const SourceModule& module : source_table()) {
-    if (module.stage == stage && module.make_reader != nullptr) {
+    const bool is_due = module.stage == stage || (stage == Stage::kPods && module.reads_each_pod);
+    if (is_due && module.make_reader != nullptr) {
       readers.push_back(module.make_reader(options));
     }
   }

@@ -29,9 +29,8 @@ void install_types(const std::string& group, const std::string& version,
   apply_yaml(yaml);
   kubectl({"wait", "--for=condition=Established", "crd", "--all"});
   // Discovery lists a group a moment after its types are established.
-  ASSERT_TRUE(eventually([&] {
-    return kubectl({"get", "--raw", "/apis"}).contains(group + "/" + version);
-  }));
+  ASSERT_TRUE(eventually(
+      [&] { return kubectl({"get", "--raw", "/apis"}).contains(group + "/" + version); }));
 }
 
 void install_kueue(const std::string& version) {

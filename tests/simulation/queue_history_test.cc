@@ -36,7 +36,7 @@ class QueueHistory {
   Faults audit_throughout() {
     FindingTracker tracker;
     Faults found;
-    for (Duration time{}; time < now_ + kLongestIdleReservation + 1min;
+    for (Duration time{}; time < now_ + kLongestIdleReservation + 2min;
          time += time < now_ + 2min ? 5s : 1min) {
       cluster_.now = {Instant(time), WallTime(time)};
       while (!events_.empty() && events_.begin()->first <= time) {

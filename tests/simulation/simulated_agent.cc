@@ -168,6 +168,7 @@ InputChanges SimulatedAgent::read_changes(bool ledger_changed, Snapshot& snapsho
     if (ledger_changed || flaw_ != Flaw::kWritesOnAnOldCheckpoint) {
       read_checkpoint_(snapshot);
     }
+    changes.is_node_wide = changes.is_node_wide || have_nri_grants_changed(snapshot);
   }
   return changes;
 }

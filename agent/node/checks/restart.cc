@@ -35,11 +35,6 @@ void validate_checksum(Checksum checksum, const PodState& state, RestartVerdict&
   }
 }
 
-bool is_removed_at_start(const AuditContext& state, const KubeletState& kubelet,
-                         std::string_view file) {
-  return next_config(state, kubelet).removed_at_start.value_or({}).contains(std::string(file));
-}
-
 }  // namespace
 
 std::string RestartVerdict::advice() const {
@@ -56,6 +51,11 @@ std::string RestartVerdict::advice() const {
 const KubeletConfig& next_config(const AuditContext& state, const KubeletState& kubelet) {
   static const KubeletConfig kUnknown;
   return state.sources.failed(Source::kKubeletConfig) ? kUnknown : kubelet.next_kubelet_config;
+}
+
+bool is_removed_at_start(const AuditContext& state, const KubeletState& kubelet,
+                         std::string_view file) {
+  return next_config(state, kubelet).removed_at_start.value_or({}).contains(std::string(file));
 }
 
 bool validate_head(const CheckpointHead& head, const PodState& state, const KubeletState& kubelet,

@@ -40,6 +40,10 @@ RestartVerdict validate_memory_checkpoint(const PodState& state, const KubeletSt
 RestartVerdict validate_dra_checkpoint(const PodState& state, const KubeletState& kubelet,
                                        const NeighbourState& neighbours);
 
+// Whether the kubelet's unit is known to delete this checkpoint before each start.
+bool is_removed_at_start(const AuditContext& state, const KubeletState& kubelet,
+                         std::string_view file);
+
 // What both managers check first.
 struct CheckpointHead {
   Source source;

@@ -7,6 +7,9 @@ namespace cpuwarden {
 RestartVerdict validate_dra_checkpoint(const PodState& state, const KubeletState& kubelet,
                                        const NeighbourState& neighbours) {
   RestartVerdict verdict{.ledger = kKubeletDraLedger, .file = kDraCheckpointName};
+  if (is_removed_at_start(state, kubelet, verdict.file)) {
+    return verdict;
+  }
   const SourceStatus& status = state.sources[Source::kKubeletDra];
   const Checksum checksum = neighbours.dra_checkpoint.checksum;
   if (const std::string* damage = find_in(kubelet.malformed, Source::kKubeletDra)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/findings/finding_collector.h"
+#include "agent/node/derive/claims.h"
 #include "agent/node/derive/liveness.h"
 #include "agent/node/derive/ownership.h"
 
@@ -114,12 +115,18 @@ PodUids pods_bearing_on_ownership(const Snapshot& snapshot) {
   return pods;
 }
 
+bool have_nri_grants_changed(const Snapshot& snapshot) {
+  return snapshot.sources.ok(Source::kNri) &&
+         merge_claims(snapshot).assigned() != snapshot.claims.assigned();
+}
+
 NodeWideInputs NodeWideInputs::of(const Snapshot& snapshot) {
   NodeWideInputs inputs{.kubelet = snapshot.kubelet_config.settings,
                         .online = snapshot.topology.online,
                         .exclusive = snapshot.ownership.in(Pool::kExclusive),
                         .pins = snapshot.claims.pins,
                         .shared = snapshot.claims.shared,
+                        .shared_leeway = snapshot.claims.shared_leeway,
                         .memory_nodes = snapshot.numa_memory.size()};
   for (const Source source : kNodeSources) {
     inputs.sources.push_back(snapshot.sources[source].state);
@@ -135,6 +142,12 @@ PodUids pods_to_check(const Snapshot& snapshot, PodUids with_findings) {
   add_keys(snapshot.claims.pods, pods);
   add_keys(snapshot.memory_ledger.pods, pods);
   add_keys(snapshot.ownership.pinned_by_pod, pods);
+  // A ledger can give a pod other CPUs while nothing else about the pod changes.
+  for (const auto& [container, given] : snapshot.claims.confinements) {
+    if (!given.cpus.empty()) {
+      pods.insert(container.first);
+    }
+  }
   for (const auto& [device, holders] : snapshot.device_ledger) {
     if (holders.size() > 1) {
       pods.insert(holders.begin(), holders.end());

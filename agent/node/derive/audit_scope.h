@@ -16,6 +16,9 @@ bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid);
 // Those that did when ownership was last derived.
 PodUids pods_bearing_on_ownership(const Snapshot& snapshot);
 
+// Whether an NRI policy's cache, as it was last read, pins other CPUs than were last derived.
+bool have_nri_grants_changed(const Snapshot& snapshot);
+
 // What the checks of every pod depend on. While this stays the same, a pod that has not changed and
 // had no finding still has none.
 struct NodeWideInputs {
@@ -25,6 +28,7 @@ struct NodeWideInputs {
   CpuSet exclusive;
   bool pins = false;
   CpuSet shared;
+  Leeway shared_leeway = Leeway::kNone;
   PodUids holders;
   std::size_t memory_nodes = 0;
 

@@ -1,6 +1,7 @@
 #include "agent/node/derive/derive.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "agent/node/derive/audit_scope.h"
 #include "agent/node/derive/claims.h"
@@ -35,12 +36,15 @@ void derive_changes(const std::set<std::string>& changed_pods, Snapshot& snapsho
     return;
   }
   snapshot.effective_grace = effective_grace(snapshot);
-  snapshot.claims = merge_claims(snapshot);
+  const CpuClaims before = std::exchange(snapshot.claims, merge_claims(snapshot));
   std::set<std::string> pods = pods_bearing_on_ownership(snapshot);
   pods.insert(changed_pods.begin(), changed_pods.end());
   pods.insert(snapshot.history.listed.begin(), snapshot.history.listed.end());
   record_some_pods(pods, snapshot);
-  snapshot.ownership = derive_ownership(snapshot, &pods);
+  // A pod that has not changed may be alone in what was a pool, and then it counts as pinned.
+  const bool has_same_pools =
+      std::ranges::is_permutation(before.pool_cpusets, snapshot.claims.pool_cpusets);
+  snapshot.ownership = derive_ownership(snapshot, has_same_pools ? &pods : nullptr);
   derive_epp(snapshot);
 }
 

@@ -48,6 +48,7 @@ void note_ledgers(const PodHistories& pods, Snapshot& snapshot) {
     // already listed.
     const bool has_cpus = snapshot.claims.pods.contains(uid);
     const bool got_cpus = !std::exchange(pod.has_cpu_claim, has_cpus) && has_cpus;
+    pod.ever_had_cpu_claim = pod.ever_had_cpu_claim || has_cpus;
     if (!age) {
       pod.listed_at.reset();
       continue;

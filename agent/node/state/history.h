@@ -19,6 +19,7 @@ struct PodHistory {
   std::optional<Instant> gone_at;  // its cgroup was seen to go
   std::optional<Instant> dead_since;
   bool has_cpu_claim = false;
+  bool ever_had_cpu_claim = false;
   bool in_memory_ledger = false;
   // It was dead, and stayed in the memory ledger when another pod was admitted.
   bool outlived_admission = false;

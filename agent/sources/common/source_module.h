@@ -37,7 +37,7 @@ struct SourceModule {
   SourceReader (*make_reader)(const SourceOptions& options) = nullptr;
   // For NodeDetails. It runs on the audit worker, after ownership has been derived.
   SourceReader (*make_detail_reader)(const SourceOptions& options) = nullptr;
-  // Its detail reader also runs in an audit that looks only at the pods that have changed.
+  // Its readers also run in an audit that looks only at the pods that have changed.
   bool reads_each_pod = false;
   // Adds the files from which the readers would read the same again.
   void (*capture)(Capture& capture) = nullptr;

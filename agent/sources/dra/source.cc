@@ -22,7 +22,7 @@ Result<DraCpuLedger> if_complete(Result<DraCpuLedger> read, const Snapshot& snap
   if (!read && read.error().code == ENOENT && !snapshot.dra_checkpoint.cpu_claims.empty()) {
     return fail(
         "pods hold claims of {}, and /var/run/cdi is not there; mount it (the chart's "
-        "neighbours.draCpu)",
+        "neighbours.draCpu), or restart cpuwarden.service if that started before the driver",
         kDraCpuDriver);
   }
   if (read && read->claims.empty()) {

@@ -82,6 +82,7 @@ SourceModule koordinator_cpu_source() {
   return {.source = Source::kKoordinatorCpu,
           .stage = Stage::kLedgers,
           .make_reader = stateless<read_koordinator>,
+          .reads_each_pod = true,
           .advice = {.remedy = "See pods, or the pod that is named.",
                      .exists_only = "with Koordinator and API access"}};
 }

@@ -7,6 +7,7 @@
 
 #include "agent/base/text.h"
 #include "agent/node/state/kubelet.h"
+#include "agent/node/state/neighbours.h"
 #include "agent/sources/systemd/syntax.h"
 
 namespace cpuwarden {
@@ -59,7 +60,8 @@ class RemovalScan {
 
   void add_removal(const std::vector<std::string>& command, const std::string& origin,
                    bool in_shell) {
-    for (const std::string_view name : {kCpuCheckpointName, kMemoryCheckpointName}) {
+    for (const std::string_view name :
+         {kCpuCheckpointName, kMemoryCheckpointName, kDraCheckpointName}) {
       const std::string path = fmt::format("{}/{}", root_dir_, name);
       if (std::ranges::any_of(command, [&](const std::string& word) {
             return in_shell ? fnmatch(word.c_str(), path.c_str(), FNM_PATHNAME) == 0 : word == path;

@@ -4,8 +4,10 @@
 #include <filesystem>
 #include <random>
 
+#include "agent/node/derive/derive.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"
+#include "tests/support/neighbour_files.h"
 #include "tests/support/pod_specs.h"
 
 namespace cpuwarden::test {
@@ -245,6 +247,167 @@ TEST(IncrementalAudit, KeepsNothingOfPodsWhoseNamesNeverRepeat) {
   constexpr int kPods = 1000;
   const double settled = heap_after(200);
   EXPECT_LT((heap_after(kPods) - settled) / kPods, 32);  // a UID alone would take more
+}
+
+// The same under policy none, with a neighbour that hands out the CPUs. Most pods share theirs.
+class NodeOfANeighbour : public NodeFiles {
+ public:
+  NodeOfANeighbour(Source owner, unsigned seed) : owner_(owner), random_(seed) {
+    use_policy_none(*this);
+    add_pod();
+    save();
+  }
+
+  // With a grace below the sweep's, a change to any pod gets an audit of its own.
+  [[nodiscard]] Options options(const std::string& grace) const {
+    return parse_command_line(Arguments{"run", "--objects", path("objects.json"), "--node-name",
+                                        "worker", "--grace", grace} +
+                              flags())
+        .value();
+  }
+
+  // True if the kubelet wrote a checkpoint.
+  bool change() {
+    const CpusByPod before = pinned();
+    auto& [name, pod] = *std::next(pods_.begin(), pick(static_cast<int>(pods_.size())));
+    const int what = pods_.size() < 4 ? 0 : pick(10);
+    if (what < 3) {
+      add_pod();
+    } else if (what < 7) {
+      remove_cgroup(name);
+      remove(cdi_path(name));
+      pods_.erase(std::string(name));
+    } else if (pod.is_pinned || owner_ == Source::kNri) {
+      pod.given = pod.is_pinned ? CpuSet{2 + pick(2)} : pick_pool();
+    } else {
+      pod.qos = pod.qos == "BE" ? "LS" : "BE";
+    }
+    save();
+    return owner_ == Source::kDraCpu && pinned() != before;
+  }
+
+ private:
+  struct PlacedPod {
+    CpuSet given;
+    bool is_pinned = false;
+    std::string qos;
+  };
+
+  int pick(int count) { return std::uniform_int_distribution(0, count - 1)(random_); }
+
+  CpuSet pick_pool() { return cpus(std::array{"0-7", "4-7", "4-5", "6-7"}.at(pick(4))); }
+
+  [[nodiscard]] CpusByPod pinned() const {
+    CpusByPod found;
+    for (const auto& [name, pod] : pods_) {
+      if (pod.is_pinned) {
+        found[name] = pod.given;
+      }
+    }
+    return found;
+  }
+
+  void add_pod() {
+    const std::string name = fmt::format("pod-{}", next_pod_++);
+    pods_[name] = pinned().empty() || pick(8) == 0
+                      ? PlacedPod{CpuSet{2 + pick(2)}, true, "LSR"}
+                      : PlacedPod{pick_pool(), false, pick(2) == 0 ? "BE" : "LS"};
+    start(name, pods_[name].given);
+  }
+
+  static std::string koordinator_metadata(const PlacedPod& pod) {
+    const std::string annotation =
+        fmt::format(R"("{}":"{{\"cpuset\":\"{}\"}}")", kKoordinatorCpusAnnotation, pod.given.str());
+    return fmt::format(R"(,"labels":{{"{}":"{}"}},"annotations":{{{}}})", kKoordinatorClassLabel,
+                       pod.qos, pod.is_pinned ? annotation : "");
+  }
+
+  void save() {
+    std::string objects(kWorkerNode);
+    std::vector<NriPod> balloons;
+    for (const auto& [name, pod] : pods_) {
+      objects += running_pod_json(
+          name, "{}", owner_ == Source::kKoordinatorCpu ? koordinator_metadata(pod) : "");
+      balloons.push_back(
+          {.name = name, .cpuset = pod.given, .qos = pod.is_pinned ? "Guaranteed" : "Burstable"});
+    }
+    std::filesystem::last_write_time(write("objects.json", objects), saved_at_ += 1s);
+    if (owner_ == Source::kNri) {
+      write(kNriCachePath, nri_cache("balloons", balloons));
+    } else if (owner_ == Source::kDraCpu) {
+      for (const auto& [name, held] : pinned()) {
+        write(cdi_path(name), cdi_spec(name, held));
+      }
+      write(kDraCheckpointPath, dra_checkpoint(pinned()));
+    }
+  }
+
+  Source owner_;
+  std::mt19937 random_;
+  int next_pod_ = 0;
+  std::map<std::string, PlacedPod> pods_;
+  std::filesystem::file_time_type saved_at_ = std::filesystem::file_time_type::clock::now();
+};
+
+// Returns the number of audits that left pods out.
+int compare_audits(Source owner, unsigned seed, std::set<Kind>& kinds) {
+  NodeOfANeighbour node(owner, seed);
+  const Options options = node.options(seed % 2 == 0 ? "5s" : "30s");
+  RecordingAuditor incremental(options);
+  RecordingAuditor full(options);
+  Now now = read_clocks();
+  int partial_audits = 0;
+  for (int step = 0; step < 60 && !testing::Test::HasFailure(); ++step) {
+    SCOPED_TRACE(fmt::format("{}, seed {}, step {}", name_of(owner), seed, step));
+    if (step > 0) {
+      incremental.reactor.handle_events(now, node.change());
+    }
+    const Duration wait = step > 0 ? incremental.reactor.next_audit() - now.monotonic : 0s;
+    now = {now.monotonic + wait, now.wall + wait};
+    incremental.audit(now);
+    full.audit(now, Depth::kFull);
+    // No event announces a write of the NRI cache, so the next sweep finds it.
+    if (owner != Source::kNri || incremental.depth != Depth::kChanges) {
+      expect_same_results(incremental, full, kinds);
+      EXPECT_EQ(incremental.published->quiet, full.published->quiet);
+      partial_audits += incremental.has_all_pods ? 0 : 1;
+    }
+  }
+  return partial_audits;
+}
+
+TEST(IncrementalAudit, AgreesWithAFullOneUnderEveryNeighbour) {
+  for (const Source owner : {Source::kDraCpu, Source::kNri, Source::kKoordinatorCpu}) {
+    int partial_audits = 0;
+    std::set<Kind> kinds;
+    for (unsigned seed = 1; seed <= 8; ++seed) {
+      partial_audits += compare_audits(owner, seed, kinds);
+    }
+    EXPECT_GT(partial_audits, 10) << name_of(owner);
+    EXPECT_TRUE(kinds.contains(Kind::kCpusetDrift)) << name_of(owner);
+  }
+}
+
+TEST(IncrementalAudit, ANewPodIsNodeWideUnderAnNriPolicyOnlyIfItHasAGrant) {
+  const NodeFiles node;
+  use_policy_none(node);
+  std::vector<NriPod> pods;
+  const auto place = [&](const NriPod& pod) {
+    pods.push_back(pod);
+    node.write(kNriCachePath, nri_cache("topology-aware", pods));
+    node.start(pod.name, pod.cpuset);
+  };
+  place({.name = "dns", .cpuset = cpus("4-7")});
+  const Options options = parse_command_line(Arguments{"run"} + node.flags()).value();
+  NodeReader reader(options, false);
+  Snapshot snapshot;
+  reader.read_everything(snapshot);
+  derive(snapshot);
+
+  place({.name = "web", .cpuset = cpus("4-7")});
+  EXPECT_FALSE(reader.read_changes({.everything = true}, snapshot).is_node_wide);
+  place({.name = "du", .cpuset = cpus("2-3"), .exclusive = cpus("2-3")});
+  EXPECT_TRUE(reader.read_changes({.everything = true}, snapshot).is_node_wide);
 }
 
 }  // namespace

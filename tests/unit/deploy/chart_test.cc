@@ -77,8 +77,8 @@ class Chart : public testing::Test {
   }
 
   [[nodiscard]] Options cluster_options(const Rendered& chart) const {
-    return options_of(
-        chart, chart.object("Deployment")["spec"]["template"]["spec"]["containers"].items().at(0));
+    const Json pod = chart.object("Deployment", "cpuwarden-cluster")["spec"]["template"]["spec"];
+    return options_of(chart, pod["containers"].items().at(0));
   }
 
   Scratch files;

@@ -112,6 +112,13 @@ TEST_F(Doctor, NamesAGovernorThatFixesEpp) {
   EXPECT_TRUE(mentions(need("epp_write", kCorrecting), "fixes EPP on CPU 3"));
 }
 
+TEST_F(Doctor, NamesAmdsDynamicEppOnlyWhileItIsOn) {
+  node.write("sys/devices/system/cpu/amd_pstate/dynamic_epp", "disabled\n");
+  EXPECT_TRUE(mentions(need("epp_write", kCorrecting), "ok:"));
+  node.write("sys/devices/system/cpu/amd_pstate/dynamic_epp", "enabled\n");
+  EXPECT_TRUE(mentions(need("epp_write", kCorrecting), "failed: amd-pstate's dynamic EPP"));
+}
+
 TEST_F(Doctor, IsContentBesideTheAgentButNotWithADamagedJournal) {
   {
     const Agent agent(node.flags() + kCorrecting);

@@ -118,6 +118,14 @@ TEST_F(DraCpu, PreflightCoversTheCheckpoint) {
   }
 }
 
+TEST_F(DraCpu, ACheckpointThatTheUnitDeletesCannotStopTheKubelet) {
+  write(kDraCheckpointPath, "{");
+  write("etc/systemd/system/kubelet.service",
+        "[Service]\nExecStartPre=/bin/rm -f /var/lib/kubelet/dra_manager_state\n"
+        "ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml\n");
+  EXPECT_EQ(preflight().status, 0) << preflight().out;
+}
+
 TEST_F(DraCpu, ADriverThatIsInstalledLaterIsPickedUp) {
   remove("run/cdi");
   remove(kDraCheckpointPath);

@@ -147,7 +147,8 @@ TEST_F(KubeletLaunch, CommandsBeforeTheStartMayRemoveCheckpoints) {
     return setting.value_or("unknown");
   };
   EXPECT_EQ(removed("-/bin/rm -f /data/cpu_manager_state"), "cpu_manager_state");
-  EXPECT_EQ(removed("/bin/sh -c 'rm -f /data/*_state'"), "cpu_manager_state,memory_manager_state");
+  EXPECT_EQ(removed("/bin/sh -c 'rm -f /data/*_state'"),
+            "cpu_manager_state,dra_manager_state,memory_manager_state");
   EXPECT_EQ(removed("/bin/rm -f /data/*_state"), "");
   EXPECT_EQ(removed("/bin/rm -f /var/lib/kubelet/cpu_manager_state"), "");
   EXPECT_EQ(removed("/bin/mkdir -p /data"), "");

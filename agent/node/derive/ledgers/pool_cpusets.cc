@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/lookup.h"
 #include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
@@ -9,9 +10,9 @@ namespace {
 
 // A pod may keep running on its CPUs after a ledger has let go of them.
 bool may_have_been_pinned(const std::string& uid, const PodState& state, const CpuClaims& claims) {
+  const PodHistory* past = find_in(state.history.pods, uid);
   return claims.pods.contains(uid) || is_orphan(state, uid) ||
-         std::ranges::any_of(state.history.last_owner,
-                             [&](const auto& entry) { return entry.second == uid; });
+         (past != nullptr && past->ever_had_cpu_claim);
 }
 
 }  // namespace
