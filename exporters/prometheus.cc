@@ -156,6 +156,17 @@ void add_leaks(const Audit& audit, MetricSet& set) {
   }
 }
 
+void add_preflight(const Audit& audit, MetricSet& set) {
+  if (!audit.is_of_a_node()) {
+    return;
+  }
+  const Metric metric =
+      set.gauge("preflight_verdict", "1 for the verdict on whether the kubelet would start again.");
+  for (const std::string_view verdict : kPreflightVerdictNames) {
+    metric.add({{"verdict", std::string(verdict)}}, name_of(audit.preflight) == verdict ? 1 : 0);
+  }
+}
+
 void add_corrections(const Audit& audit, MetricSet& set) {
   const Metric total = set.counter("corrections_total", "Corrections, counted in CPUs.");
   for (const auto& [key, count] : audit.corrections) {
@@ -245,7 +256,7 @@ MetricSet collect_metrics(const Report& report) {
   set.gauge("build_info", "The agent's version.").add({{"version", std::string(version())}}, 1);
   if (report.audit) {
     for (const auto add : {add_cpus, add_capacity, add_interrupts, add_findings, add_ignored,
-                           add_leaks, add_corrections, add_health}) {
+                           add_leaks, add_preflight, add_corrections, add_health}) {
       add(*report.audit, set);
     }
     add_quota_metrics(report.audit->quotas, set);

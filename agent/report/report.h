@@ -20,6 +20,7 @@
 #include "agent/report/capacity.h"
 #include "agent/report/correction.h"
 #include "agent/report/pod_report.h"
+#include "agent/report/preflight_verdict.h"
 #include "agent/report/stall_totals.h"
 #include "agent/report/usage.h"
 
@@ -66,6 +67,7 @@ struct Audit {
   std::optional<std::string> ignore_file_error;  // unset with no such file; empty while it is good
   std::vector<QuotaLine> quotas;
   AdmissionState admission;
+  PreflightVerdict preflight = PreflightVerdict::kUnknown;
 
   // For `top` and `explain`.
   PodReports pods;

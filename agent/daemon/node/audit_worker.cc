@@ -1,5 +1,6 @@
 #include "agent/daemon/node/audit_worker.h"
 
+#include "agent/daemon/node/preflight.h"
 #include "agent/node/checks/check_list.h"
 #include "agent/node/derive/derive.h"
 
@@ -22,6 +23,7 @@ AuditResult AuditWorker::run(AuditJob job) const {
   }
   result.checks = run_checks(snapshot, disabled_checks_, result.job.detail);
   result.audit = summarize(snapshot, result.checks, {});
+  result.audit.preflight = Preflight::of(snapshot).verdict;
   return result;
 }
 

@@ -181,23 +181,23 @@ TEST_F(Fleet, AnAgentsTextCannotSteerTheTerminal) {
 }
 
 TEST_F(Fleet, AgentsAreAskedSideBySideWithinTheBound) {
-  constexpr int kBound = 4;
+  constexpr int kAtATime = 4;
   std::mutex mutex;
   std::condition_variable arrival;
   int arrived = 0;
-  for (int i = 0; i < 150 * kBound; ++i) {  // more than a page
+  for (int i = 0; i < 150 * kAtATime; ++i) {  // more than a page
     api.add_agent(fmt::format("n{}", i), [&](auto) {
       std::unique_lock lock(mutex);
-      const int group_end = ((arrived++ / kBound) + 1) * kBound;
+      const int group_end = ((arrived++ / kAtATime) + 1) * kAtATime;
       arrival.notify_all();
       const bool has_company = arrival.wait_for(lock, 1min, [&] { return arrived >= group_end; });
       return Reply{has_company ? 200 : 500, R"({"schema": 1, "findings": []})"};
     });
   }
-  const Finished done = api.plugin({"findings", "--parallel", std::to_string(kBound)});
+  const Finished done = api.plugin({"findings", "--parallel", std::to_string(kAtATime)});
   EXPECT_TRUE(mentions(done.out, "600 of 600 agents answered"));
   EXPECT_EQ(done.err, "");
-  EXPECT_EQ(api.most_at_a_time(), kBound);
+  EXPECT_EQ(api.most_at_a_time(), kAtATime);
 }
 
 TEST_F(Fleet, ATerminalSeesProgress) {
