@@ -136,7 +136,10 @@ class Viewer {
   }
 
   const Monitoring& monitoring_;
-  LabelMap variables_ = {{"$__rate_interval", "4s"}};
+  LabelMap variables_ = {{"$__rate_interval", "4s"},
+                         {"$__range", "1m"},
+                         {"$__interval", "1s"},
+                         {"${__interval_ms}", "1000"}};
 };
 
 TEST(Dashboards, EveryPanelIsDescribedAndFollowsTheDataSourceVariable) {

@@ -98,8 +98,9 @@ void FleetApi::converse(const UniqueFd& client, const std::stop_token& stop) {
       return;
     }
     if (const Reply reply = answer(request); reply.status != 0) {
-      send_text(client, fmt::format("HTTP/1.1 {} X\r\nContent-Length: {}\r\n\r\n{}", reply.status,
-                                    reply.body.size(), reply.body));
+      send_text(client, fmt::format("HTTP/1.1 {} X\r\nContent-Type: application/json\r\n"
+                                    "Content-Length: {}\r\n\r\n{}",
+                                    reply.status, reply.body.size(), reply.body));
     }
   }
 }
