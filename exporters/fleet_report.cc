@@ -1,10 +1,9 @@
 #include "exporters/fleet_report.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "agent/base/lookup.h"
 #include "agent/base/version.h"
+#include "agent/report/recent_load.h"
 #include "exporters/json_report.h"
 
 namespace cpuwarden {
@@ -12,29 +11,24 @@ namespace {
 
 constexpr std::string_view kStatusRoute = "/api/v1/status";
 constexpr std::string_view kAdmissionRoute = "/api/v1/admission";
-constexpr double kIdleCpuShare = 0.95;
-constexpr Duration kShortestIdleWindow = 1s;
+constexpr double kMostIdleLoad = 0.05;
 
 // Unset if the time of some pinned CPU was not measured.
 std::optional<int> count_idle_cpus(const Timeline& timeline) {
-  const Report& latest = timeline.latest.report;
-  const Reading& base = timeline.audits[timeline.audits.front().report.audit ? 0 : 1];
-  if (!latest.audit->sources.ok(Source::kBpf) || !base.report.observation) {
+  const Audit& audit = *timeline.latest.report.audit;
+  if (!audit.sources.ok(Source::kBpf)) {
     return std::nullopt;
   }
   int idle = 0;
-  for (const CpuReport& cpu : latest.audit->cpus) {
+  for (const CpuReport& cpu : audit.cpus) {
     if (!cpu.has_owner()) {
       continue;
     }
-    auto spent = value_in(latest.observation->usage.cpus, cpu.cpu).time;
-    std::ranges::transform(spent, value_in(base.report.observation->usage.cpus, cpu.cpu).time,
-                           spent.begin(), std::minus{});
-    const Duration total = std::accumulate(spent.begin(), spent.end(), Duration::zero());
-    if (total < kShortestIdleWindow) {
+    const auto load = recent_load(timeline, cpu.cpu);
+    if (!load) {
       return std::nullopt;
     }
-    idle += spent.at(std::to_underlying(UsedBy::kIdle)) >= kIdleCpuShare * total ? 1 : 0;
+    idle += *load <= kMostIdleLoad ? 1 : 0;
   }
   return idle;
 }

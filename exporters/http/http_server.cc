@@ -78,7 +78,8 @@ struct ServerState {
     if (auto shared = clients.shareable(variant, now())) {
       return shared;
     }
-    if (sample_request != nullptr && (path == "/metrics" || path.starts_with("/api/"))) {
+    if (sample_request != nullptr &&
+        (path == "/" || path == "/metrics" || path.starts_with("/api/"))) {
       sample_request->request(now());
     }
     const auto packed = [may_compress](Response response) {

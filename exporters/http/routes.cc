@@ -6,6 +6,7 @@
 #include "exporters/fleet_report.h"
 #include "exporters/isolation_report.h"
 #include "exporters/json_report.h"
+#include "exporters/page/page.h"
 #include "exporters/prometheus.h"
 
 namespace cpuwarden {
@@ -94,9 +95,13 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
     return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
             .body = render_metrics(report)};
   }
+  if (path == "/") {
+    return {.content_type = "text/html; charset=utf-8",
+            .body = render_page(timeline, age >= kStuckAfter)};
+  }
   if (path != "/readyz" && path != "/api/v1/findings" && path != "/api/v1/cpus" &&
       !is_about_activity(path) && !is_fleet_route(path)) {
-    return {.status = path == "/" ? 200U : 404U, .body = std::string(kIndex)};
+    return {.status = 404, .body = std::string(kIndex)};
   }
   if (!report.audit || !report.observation) {
     return still_starting();

@@ -1,0 +1,82 @@
+#include "exporters/page/page.h"
+
+#include <set>
+
+#include "agent/base/text.h"
+#include "agent/base/version.h"
+#include "exporters/page/sections.h"
+
+namespace cpuwarden {
+namespace {
+
+std::string machine_summary(const Audit& audit) {
+  std::set<int> cores;
+  std::set<int> nodes;
+  for (const CpuReport& cpu : audit.cpus) {
+    cores.insert(cpu.place.core);
+    nodes.insert(cpu.place.numa_node);
+  }
+  return fmt::format("{}, {}, {}. Preflight: {}.", counted(audit.cpus.size(), "CPU"),
+                     counted(cores.size(), "core"), counted(nodes.size(), "NUMA node"),
+                     name_of(audit.preflight));
+}
+
+// The links are relative, so that they also work through the API server's proxy.
+Html page_footer(const Audit& audit) {
+  Html links;
+  const auto link = [&](std::string_view route) { links.add(R"( <a href="{0}">/{0}</a>)", route); };
+  link("metrics");
+  link("api/v1/findings");
+  if (audit.is_of_a_node()) {
+    for (const char* route : {"api/v1/cpus", "api/v1/preflight", "api/v1/doctor"}) {
+      link(route);
+    }
+  }
+  return Html().add("<footer>cpuwarden {}{}</footer>", version(), links);
+}
+
+Html page_body(const Timeline& timeline, std::string_view title, bool is_stuck) {
+  const Audit& audit = *timeline.latest.report.audit;
+  Html body;
+  body.add("<header><h1>{}</h1><p>{} Audited at {}.</p></header><main>", title,
+           audit.is_of_a_node() ? machine_summary(audit) : "", rfc3339(audit.time));
+  if (is_stuck) {
+    body.add(R"(<p class="card critical" id="stuck"><b>The agent is stuck.</b> It has finished no )"
+             "audit since then, so this page is out of date. See its log.</p>");
+  }
+  body.add("{}{}", findings_section(audit), blind_section(audit));
+  if (audit.is_of_a_node()) {
+    body.add("{}", cpus_section(timeline));
+  }
+  return body.add("{}</main>{}", sources_section(audit), page_footer(audit));
+}
+
+std::string_view page_title(const Audit* audit) {
+  if (audit == nullptr) {
+    return "Starting";
+  }
+  if (!audit->is_of_a_node()) {
+    return "The cluster";
+  }
+  return audit->node.empty() ? std::string_view("This node") : audit->node;
+}
+
+}  // namespace
+
+std::string render_page(const Timeline& timeline, bool is_stuck) {
+  const Audit* audit = timeline.latest.report.audit.get();
+  Html page;
+  page.add(R"(<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">)"
+           R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
+           R"(style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'">)"
+           R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"
+           R"(<link rel="icon" href="data:,"><title>{} - cpuwarden</title><style>{}</style></head>)"
+           "<body>{}</body></html>\n",
+           page_title(audit), join(words(page_style()), " "),
+           audit != nullptr ? page_body(timeline, page_title(audit), is_stuck)
+                            : Html().add("<h1>cpuwarden</h1><p>The first audit has not finished. "
+                                         "Reload this page in a moment.</p>"));
+  return std::move(page).str();
+}
+
+}  // namespace cpuwarden
