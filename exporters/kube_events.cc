@@ -15,7 +15,9 @@ namespace {
 constexpr std::size_t kLongestNote = 1000;
 constexpr std::size_t kLongestInstance = 128;
 
-std::string camel_case(std::string_view kind) {
+}  // namespace
+
+std::string reason_for(std::string_view kind) {
   std::string name;
   for (const std::string_view word : split(kind, '_')) {
     if (!word.empty()) {
@@ -24,8 +26,6 @@ std::string camel_case(std::string_view kind) {
   }
   return name;
 }
-
-}  // namespace
 
 bool KubeEvents::Budget::spend(Instant now) {
   const Instant after = std::max(full_at, now) + kRefill;
@@ -58,7 +58,7 @@ std::optional<Request> KubeEvents::opened(const Finding& finding, const Objects&
   if (!allows(finding, "opened", now.monotonic)) {
     return std::nullopt;
   }
-  return post({.reason = camel_case(name_of(finding.kind)),
+  return post({.reason = reason_for(name_of(finding.kind)),
                .action = "Audit",
                .note = finding.full_message() + ". " + finding.advice,
                .warning = finding.severity != Severity::kInfo,
@@ -70,7 +70,7 @@ std::optional<Request> KubeEvents::closed(const Finding& finding, const Objects&
   if (!allows(finding, "closed", now.monotonic)) {
     return std::nullopt;
   }
-  return post({.reason = camel_case(name_of(finding.kind)) + "Resolved",
+  return post({.reason = reason_for(name_of(finding.kind)) + "Resolved",
                .action = "Audit",
                .note = "No longer so: " + finding.full_message(),
                .pod_uid = finding.pod_uid},

@@ -13,6 +13,9 @@
 
 namespace cpuwarden {
 
+// A kind of finding as Kubernetes writes a reason: CoreLeaked for core_leaked.
+std::string reason_for(std::string_view kind);
+
 // Makes the requests that post Kubernetes Events, within limits that hold for a whole fleet.
 // An Event is about its pod while the API has one, and else about the Node.
 class KubeEvents {

@@ -1,6 +1,5 @@
 #include "agent/cli/commands.h"
-#include "agent/doctor/doctor.h"
-#include "agent/doctor/report.h"
+#include "agent/doctor/examination.h"
 #include "agent/io/affinity.h"
 #include "agent/io/clock.h"
 #include "agent/io/output.h"
@@ -41,13 +40,8 @@ int doctor_command(const Options& options) {
   const auto connection = connection_for(options, /*replay=*/false);
   const auto api = connection ? std::make_unique<BlockingApi>(*connection) : nullptr;
 
-  const std::vector<PrerequisiteGroup> groups = {
-      {"mounts", examine_mounts(options, layout)},
-      {"bpf", examine_bpf(options, BpfEnvironment::detect(), layout)},
-      {"api", examine_api(options, api.get(), snapshot.host.name)},
-      {"sources", examine_sources(snapshot)},
-      {"settings", examine_settings(snapshot)},
-      {"corrections", examine_corrections(options, snapshot)}};
+  const std::vector<PrerequisiteGroup> groups = examine_node(
+      options, snapshot, layout, examine_rights(options, api.get(), snapshot.host.name));
   if (!print(options.json ? doctor_json(snapshot.host.name, groups)
                           : doctor_text(snapshot.host.name, groups))) {
     return kExitUnknown;

@@ -307,6 +307,8 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.object_files.emplace_back()); }},
     {"--events", "SWITCH", "Kubernetes", kAgents, "Post Kubernetes Events: on or off (on)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.post_events); }},
+    {"--node-condition", "SWITCH", "Kubernetes", kAgents, "Keep the Node's CpuwardenCritical: on or off (off)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.keeps_node_condition); }},
     {"--node-name", "NAME", "Kubernetes", kReadsAll, "($NODE_NAME, else the host name)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.node_name); }},
 

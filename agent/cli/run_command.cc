@@ -28,6 +28,7 @@ bool start_bpf(const TracingOptions& options, HostInput& input) {
 }  // namespace
 
 int run_command(const Options& options) {
+  StateRequest state_request;
   Daemon daemon;
   HostInput input(options);
   if (const Status listening = daemon.listen(options.listen, /*has_counters=*/true); !listening) {
@@ -42,7 +43,10 @@ int run_command(const Options& options) {
       options.object_files.empty()) {
     log::warn("--correct epp writes nothing until EPP is declared; see --epp.shared");
   }
-  NodeService(options, input, daemon).run();
+  if (options.keeps_node_condition && input.api() == nullptr) {
+    log::warn("--node-condition does nothing without the live API; see --kubeconfig");
+  }
+  NodeService(options, input, daemon, state_request).run();
   log::info(writes_epp ? "stopped; EPP stays as it is until `cpuwarden revert`" : "stopped");
   return kExitOk;
 }

@@ -35,6 +35,7 @@ struct TracingOptions {
 struct AgentOptions : SourceOptions, CheckOptions, CorrectOptions, TracingOptions {
   ListenAddress listen{.port = "10190"};
   bool post_events = true;
+  bool keeps_node_condition = false;
 };
 
 }  // namespace cpuwarden

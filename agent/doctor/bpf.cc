@@ -79,15 +79,21 @@ Prerequisite stall_tracepoints(const TracingOptions& options) {
 }  // namespace
 
 Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& environment,
-                          const CgroupLayout& layout) {
+                          const CgroupLayout& layout, const SourceStatus* running) {
   if (options.bpf == BpfMode::kOff) {
     return {{"bpf", kUnused, "turned off by --bpf off"}};
   }
   const Prerequisite::State lacking = options.bpf == BpfMode::kRequired ? kFailed : kLimited;
   Prerequisites prerequisites = {kernel(environment, lacking), btf(environment, lacking),
                                  capabilities(environment, lacking), pid_namespace(environment)};
-  if (environment.is_older_than(5, 14) || !environment.has_btf ||
-      !environment.missing_capabilities.empty()) {
+  if (running != nullptr) {
+    prerequisites.push_back(
+        running->state == SourceState::kOk
+            ? Prerequisite{"bpf", kOk, "the programs run"}
+            : Prerequisite{"bpf", lacking, running->detail,
+                           "Mend that and restart the agent, or pass --bpf off."});
+  } else if (environment.is_older_than(5, 14) || !environment.has_btf ||
+             !environment.missing_capabilities.empty()) {
     prerequisites.push_back({"bpf", lacking,
                              "not tried; without it there is no CPU time and no intruders",
                              "See the lines above."});

@@ -1,5 +1,7 @@
 #include "agent/kube/blocking_api.h"
 
+#include <algorithm>
+
 namespace cpuwarden {
 namespace {
 
@@ -9,8 +11,9 @@ constexpr Duration kBlockingCallLimit = 15s;
 
 Result<Document> BlockingApi::call(const Request& request) {
   const auto transfer = transport_.start(request);
-  for (const Instant end = std::chrono::steady_clock::now() + kBlockingCallLimit; !transfer->done();
-       transport_.pump(1s)) {
+  const Instant end =
+      std::min<Instant>(deadline_, std::chrono::steady_clock::now() + kBlockingCallLimit);
+  for (; !transfer->done(); transport_.pump(1s)) {
     if (std::chrono::steady_clock::now() > end) {
       return fail("the API server does not answer");
     }

@@ -10,12 +10,15 @@ namespace cpuwarden {
 // For commands that ask a few questions and leave.
 class BlockingApi : public Api {
  public:
-  explicit BlockingApi(Connection connection) : transport_(std::move(connection)) {}
+  // No call waits past `deadline`.
+  explicit BlockingApi(Connection connection, Instant deadline = Instant::max())
+      : transport_(std::move(connection)), deadline_(deadline) {}
 
   Result<Document> call(const Request& request) override;
 
  private:
   Transport transport_;
+  Instant deadline_;
 };
 
 }  // namespace cpuwarden

@@ -107,5 +107,30 @@ TEST_F(Plugin, ReadsTheChartsAgentsThroughKubectlWithTheReaderRole) {
   EXPECT_EQ(plugin({"preflight", "-l", "kubernetes.io/hostname=worker"}).status, 0);
 }
 
+TEST_F(Plugin, TheNodesConditionFollowsACriticalFindingAndSparesTheOthers) {
+  const auto condition = [](std::string_view type, std::string_view field = "status") {
+    return kubectl(
+        {"get", "node", "worker", "-o",
+         fmt::format(R"(jsonpath={{.status.conditions[?(@.type=="{}")].{}}})", type, field)});
+  };
+  const auto turns = [&](std::string_view status) {
+    return eventually([&] { return condition("CpuwardenCritical") == status; }, kMaxWait);
+  };
+  const std::string ready_since = condition("Ready", "lastTransitionTime");
+  const Release release("{cluster: {enabled: false}, agent: {mode: files, nodeCondition: true}}");
+  const CpuSet pinned = start("dpdk", 2);
+  EXPECT_TRUE(turns("False"));
+  EXPECT_TRUE(mentions(release.get("/api/v1/doctor").body, "granted on nodes/status"));
+
+  const std::string cpuset = cgroup_file("dpdk", "app", "cpuset.cpus");
+  guest("echo 0-7 >" + cpuset);
+  EXPECT_TRUE(turns("True"));
+  EXPECT_TRUE(mentions(condition("CpuwardenCritical", "message"), "cpuset_drift"));
+  guest(fmt::format("echo {} >{}", pinned.str(), cpuset));
+  EXPECT_TRUE(turns("False"));
+  EXPECT_EQ(condition("Ready"), "True");
+  EXPECT_EQ(condition("Ready", "lastTransitionTime"), ready_since);
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -13,12 +13,15 @@ constexpr Duration kWatchJournalInterval = 2800ms;
 
 }  // namespace
 
-NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon)
+NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon,
+                         StateRequest& state_request)
     : options_(options),
       input_(input),
       daemon_(daemon),
+      state_request_(state_request),
       checkpoints_(options.paths.kubelet),
       notifier_(options.post_events ? input.api() : nullptr),
+      condition_(options.keeps_node_condition ? input.api() : nullptr),
       history_(options),
       audit_thread_(AuditWorker(make_detail_reader(options), options.disabled_checks)),
       reactor_(options, input, input.first_snapshot(),
@@ -38,10 +41,11 @@ void NodeService::run() {
   remove_drafts(options_.state_folder, read_clocks().wall);
   reactor_.persist_findings(read_clocks());
   std::vector<int> fds = input_.event_fds();
-  fds.insert(fds.end(), {checkpoints_.fd(), audit_thread_.fd()});
+  fds.insert(fds.end(), {checkpoints_.fd(), audit_thread_.fd(), state_request_.fd()});
   daemon_.run({.event_fds = fds,
                .step = std::bind_front(&NodeService::step, this),
                .observe = std::bind_front(&NodeService::observe, this)});
+  state_request_.close();
   observe(read_clocks().monotonic);  // so that the history has the last stalls
 }
 
@@ -54,6 +58,10 @@ Instant NodeService::step(bool has_events) {
       (has_events || now.monotonic >= next_tick() || now.monotonic >= reactor_.next_audit())) {
     reactor_.handle_events(now, checkpoints_.take_change());
     last_tick_ = now.monotonic;
+  }
+  if (has_events && state_request_.take()) {
+    state_asked_at_ = read_clocks().monotonic;
+    reactor_.ask_for_full_audit(state_asked_at_);
   }
   if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
@@ -85,7 +93,12 @@ void NodeService::pass_on_stalls() {
 
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
   history_.audit(daemon_.last_audit(), *audit, changes, reactor_.snapshot().writes);
+  condition_.update(*audit, read_clocks());
   daemon_.publish(std::move(audit), changes);
+  if (audit_started_ >= state_asked_at_) {
+    state_asked_at_ = Instant::max();
+    state_request_.fulfil({reactor_.snapshot(), daemon_.last_audit()->not_correcting_because});
+  }
   notifier_.findings(changes, reactor_.snapshot());
   notifier_.ignored_annotations(reactor_.snapshot());
   if (reactor_.snapshot().depth == Depth::kFull) {

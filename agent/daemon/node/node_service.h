@@ -2,10 +2,12 @@
 
 #include "agent/daemon/daemon.h"
 #include "agent/daemon/node/audit_thread.h"
+#include "agent/daemon/node/condition_keeper.h"
 #include "agent/daemon/node/history_feed.h"
 #include "agent/daemon/node/host_input.h"
 #include "agent/daemon/node/notifier.h"
 #include "agent/daemon/node/reactor.h"
+#include "agent/daemon/node/state_request.h"
 #include "agent/io/resident_memory.h"
 #include "agent/sources/kubelet/checkpoint_watch.h"
 
@@ -14,7 +16,8 @@ namespace cpuwarden {
 // Connects the reactor to a real node, to the audit thread and to the daemon.
 class NodeService {
  public:
-  NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon);
+  NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon,
+              StateRequest& state_request);
 
   // Returns when the daemon is told to stop.
   void run();
@@ -29,8 +32,10 @@ class NodeService {
   const AgentOptions& options_;
   HostInput& input_;
   Daemon& daemon_;
+  StateRequest& state_request_;
   CheckpointWatch checkpoints_;
   Notifier notifier_;
+  ConditionKeeper condition_;
   HeapTrimmer heap_;
   HistoryFeed history_;
   AuditThread audit_thread_;
@@ -38,6 +43,7 @@ class NodeService {
   Instant last_tick_;
   std::uint64_t audits_ = 0;
   Instant audit_started_;
+  Instant state_asked_at_ = Instant::max();
   bool has_read_node_ = false;
 };
 

@@ -37,6 +37,8 @@ class Reactor {
 
   // Reads what has changed, and makes the corrections that need no grace.
   void handle_events(Now now, bool ledger_changed);
+  // Has the next audit come soon, and read everything.
+  void ask_for_full_audit(Instant now) { schedule_.mark_node_changed(now); }
   // When the next audit is due. While one is under way, none is.
   [[nodiscard]] Instant next_audit() const {
     return is_auditing_ ? Instant::max() : schedule_.next();

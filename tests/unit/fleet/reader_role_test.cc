@@ -23,5 +23,14 @@ TEST(ReaderRole, IsOptInAndGrantsTheProxyOnlyInTheAgentsNamespace) {
   }
 }
 
+TEST(NodeConditionRight, ComesOnlyWithItsFlag) {
+  NEEDS(is_installed("helm"), "helm");
+  EXPECT_FALSE(Rendered().object("ClusterRole").dump().contains("nodes/status"));
+  const Rendered chart("agent: {nodeCondition: true}");
+  EXPECT_TRUE(mentions(chart.object("ClusterRole").dump(),
+                       R"("resources":["nodes/status"],"verbs":["patch"])"));
+  EXPECT_TRUE(mentions(chart.agent()["args"].dump(), "--node-condition=on"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -11,6 +11,11 @@ rules:
   resources: [events]
   verbs: [create]
 {{- end }}
+{{- if .Values.agent.nodeCondition }}
+- apiGroups: [""]
+  resources: [nodes/status]
+  verbs: [patch]
+{{- end }}
 {{- if include "cpuwarden.writes" (list . "powerWorkloads") }}
 - apiGroups: [power.intel.com, power.amdepyc.com, power.openshift.io]
   resources: [powerworkloads, powerworkloads/status]

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "agent/daemon/agent_options.h"
+#include "agent/daemon/node/state_request.h"
+#include "agent/doctor/prerequisite.h"
+#include "exporters/http/routes.h"
+
+namespace cpuwarden {
+
+// `preflight` and `doctor` inside a running agent, by its own flags and by what it really sees.
+// Both wait for a fresh audit, so they are for neither the reactor nor the HTTP thread.
+class SelfExamination {
+ public:
+  SelfExamination(const AgentOptions& options, StateRequest& state)
+      : options_(options), state_(state) {}
+
+  Response preflight();
+  Response doctor();
+
+ private:
+  Prerequisites rights(const std::string& node);
+
+  const AgentOptions& options_;
+  StateRequest& state_;
+  std::mutex mutex_;
+  Prerequisites rights_;
+  Instant rights_expire_;
+};
+
+}  // namespace cpuwarden
