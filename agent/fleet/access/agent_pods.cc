@@ -54,7 +54,7 @@ std::string why_not_running(Json status) {
 Reached<AgentPod> reachable_pod(Json pod) {
   const Json metadata = pod["metadata"];
   const std::string address = listen_address_of(agent_entry(pod["spec"]["containers"]));
-  const AgentPod agent{.ns = metadata["namespace"].text(),
+  AgentPod agent{.ns = metadata["namespace"].text(),
                        .name = metadata["name"].text(),
                        .port = address.substr(address.rfind(':') + 1),
                        .version = metadata["labels"]["app.kubernetes.io/version"].text()};

@@ -95,7 +95,7 @@ Result<TargetsByName> list_nodes(Api& api, const FleetSelection& selection) {
   }
   TargetsByName nodes;
   const Status listed = list_all(api, collection, [&](Json node) {
-    FleetTarget target = decode_target(node);
+    const FleetTarget target = decode_target(node);
     const bool is_windows = node["metadata"]["labels"]["kubernetes.io/os"].text() == "windows";
     if (selection.nodes.empty() ? !is_windows : selection.nodes.contains(target.name)) {
       nodes[target.name] = target;

@@ -84,7 +84,7 @@ Reached<Document> ask_agent(ApiClient& api, const FleetTarget& target, const std
   if (!reply || reply->status >= 300) {
     return reply ? agent_refusal(target, path, *reply) : std::unexpected(reply.error());
   }
-  const Document answer = Document::parse(reply->body).value_or(Document{});
+  Document answer = Document::parse(reply->body).value_or(Document{});
   const auto schema = answer["schema"].integer();
   if (schema > kKnownSchema) {
     return not_reached(AgentState::kNewer, "the agent is newer than this plugin. Upgrade that");
