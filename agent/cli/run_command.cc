@@ -1,5 +1,6 @@
 #include "agent/cli/commands.h"
 #include "agent/daemon/node/node_service.h"
+#include "agent/doctor/self_examination.h"
 #include "agent/io/log.h"
 
 namespace cpuwarden {
@@ -28,8 +29,12 @@ bool start_bpf(const TracingOptions& options, HostInput& input) {
 }  // namespace
 
 int run_command(const Options& options) {
+  // These two outlive the daemon, whose server uses them until it stops.
   StateRequest state_request;
+  SelfExamination self(options, state_request);
   Daemon daemon;
+  daemon.add_slow_route("/api/v1/preflight", [&](const auto&...) { return self.preflight(); });
+  daemon.add_slow_route("/api/v1/doctor", [&](const auto&...) { return self.doctor(); });
   HostInput input(options);
   if (const Status listening = daemon.listen(options.listen, /*has_counters=*/true); !listening) {
     log::error("cannot start", {{"cause", listening.error().message}});

@@ -1,120 +1,19 @@
-#include <algorithm>
-#include <thread>
-
 #include "agent/cli/agent_session.h"
 #include "agent/cli/commands.h"
-#include "agent/client/terminal/tty.h"
-#include "agent/io/clock.h"
-#include "agent/io/output.h"
+#include "agent/client/top.h"
 
 namespace cpuwarden {
-namespace {
-
-constexpr Duration kRefresh = 1s;  // as often as the agent samples
-
-class LiveTop {
- public:
-  LiveTop(AgentSession& session, MachineView machine)
-      : session_(session), machine_(std::move(machine)) {
-    session_.api().while_waiting([this] { return handle_input(0s); });
-  }
-
-  void run() {
-    draw();
-    Instant next = seen_at_ + kRefresh;
-    while (handle_input(next - read_clocks().monotonic)) {
-      if (const Instant now = read_clocks().monotonic; now >= next) {
-        refresh();
-        next = std::max(now + kRefresh, read_clocks().monotonic + (kRefresh / 2));
-      }
-    }
-  }
-
- private:
-  void refresh() {
-    if (auto machine = session_.read_machine()) {
-      machine_ = std::move(*machine);
-      seen_at_ = read_clocks().monotonic;
-      outage_ = {};
-    } else {
-      outage_ = {machine.error().message, read_clocks().monotonic - seen_at_};
-    }
-    draw();
-  }
-
-  // Handles keys and signals. False once it is time to leave.
-  bool handle_input(Duration limit) {
-    for (const Input input : is_done_ ? std::vector<Input>() : terminal_.wait(limit)) {
-      apply_input(input);
-      draw();
-    }
-    return !is_done_;
-  }
-
-  void apply_input(Input input) {
-    switch (input) {
-      case Input::kQuit:
-        is_done_ = true;
-        break;
-      case Input::kUp:
-      case Input::kDown:
-        screen_.scroll_lines(input == Input::kUp ? -1 : 1);
-        break;
-      case Input::kPageUp:
-      case Input::kPageDown:
-        screen_.scroll_pages(input == Input::kPageUp ? -1 : 1);
-        break;
-      case Input::kZoom:
-        screen_.next_zoom();
-        break;
-      case Input::kRedraw:
-        break;
-    }
-  }
-
-  void draw() {
-    is_done_ = is_done_ || !terminal_.show(screen_.draw(machine_, outage_, screen_size()));
-  }
-
-  AgentSession& session_;
-  MachineView machine_;
-  Instant seen_at_ = read_clocks().monotonic;
-  Outage outage_;
-  FullScreen terminal_;
-  TopScreen screen_;
-  bool is_done_ = false;
-};
-
-// An agent that has only just started needs a second sample before it can show any load.
-bool awaits_load(const MachineView& machine) {
-  return machine.sources.ok(Source::kBpf) &&
-         std::ranges::none_of(machine.cpus,
-                              [](const auto& cpu) { return cpu.second.load.has_value(); });
-}
-
-Result<int> print_once(AgentSession& session, Result<MachineView> machine) {
-  for (int tries = 0; machine && awaits_load(*machine) && tries < 3; ++tries) {
-    std::this_thread::sleep_for(kRefresh);
-    machine = session.read_machine();
-  }
-  if (!machine) {
-    return propagate(machine);
-  }
-  return print(to_text(top_page(*machine, screen_size().columns), wants_colour())) ? kExitOk
-                                                                                   : kExitFailed;
-}
-
-}  // namespace
 
 int top_command(const Options& options) {
-  return with_agent_session(options,
-                            [&](AgentSession& session, MachineView machine) -> Result<int> {
-                              if (options.once || !is_a_screen()) {
-                                return print_once(session, std::move(machine));
-                              }
-                              LiveTop(session, std::move(machine)).run();
-                              return kExitOk;
-                            });
+  return with_agent_session(options, [&](AgentSession& session, MachineView first) -> Result<int> {
+    const auto shown = show_top({std::bind_front(&AgentSession::read_machine, &session),
+                                 std::bind_front(&AgentApi::while_waiting, &session.api())},
+                                std::move(first), options.once);
+    if (!shown) {
+      return propagate(shown);
+    }
+    return *shown ? kExitOk : kExitFailed;
+  });
 }
 
 }  // namespace cpuwarden

@@ -1,5 +1,6 @@
 #include "agent/base/text.h"
 #include "agent/doctor/doctor.h"
+#include "agent/node/state/snapshot.h"
 #include "agent/tracing/bpf_programs.h"
 
 namespace cpuwarden {
@@ -64,6 +65,20 @@ Prerequisite trial_load(const TracingOptions& options, const CgroupLayout& layou
           "Mend that, or pass --bpf off to do without CPU time and intruders."};
 }
 
+Prerequisite running_programs(const TracingOptions& options, const Snapshot& snapshot,
+                              Prerequisite::State lacking) {
+  if (!snapshot.sources.ok(Source::kBpf)) {
+    return {"bpf", lacking, snapshot.sources[Source::kBpf].detail,
+            "Mend that and restart the agent, or pass --bpf off."};
+  }
+  if (options.stalls.is_on && !snapshot.stalls_unrecorded_because.empty()) {
+    return {"bpf", kLimited,
+            "all but the stall recorder run: " + snapshot.stalls_unrecorded_because,
+            "Mend that and restart the agent, or pass --stalls off."};
+  }
+  return {"bpf", kOk, "the programs run"};
+}
+
 Prerequisite stall_tracepoints(const TracingOptions& options) {
   if (!options.stalls.is_on) {
     return {"stalls", kUnused, "turned off by --stalls off"};
@@ -79,7 +94,7 @@ Prerequisite stall_tracepoints(const TracingOptions& options) {
 }  // namespace
 
 Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& environment,
-                          const CgroupLayout& layout, const SourceStatus* running) {
+                          const CgroupLayout& layout, const Snapshot* running) {
   if (options.bpf == BpfMode::kOff) {
     return {{"bpf", kUnused, "turned off by --bpf off"}};
   }
@@ -87,11 +102,7 @@ Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& e
   Prerequisites prerequisites = {kernel(environment, lacking), btf(environment, lacking),
                                  capabilities(environment, lacking), pid_namespace(environment)};
   if (running != nullptr) {
-    prerequisites.push_back(
-        running->state == SourceState::kOk
-            ? Prerequisite{"bpf", kOk, "the programs run"}
-            : Prerequisite{"bpf", lacking, running->detail,
-                           "Mend that and restart the agent, or pass --bpf off."});
+    prerequisites.push_back(running_programs(options, *running, lacking));
   } else if (environment.is_older_than(5, 14) || !environment.has_btf ||
              !environment.missing_capabilities.empty()) {
     prerequisites.push_back({"bpf", lacking,

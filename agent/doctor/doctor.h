@@ -16,7 +16,7 @@ Prerequisites examine_sources(const Snapshot& snapshot);
 Prerequisites examine_settings(const Snapshot& snapshot);
 // With `running`, a running agent's own outcome takes the place of a trial.
 Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& environment,
-                          const CgroupLayout& layout, const SourceStatus* running = nullptr);
+                          const CgroupLayout& layout, const Snapshot* running = nullptr);
 Prerequisites examine_corrections(const AgentOptions& options, const Snapshot& snapshot);
 // `api` is null without API access.
 Prerequisites examine_api(const AgentOptions& options, Api* api, const std::string& node);

@@ -40,7 +40,7 @@ Prerequisites examine_rights(const AgentOptions& options, Api* api, const std::s
 
 std::vector<PrerequisiteGroup> examine_node(const AgentOptions& options, const Snapshot& snapshot,
                                             const CgroupLayout& layout, Prerequisites rights) {
-  const SourceStatus* running = options.is_resident ? &snapshot.sources[Source::kBpf] : nullptr;
+  const Snapshot* running = options.is_resident ? &snapshot : nullptr;
   return {{"mounts", examine_mounts(options, layout)},
           {"bpf", examine_bpf(options, BpfEnvironment::detect(), layout, running)},
           {"api", std::move(rights)},

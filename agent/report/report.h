@@ -21,6 +21,7 @@
 #include "agent/report/correction.h"
 #include "agent/report/pod_report.h"
 #include "agent/report/preflight_verdict.h"
+#include "agent/report/stall_minutes.h"
 #include "agent/report/stall_totals.h"
 #include "agent/report/usage.h"
 
@@ -95,6 +96,7 @@ struct Observation {
 
   StallState stalls;
   StallTotals stall_totals;
+  StallMinutes stall_minutes;
   std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
   std::optional<bool> history_ok;
   std::uint64_t history_dropped = 0;  // stalls that it had no room for

@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kIndex =
     "cpuwarden serves /metrics, /healthz, /readyz, /api/v1/findings, /api/v1/cpus, "
     "/api/v1/status, /api/v1/admission, /api/v1/activity, /api/v1/stalls, /api/v1/history, "
-    "/api/v1/isolation, /api/v1/throttling, /api/v1/pods and "
+    "/api/v1/preflight, /api/v1/doctor, /api/v1/isolation, /api/v1/throttling, /api/v1/pods and "
     "/api/v1/pods/NAMESPACE/NAME\n";
 constexpr std::string_view kPodPrefix = "/api/v1/pods/";
 

@@ -28,7 +28,8 @@ Html page_footer(const Audit& audit) {
   link("metrics");
   link("api/v1/findings");
   if (audit.is_of_a_node()) {
-    for (const char* route : {"api/v1/cpus", "api/v1/preflight", "api/v1/doctor"}) {
+    for (const char* route : {"api/v1/cpus", "api/v1/stalls", "api/v1/history", "api/v1/isolation",
+                              "api/v1/preflight", "api/v1/doctor"}) {
       link(route);
     }
   }
@@ -46,7 +47,7 @@ Html page_body(const Timeline& timeline, std::string_view title, bool is_stuck) 
   }
   body.add("{}{}", findings_section(audit), blind_section(audit));
   if (audit.is_of_a_node()) {
-    body.add("{}", cpus_section(timeline));
+    body.add("{}{}", cpus_section(timeline), stalls_section(timeline));
   }
   return body.add("{}</main>{}", sources_section(audit), page_footer(audit));
 }
@@ -64,7 +65,8 @@ std::string_view page_title(const Audit* audit) {
 }  // namespace
 
 std::string render_page(const Timeline& timeline, bool is_stuck) {
-  const Audit* audit = timeline.latest.report.audit.get();
+  const Report& report = timeline.latest.report;
+  const Audit* audit = report.observation ? report.audit.get() : nullptr;
   Html page;
   page.add(R"(<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">)"
            R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"

@@ -16,5 +16,6 @@ Html findings_section(const Audit& audit);
 Html blind_section(const Audit& audit);
 Html sources_section(const Audit& audit);
 Html cpus_section(const Timeline& timeline);
+Html stalls_section(const Timeline& timeline);
 
 }  // namespace cpuwarden

@@ -57,10 +57,18 @@ th, td { padding: .15rem 1rem .15rem 0; text-align: left; vertical-align: top; }
 .dense .cpu { gap: .6ch; padding: 0 3px 2px; font-size: 11px; }
 .dense .pool { flex: 1 1 0; }
 .dense .epp { flex: 0 0 3.2ch; }
-#owners { columns: 22rem; margin: 0; font-size: 13px; }
+#owners { columns: 29rem; margin: 0; font-size: 13px; }
 #owners div { display: flex; break-inside: avoid; }
 dt { flex: 0 0 4ch; font: bold 13px/1.4 ui-monospace, monospace; }
 dd { margin: 0; }
+dd small { display: inline-block; }
+
+.charts { display: grid; gap: .5rem 1rem; align-items: end;
+  grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr)); }
+figure { margin: 0; font-size: 13px; }
+figure small { display: block; }
+svg { display: block; width: 100%; height: 48px; background: var(--card); stroke: var(--bar); stroke-width: .75; }
+.rule { stroke: var(--faint); stroke-width: 1; stroke-dasharray: 2 4; vector-effect: non-scaling-stroke; }
 )css";
 }
 

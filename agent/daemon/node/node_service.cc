@@ -80,6 +80,7 @@ Instant NodeService::step(bool has_events) {
 Observation NodeService::observe(Instant now) {
   Observation observation = input_.observe(reactor_.snapshot(), now);
   pass_on_stalls();
+  observation.stall_minutes = stall_minutes_;
   observation.history_ok = history_.store()->is_writable();
   observation.history_dropped = history_.store()->dropped();
   return observation;
@@ -88,6 +89,7 @@ Observation NodeService::observe(Instant now) {
 void NodeService::pass_on_stalls() {
   const std::vector<StallReading> readings = input_.take_stall_readings();
   history_.store()->add(readings, read_clocks());
+  stall_minutes_.add(readings, read_clocks().monotonic);
   notifier_.stalls(readings, reactor_.snapshot());
 }
 

@@ -193,7 +193,7 @@ Result<ScheduledPod> find_scheduled_pod(Api& api, const PodName& name) {
     return fail("cannot find pod {}: {}", name.str(), listed.error().message);
   }
   if (found.empty()) {
-    return fail("there is no pod {} in {}", name.name,
+    return fail("there is no pod {} in {}. For one that was deleted, pass its --node", name.name,
                 name.ns.empty() ? "any namespace"
                                 : fmt::format("namespace {}; pass -n, or -A for all", name.ns));
   }

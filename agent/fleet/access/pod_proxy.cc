@@ -37,16 +37,22 @@ std::unexpected<Unreachable> api_refusal(const FleetTarget& target, int status,
                                                     said, network_hint(target)));
 }
 
+}  // namespace
+
 std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std::string& path,
                                            const ApiReply& reply) {
   if (reply.status == kNotFound) {
     const std::string& version = target.agent->version;
     return not_reached(AgentState::kOlder,
                        fmt::format("the agent{} has no {}. Upgrade it",
-                                   version.empty() ? "" : ", labelled " + version + ",", path));
+                                   version.empty() ? "" : ", labelled " + version + ",",
+                                   path.substr(0, path.find('?'))));
   }
   if (reply.status == 503 && reply.body.contains("first audit")) {
     return not_reached(AgentState::kStarting, "its first audit has not finished. Try again");
+  }
+  if (reply.status == 503 && reply.body.contains("try again")) {
+    return not_reached(AgentState::kSlow, "it is busy with other questions. Try again");
   }
   const bool wants_login = reply.status == kUnauthorized || reply.status == kForbidden;
   return not_reached(
@@ -56,8 +62,6 @@ std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std:
                                 "the API server does not pass on"
                               : network_hint(target)));
 }
-
-}  // namespace
 
 Reached<ApiReply> proxy_get(ApiClient& api, const FleetTarget& target, const std::string& path) {
   if (!target.agent) {

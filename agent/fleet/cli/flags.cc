@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "agent/base/choice.h"
+#include "agent/base/date.h"
 #include "agent/fleet/commands/commands.h"
+#include "agent/io/clock.h"
 #include "agent/node/state/memory.h"
 
 namespace cpuwarden {
@@ -69,6 +71,20 @@ Status set_timeout(const std::string& value, FleetOptions& options) {
   return {};
 }
 
+// A time of day is the user's own, so it is read here and not on the node.
+template <std::optional<WallTime> Question::* kMember>
+Status set_time(const std::string& value, FleetOptions& options) {
+  const auto time = parse_past_time(value, read_clocks().wall);
+  options.question.*kMember = time.value_or(WallTime{});
+  return time ? Status{} : propagate(time);
+}
+
+Status set_least_stall(const std::string& value, FleetOptions& options) {
+  const auto least = parse_duration(value);
+  options.question.min = least.value_or(0s);
+  return least ? Status{} : propagate(least);
+}
+
 Status set_parallel(const std::string& value, FleetOptions& options) {
   options.limits.parallel = parse_number<std::size_t>(value).value_or(0);
   return options.limits.parallel >= 1 && options.limits.parallel <= kMostParallel
@@ -115,6 +131,20 @@ const std::vector<FleetCommand>& fleet_commands() {
        fleet_doctor},
       {"fit", kNone, "Which nodes would admit a pinned pod, and why would the others not?",
        "Exits 0 if some node would, else 2 if any is unknown or unreachable, else 1.", fleet_fit},
+      {"explain", kPod, "Why may this pod jitter?",
+       "POD is NAME, pod/NAME or NAMESPACE/NAME. For a deleted pod, pass --at and --node.",
+       fleet_explain},
+      {"stalls", kPod, "What stalled this pod's pinned CPUs?",
+       "A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago such as 2h.",
+       fleet_stalls},
+      {"top", kNode, "Who owns and who uses each CPU of a node, live",
+       "Press q to leave. Into a pipe it prints one frame, and with -o json the CPUs.", fleet_top},
+      {"history", kNode, "What happened on a node, in order",
+       "A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago such as 2h.",
+       fleet_history},
+      {"isolation", kNode, "A node's tuning, held against its pinned CPUs",
+       "Exits 1 for a gap on a CPU that is meant to be isolated, else 2 if it can't be told.",
+       fleet_isolation},
   };
   return kCommands;
 }
@@ -135,8 +165,16 @@ const std::vector<FleetFlag>& fleet_flags() {
        set_text<&FleetOptions::pod_file>},
       {"fail-on", 0, kText, "info|warning|critical", "status findings",
        "The least severity that exits 1 [warning]", set_fail_on},
-      {"node", 0, kNode, "NAME", kFleetWide, "Only these nodes; repeat it, or use commas",
-       add_nodes},
+      {"at", 0, kText, "TIME", "explain", "Ask about this minute in the past",
+       set_time<&Question::at>},
+      {"since", 0, kText, "TIME", "stalls history", "From this time on, such as 03:10 or 2h",
+       set_time<&Question::since>},
+      {"until", 0, kText, "TIME", "stalls history", "Up to this time [now]",
+       set_time<&Question::until>},
+      {"min", 0, kText, "DURATION", "stalls", "Leave out shorter stalls", set_least_stall},
+      {"once", 0, kNone, "", "top", "Print one frame and exit", turn_on<&FleetOptions::once>},
+      {"node", 0, kNode, "NAME", "status findings preflight doctor fit explain stalls",
+       "Only these nodes; repeat it, or use commas", add_nodes},
       {"selector", 'l', kText, "SELECTOR", kFleetWide, "Only the nodes with these labels",
        set_selector},
       {"parallel", 0, kText, "N", kFleetWide, "Agents to ask at a time [64]", set_parallel},

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "agent/client/questions.h"
 #include "agent/findings/finding.h"
 #include "agent/fleet/access/directory.h"
 #include "agent/fleet/access/survey.h"
@@ -23,10 +24,7 @@ struct FleetOptions {
   std::string operand;  // the pod or the node, as typed
   Severity fail_on = Severity::kWarning;
   bool once = false;
-  std::string since;
-  std::string until;
-  std::string at;
-  std::string min;
+  Question question;  // only its times
 
   // What `fit` asks about: one or the other.
   Resources requests;

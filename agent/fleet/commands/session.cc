@@ -47,11 +47,14 @@ std::string FleetSession::pod_namespace() const {
   return ns.empty() ? "default" : ns;
 }
 
+std::string FleetSession::agent_namespace() const {
+  const std::string& given = options_.selection.agent_namespace;
+  return given.empty() && !options_.all_namespaces ? options_.ns : given;
+}
+
 Result<FleetDirectory> FleetSession::directory() {
   FleetSelection selection = options_.selection;
-  if (selection.agent_namespace.empty() && !options_.all_namespaces) {
-    selection.agent_namespace = options_.ns;
-  }
+  selection.agent_namespace = agent_namespace();
   auto directory = find_agents(api_, selection);
   if (directory && !directory->has_every_node) {
     tell_user("you may not list nodes, so one that has no agent's pod goes unnoticed");

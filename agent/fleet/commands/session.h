@@ -21,8 +21,10 @@ class FleetSession {
   ApiClient& api() { return api_; }
   // The namespace in which to look for a pod. Empty for all.
   [[nodiscard]] std::string pod_namespace() const;
+  // Of the agents, for a command that names no pod and so takes -n for this. Empty for any.
+  [[nodiscard]] std::string agent_namespace() const;
 
-  // The chosen nodes. A command that names no pod takes -n as the agents' namespace.
+  // The chosen nodes.
   Result<FleetDirectory> directory();
   Result<FleetTarget> node(const std::string& name, const std::string& agent_namespace);
   std::vector<SurveyAnswer> ask_each(const std::vector<FleetTarget>& targets,

@@ -24,6 +24,8 @@ agent:
     reserved: ""
     annotationNamespaces: []
   events: true
+  # Keeps the Node's condition CpuwardenCritical. The agent may then patch any Node's status.
+  nodeCondition: false
   extraArgs: []
   # Names a task that has held its CPU since before the agent started. It also shows the agent
   # other pods' processes, and through /proc the files of some.
@@ -110,6 +112,11 @@ dashboards:
   namespace: ""  # the release's
   labels: {grafana_dashboard: "1"}
   annotations: {}
+
+# Roles for the users of `kubectl cpuwarden`; see docs/fleet.md.
+reader:
+  enabled: false
+  subjects: []  # such as {kind: Group, name: sre}
 
 networkPolicy:
   enabled: false

@@ -1,5 +1,7 @@
 // The page at `/`. With CPUWARDEN_SCREENSHOTS=FOLDER, each look at it is also saved there.
+#include "agent/daemon/node/preflight.h"
 #include "agent/io/environment.h"
+#include "agent/node/checks/check_list.h"
 #include "exporters/http/http_server.h"
 #include "tests/support/agent.h"
 #include "tests/support/browser.h"
@@ -28,12 +30,15 @@ TEST(Page, NeverShowsAStartingStuckOrBlindAgentAsHealthy) {
   EXPECT_TRUE(mentions(page_of(scene), "kubelet_cpu</h3><p>permission denied"));
 }
 
-TEST(Page, ALoadThatWasNotMeasuredIsNotZero) {
+TEST(Page, WhatWasNotMeasuredIsNotZero) {
   ServedScene scene;
   scene.sources[Source::kBpf] = SourceStatus::absent("off");
   scene.audit().audit();
   EXPECT_TRUE(mentions(page_of(scene), R"("load">?<)"));
   EXPECT_FALSE(page_of(scene).contains(R"("load">0%<)"));
+  scene.store.publish({std::make_shared<Audit>(), std::make_shared<Observation>()},
+                      scene.now.monotonic);
+  EXPECT_TRUE(mentions(page_of(scene), "They are not recorded: "));
 }
 
 TEST(Page, AFloodOfFindingsIsCounted) {
@@ -66,6 +71,30 @@ class PageInChromium : public testing::Test {
     scene.now = {std::chrono::steady_clock::now(), std::chrono::system_clock::now()};
     server = must(HttpServer::start({"127.0.0.1", "0"}, scene.store));
     browser.emplace();
+  }
+
+  // Publishes the scene with the last 50 minutes' stalls, as a running agent would.
+  void publish(const std::function<Duration(int cpu, int minutes_ago)>& stalled) {
+    scene.audit().audit();
+    Findings findings;
+    for (const char* kind : {"core_leaked", "epp_drift"}) {
+      findings.push_back(scene.one(kind));
+      findings.back().since = scene.now.wall - 7min;
+    }
+    Audit audit = summarize(scene, run_checks(scene), findings);
+    audit.preflight = Preflight::of(scene).verdict;
+    Observation observation{.usage = scene.usage, .stalls = {scene.stalls, ""}};
+    for (int ago = 49; ago >= 0; --ago) {
+      std::vector<StallReading> readings;
+      for (const int cpu : scene.ownership.in(Pool::kExclusive)) {
+        const Duration lost = stalled(cpu, ago);
+        readings.push_back({.cpu = cpu, .causes = {{{lost, 2}}}, .stalls = {{.length = lost / 2}}});
+      }
+      observation.stall_minutes.add(readings, scene.now.monotonic - (ago * 1min));
+    }
+    scene.store.publish(
+        {std::make_shared<Audit>(audit), std::make_shared<Observation>(observation)},
+        scene.now.monotonic);
   }
 
   void open(Browser::Screen screen = {}) {
@@ -120,8 +149,19 @@ TEST_F(PageInChromium, EightCpus) {
                  {3, {{UsedBy::kOwner, 0.64}}},
                  {6, {{UsedBy::kPod, 0.31}}}};
   scene.sources[Source::kCni] = SourceStatus::error("cannot list /var/lib/cni: Permission denied");
-  scene.audit().audit();
+  scene.stalls[2].culprits = {{.culprit = {.name = "backup", .origin = "backup.service"}}};
+  publish([](int cpu, int ago) {
+    return cpu == 2 && ago % 15 == 0 ? 300ms : (1 + (ago * cpu % 5)) * Duration(20'000);
+  });
   expect_to_read_well("8-cpus");
+  EXPECT_EQ(
+      text_of("#stalls2 figcaption"),
+      "CPU 2 default/du-0 1.2s in all, the longest 150ms; lately most by backup (backup.service)");
+  EXPECT_EQ(count("figure"), 2);
+  // Ten minutes were not recorded, and 300 ms lies between the lines for 1 ms and 1 s.
+  EXPECT_EQ(browser->evaluate("b = document.querySelector('#stalls2 path + path').getBBox(), [b.x, "
+                              "b.width, b.height].join()"),
+            "10,49,23");
   EXPECT_EQ(text_of("#cpu3"), "3 exclusive default/du-0 poller 64% performance");
   EXPECT_EQ(text_of("#cpu4"), "4 leaked default/upf-0 upf 0% performance");
   EXPECT_EQ(text_of("#cpu6"), "6 shared 31% balance_power");
@@ -145,8 +185,13 @@ TEST_F(PageInChromium, FiveHundredAndTwelveCpus) {
     const std::string name = fmt::format("gateway-7c9d8f6b5-{}", pod);
     (pod == 5 ? scene.assign(name, list) : scene.pin(name, list)).set_epp(list, "performance");
   }
-  scene.audit().audit();
+  publish([](int cpu, int ago) {
+    return cpu == 470 && ago == 9 ? 2s : (1 + ((ago + 1) * cpu % 23)) * Duration(9000);
+  });
   expect_to_read_well("512-cpus");
+  EXPECT_TRUE(mentions(text_of("figure"), "CPU 470"));
+  EXPECT_EQ(count("figure"), 232);
+  EXPECT_EQ(count("figure", "e.checkVisibility()"), 12);
   open({.width = 1600});
   EXPECT_EQ(count(".core"), 256);
   EXPECT_EQ(text_of("#cpu44"), "44 leaked F 12% P");
@@ -161,10 +206,13 @@ TEST_F(PageInChromium, NamesStayText) {
   scene.host.name = name;
   scene.pin("live", "2", name).assign(name, "4").set_epp("2", name);
   scene.sources[Source::kCni] = SourceStatus::error(name + "\u202e\xff");
-  scene.audit().audit();
+  scene.stalls[2].culprits = {{.culprit = {.name = name}}};
+  scene.set_epp("4", "performance");
+  publish([](int /*cpu*/, int /*ago*/) { return 1ms; });
   open();
   EXPECT_EQ(count("script, img"), 0);
-  for (const char* selector : {"h1", "#cpu2 .owner", "#cpu2 .epp", "#findings", "#blind"}) {
+  for (const char* selector :
+       {"h1", "#stalls2", "#cpu2 .owner", "#cpu2 .epp", "#findings", "#blind"}) {
     EXPECT_TRUE(mentions(text_of(selector), name)) << selector;
   }
   EXPECT_FALSE(text_of("#blind").contains("\u202e"));

@@ -82,6 +82,9 @@ spec:
         {{- include "cpuwarden.commonArgs" . | nindent 8 }}
         - --bpf={{ ternary "off" "auto" (eq $agent.mode "files") }}
         - --events={{ if $agent.events }}on{{ else }}off{{ end }}
+        {{- if $agent.nodeCondition }}
+        - --node-condition=on
+        {{- end }}
         {{- range $pool := list "exclusive" "shared" "reserved" }}
         {{- with get $agent.epp $pool }}
         - --epp.{{ $pool }}={{ . }}

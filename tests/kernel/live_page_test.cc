@@ -1,0 +1,26 @@
+// The page and the doctor's route of an agent whose programs really run.
+#include "tests/support/agent.h"
+#include "tests/support/expect.h"
+#include "tests/support/live_node.h"
+
+namespace cpuwarden::test {
+namespace {
+
+TEST(LivePage, ChartsARealStallAndNamesItsCulprit) {
+  NEEDS(kernel_test_obstacle().empty(), kernel_test_obstacle());
+  LiveNode node;
+  node.assign("dpdk", {kPinnedCpu});
+  const Worker poller(node.add_container("dpdk"), kPinnedCpu, "poller", spin);
+  const Worker hog(node.add_container("web"), kPinnedCpu, "hog", spin);
+  const Agent agent(node.flags() + Arguments{"--grace", "0"});
+  std::string page;
+  EXPECT_TRUE(eventually([&] {
+    page = agent.get("/").body;
+    return page.contains("lately most by hog (default/web)") && page.contains(R"("load">100%)");
+  })) << page;
+  EXPECT_TRUE(mentions(page, R"(<path d="M5)"));
+  EXPECT_TRUE(mentions(agent.get("/api/v1/doctor").body, "the programs run"));
+}
+
+}  // namespace
+}  // namespace cpuwarden::test
