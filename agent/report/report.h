@@ -20,6 +20,8 @@
 #include "agent/report/capacity.h"
 #include "agent/report/correction.h"
 #include "agent/report/pod_report.h"
+#include "agent/report/preflight_verdict.h"
+#include "agent/report/stall_minutes.h"
 #include "agent/report/stall_totals.h"
 #include "agent/report/usage.h"
 
@@ -66,6 +68,7 @@ struct Audit {
   std::optional<std::string> ignore_file_error;  // unset with no such file; empty while it is good
   std::vector<QuotaLine> quotas;
   AdmissionState admission;
+  PreflightVerdict preflight = PreflightVerdict::kUnknown;
 
   // For `top` and `explain`.
   PodReports pods;
@@ -93,6 +96,7 @@ struct Observation {
 
   StallState stalls;
   StallTotals stall_totals;
+  StallMinutes stall_minutes;
   std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
   std::optional<bool> history_ok;
   std::uint64_t history_dropped = 0;  // stalls that it had no room for

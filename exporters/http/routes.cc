@@ -6,6 +6,7 @@
 #include "exporters/fleet_report.h"
 #include "exporters/isolation_report.h"
 #include "exporters/json_report.h"
+#include "exporters/page/page.h"
 #include "exporters/prometheus.h"
 
 namespace cpuwarden {
@@ -14,7 +15,7 @@ namespace {
 constexpr std::string_view kIndex =
     "cpuwarden serves /metrics, /healthz, /readyz, /api/v1/findings, /api/v1/cpus, "
     "/api/v1/status, /api/v1/admission, /api/v1/activity, /api/v1/stalls, /api/v1/history, "
-    "/api/v1/isolation, /api/v1/throttling, /api/v1/pods and "
+    "/api/v1/preflight, /api/v1/doctor, /api/v1/isolation, /api/v1/throttling, /api/v1/pods and "
     "/api/v1/pods/NAMESPACE/NAME\n";
 constexpr std::string_view kPodPrefix = "/api/v1/pods/";
 
@@ -94,9 +95,13 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
     return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
             .body = render_metrics(report)};
   }
+  if (path == "/") {
+    return {.content_type = "text/html; charset=utf-8",
+            .body = render_page(timeline, age >= kStuckAfter)};
+  }
   if (path != "/readyz" && path != "/api/v1/findings" && path != "/api/v1/cpus" &&
       !is_about_activity(path) && !is_fleet_route(path)) {
-    return {.status = path == "/" ? 200U : 404U, .body = std::string(kIndex)};
+    return {.status = 404, .body = std::string(kIndex)};
   }
   if (!report.audit || !report.observation) {
     return still_starting();

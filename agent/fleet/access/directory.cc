@@ -95,7 +95,7 @@ Result<TargetsByName> list_nodes(Api& api, const FleetSelection& selection) {
   }
   TargetsByName nodes;
   const Status listed = list_all(api, collection, [&](Json node) {
-    FleetTarget target = decode_target(node);
+    const FleetTarget target = decode_target(node);
     const bool is_windows = node["metadata"]["labels"]["kubernetes.io/os"].text() == "windows";
     if (selection.nodes.empty() ? !is_windows : selection.nodes.contains(target.name)) {
       nodes[target.name] = target;
@@ -193,7 +193,7 @@ Result<ScheduledPod> find_scheduled_pod(Api& api, const PodName& name) {
     return fail("cannot find pod {}: {}", name.str(), listed.error().message);
   }
   if (found.empty()) {
-    return fail("there is no pod {} in {}", name.name,
+    return fail("there is no pod {} in {}. For one that was deleted, pass its --node", name.name,
                 name.ns.empty() ? "any namespace"
                                 : fmt::format("namespace {}; pass -n, or -A for all", name.ns));
   }

@@ -101,6 +101,9 @@ spec:
         - --{{ $flag }}={{ . }}
         {{- end }}
         {{- end }}
+        {{- if $agent.nodeCondition }}
+        - --node-condition=on
+        {{- end }}
         {{- range $pool := list "exclusive" "shared" "reserved" }}
         {{- with get $agent.epp $pool }}
         - --epp.{{ $pool }}={{ . }}
