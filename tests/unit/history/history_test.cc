@@ -5,6 +5,7 @@
 #include "agent/history/audit_events.h"
 #include "agent/history/history_store.h"
 #include "agent/io/clock.h"
+#include "agent/io/file.h"
 #include "tests/support/agent.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
