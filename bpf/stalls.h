@@ -91,9 +91,15 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
   return 0;
 }
 
-static __always_inline void follow_task(struct cw_recorder* recorder, __s32 pid, __u64 now) {
-  if (recorder->pid != pid || recorder->started_for_ns != recorder->watch.since_ns) {
+static __always_inline void follow_task(struct cw_recorder* recorder, struct task_struct* task,
+                                        __u64 now) {
+  struct cw_culprit* holder = &recorder->levels[CW_LEVEL_TASK];
+  if (recorder->pid != task->pid || recorder->started_for_ns != recorder->watch.since_ns) {
     cw_restart_recorder(recorder, now);
+  } else if (recorder->owner_state != CW_OWNER_RUNNING && holder->cause == CW_CAUSE_TASK &&
+             recorder->pid) {
+    // A new process gets the CPU under its parent's name, and takes its own with exec.
+    __builtin_memcpy(holder->comm, __builtin_assume_aligned(task->comm, 8), sizeof(holder->comm));
   }
 }
 
@@ -234,7 +240,7 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
   }
   begin_change(recorder);
   __u64 now = time_of_switch(recorder, run_queue_clock(next));
-  follow_task(recorder, prev->pid, now);
+  follow_task(recorder, prev, now);
   end_segment(recorder, now);
   if (recorder->owner_state == CW_OWNER_RUNNING) {
     owner_leaves(recorder, prev, preempt || prev->__state == TASK_RUNNING, now);
@@ -299,7 +305,7 @@ static __always_inline int enter_interrupt(__u32 cause, __u64 detail) {
     return 0;
   }
   __u64 now = bpf_ktime_get_ns();
-  follow_task(recorder, bpf_get_current_task_btf()->pid, now);
+  follow_task(recorder, bpf_get_current_task_btf(), now);
   end_segment(recorder, now);
   if (cause == CW_CAUSE_IPI) {
     name_ipi(recorder, detail);
@@ -347,7 +353,7 @@ int BPF_PROG(cw_softirq_entry, unsigned int vector) {
     return 0;
   }
   __u64 now = bpf_ktime_get_ns();
-  follow_task(recorder, bpf_get_current_task_btf()->pid, now);
+  follow_task(recorder, bpf_get_current_task_btf(), now);
   // With no interrupt before it, a softirq is part of the owner's own system call, such as a send.
   if (recorder->owner_state != CW_OWNER_RUNNING || !settings.sees_all_interrupts ||
       now - recorder->interrupt_end_ns < SOFTIRQ_AFTER_INTERRUPT_NS) {

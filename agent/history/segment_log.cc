@@ -64,7 +64,7 @@ std::optional<LogEntry> parse_log_line(std::string_view line) {
   const auto time = parse_number<std::int64_t>(text.substr(0, gap));
   constexpr std::int64_t kLatest = std::numeric_limits<std::int64_t>::max() / 2000;
   if (!time || *time < 0 || *time > kLatest || gap == std::string_view::npos ||
-      text.size() < gap + 3 || !line.starts_with(checksum_of(text))) {
+      text.size() < gap + 3 || !line.starts_with(checksum_of(text) + ' ')) {
     return std::nullopt;
   }
   return LogEntry{WallTime(std::chrono::microseconds(*time)), text[gap + 1], text.substr(gap + 3)};

@@ -128,8 +128,10 @@ class Viewer {
       problems.push_back(where + ": " + answer.root().dump());
     }
     for (const std::string& label : labels_shown(panel, target)) {
-      if (!std::ranges::all_of(series,
-                               [&](Json one) { return one["metric"][label].is_string(); })) {
+      // Only Kueue's quotas have a flavor, so it is enough that the query would keep one.
+      const bool is_optional = label == "flavor" && query.contains(", flavor,");
+      if (!is_optional && !std::ranges::all_of(
+                              series, [&](Json one) { return one["metric"][label].is_string(); })) {
         problems.push_back(where + ": no label " + label);
       }
     }

@@ -16,7 +16,7 @@ TEST(LivePage, ChartsARealStallAndNamesItsCulprit) {
   std::string page;
   EXPECT_TRUE(eventually([&] {
     page = agent.get("/").body;
-    return page.contains("lately most by hog (default/web)") && page.contains(R"("load">100%)");
+    return page.contains("lately most by hog (pod default/web)") && page.contains(R"("load">100%)");
   })) << page;
   EXPECT_TRUE(mentions(page, R"(<path d="M5)"));
   EXPECT_TRUE(mentions(agent.get("/api/v1/doctor").body, "the programs run"));

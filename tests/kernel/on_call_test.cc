@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include <thread>
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "tests/support/agent.h"
@@ -113,9 +114,13 @@ TEST_F(OnCall, BothNameAnIntruderWithoutObeyingItsName) {
 }
 
 TEST_F(OnCall, APodsOwnThreadsShowAsRunDelayAndNotAsIntruders) {
-  const Worker second(pinned, kPinnedCpu, "twin", spin);
-  const Worker third(pinned, kPinnedCpu, "twin", spin);
-  const Worker fourth(pinned, kPinnedCpu, "twin", spin);
+  poller.reset();
+  const Worker threads(pinned, kPinnedCpu, "twin", [] {
+    const std::jthread second(spin);
+    const std::jthread third(spin);
+    const std::jthread fourth(spin);
+    spin();
+  });
   EXPECT_TRUE(comes_to_say({"explain", "default/dpdk", "--output", "json"},
                            "behind the pod's own threads"));
   EXPECT_FALSE(ask({"explain", "default/dpdk", "--output", "json"}).contains("twin"));

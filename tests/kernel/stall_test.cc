@@ -1,6 +1,7 @@
 // The stall recorder on the real kernel, against a poller that times its own gaps.
 #include <sched.h>
 #include <unistd.h>
+#include <cmath>
 #include <csignal>
 #include <thread>
 #include "agent/base/text.h"
@@ -279,11 +280,27 @@ TEST_F(Stalls, TimerInterruptsAreCountedAsTheKernelCountsThem) {
   };
   start_poller();
   const Count first = count();
+  const WallTime start = read_clocks().wall;
   std::this_thread::sleep_for(3s);
   const Count last = count();
-  // Interrupts that fall into one stall count once.
-  EXPECT_GE(last.ours - first.ours, 0.95 * (last.before - first.after));
+  // Ticks that fall into one stall count once, so those in the poller's long gaps are left out.
+  const double ticks = last.before - first.after;
+  const double seconds = to_seconds(read_clocks().wall - start);
+  double in_gaps = 0;
+  for (const Gap& gap : gaps->all()) {
+    in_gaps += gap.start >= start ? std::round(to_seconds(gap.length) * ticks / seconds) : 0;
+  }
+  EXPECT_GE(last.ours - first.ours, 0.95 * (ticks - in_gaps));
   EXPECT_LE(last.ours - first.ours, 1.01 * (last.after - first.before));
+}
+
+TEST_F(Stalls, AProcessThatExecsOnTheCpuGoesByItsNewName) {
+  start_poller();
+  output_of({"chrt", "--fifo", "1", "taskset", "-c", std::to_string(kPinnedCpu), "dd",
+             "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000", "status=none"});
+  EXPECT_GE(std::ranges::count(recorded().stalls, "dd",
+                               [](const Stall& stall) { return stall.culprit.name; }),
+            1);
 }
 
 TEST_F(Stalls, AProcessExecdIntoThePodIsItsPollersRival) {

@@ -11,15 +11,20 @@ namespace {
 constexpr std::size_t kMostNames = 5;
 constexpr std::size_t kLongestName = 253;
 
-// The Levenshtein distance.
+// The Levenshtein distance, with a swap of two neighbouring letters as one edit.
 std::size_t edit_distance(std::string_view left, std::string_view right) {
   std::vector<std::size_t> row(right.size() + 1);
   std::ranges::generate(row, [length = std::size_t{0}]() mutable { return length++; });
-  for (const char letter : left) {
-    std::size_t diagonal = row.front()++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == right[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+  std::vector<std::size_t> above;
+  for (std::size_t l = 0; l < left.size(); ++l) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    ++row.front();
+    for (std::size_t r = 0; r < right.size(); ++r) {
+      row[r + 1] =
+          std::min({above[r] + (left[l] == right[r] ? 0 : 1), above[r + 1] + 1, row[r] + 1});
+      if (l > 0 && r > 0 && left[l] == right[r - 1] && left[l - 1] == right[r]) {
+        row[r + 1] = std::min(row[r + 1], two_above[r - 1] + 1);
+      }
     }
   }
   return row.back();

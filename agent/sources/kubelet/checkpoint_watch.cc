@@ -11,6 +11,7 @@ namespace cpuwarden {
 CheckpointWatch::CheckpointWatch(std::string kubelet_folder)
     : folder_(std::move(kubelet_folder)), inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   renew();
+  take_change();  // what is there already is no change
 }
 
 bool CheckpointWatch::renew() {
