@@ -360,12 +360,12 @@ TEST_F(Stalls, TimeOnTheSiblingThreadIsCounted) {
 }
 
 TEST_F(Stalls, TheCommandsNameAStallAlsoAfterTheAgentWasKilled) {
+  agent.reset();
   if (node->layout().v1) {  // or the wide cpuset would be the likeliest cause
-    agent.reset();
     write_text(container + "/cpuset.cpus", std::to_string(kPinnedCpu));
-    start_agent();
   }
   start_poller();
+  start_agent();  // its first audit then finds the container running
   const WallTime moment = burst(30ms, "back\033[up").front();
   recorded();
   EXPECT_TRUE(mentions(command({"top", "--once"}).out, "WORST STALL"));

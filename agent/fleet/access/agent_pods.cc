@@ -55,9 +55,9 @@ Reached<AgentPod> reachable_pod(Json pod) {
   const Json metadata = pod["metadata"];
   const std::string address = listen_address_of(agent_entry(pod["spec"]["containers"]));
   AgentPod agent{.ns = metadata["namespace"].text(),
-                       .name = metadata["name"].text(),
-                       .port = address.substr(address.rfind(':') + 1),
-                       .version = metadata["labels"]["app.kubernetes.io/version"].text()};
+                 .name = metadata["name"].text(),
+                 .port = address.substr(address.rfind(':') + 1),
+                 .version = metadata["labels"]["app.kubernetes.io/version"].text()};
   if (const std::string why = why_not_running(pod["status"]); !why.empty()) {
     return not_reached(AgentState::kDown,
                        fmt::format("its pod is {}. See `kubectl describe pod -n {} {}`", why,
