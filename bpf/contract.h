@@ -105,7 +105,8 @@ enum {
 };
 
 // Values of a culprit's `detail`. Those from CW_FIRST_ADDRESS on are kernel functions.
-enum { CW_IPI_RESCHEDULE = 1, CW_IPI_CALL_FUNCTION, CW_IPI_IRQ_WORK, CW_FIRST_ADDRESS = 1 << 24 };
+enum { CW_IPI_RESCHEDULE = 1, CW_IPI_CALL_FUNCTION, CW_IPI_IRQ_WORK };
+enum { CW_FIRST_ADDRESS = 1 << 24 };
 enum { CW_THROTTLE_CFS, CW_THROTTLE_RT };
 
 enum { CW_OWNER_ASLEEP, CW_OWNER_RUNNING, CW_OWNER_WAITING, CW_OWNER_THROTTLED };

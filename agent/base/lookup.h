@@ -11,7 +11,7 @@ auto* find_in(Map& map, const Key& key) {
 
 // A copy of the value under `key`, or a default one.
 template <typename Map, typename Key>
-typename Map::mapped_type value_in(const Map& map, const Key& key) {
+Map::mapped_type value_in(const Map& map, const Key& key) {
   const auto* found = find_in(map, key);
   return found != nullptr ? *found : typename Map::mapped_type{};
 }

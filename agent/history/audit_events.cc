@@ -53,13 +53,16 @@ void add_rewritten_cpusets(const Audit& before, const Audit& after, const Writes
     for (const ContainerReport& container : pod->containers) {
       const auto same =
           std::ranges::lower_bound((*old)->containers, container.id, {}, &ContainerReport::id);
-      if (same == (*old)->containers.end() || same->id != container.id || !same->allowed ||
-          !container.allowed || same->allowed == container.allowed) {
+      if (same == (*old)->containers.end() || same->id != container.id) {
+        continue;
+      }
+      const std::optional<CpuSet>& was = same->allowed;
+      const std::optional<CpuSet>& is = container.allowed;
+      if (!was || !is || *was == *is) {
         continue;
       }
       const std::string writer = writes.to_container(pod->uid, container.id, Setting::kCpus);
-      const std::string change =
-          fmt::format("from {} to {}", same->allowed->str(), container.allowed->str());
+      const std::string change = fmt::format("from {} to {}", was->str(), is->str());
       Rewrite& rewrite = rewrites[{change, container.exclusive.empty() ? "" : container.id}];
       const bool is_first = ++rewrite.containers == 1;
       rewrite.event = {
@@ -71,7 +74,7 @@ void add_rewritten_cpusets(const Audit& before, const Audit& after, const Writes
                        : counted(rewrite.containers, "container"),
               change, writer.empty() ? "" : " by " + writer),
           .pod = is_first ? pod->name : PodName{},
-          .cpus = *container.allowed};
+          .cpus = *is};
     }
   }
   for (auto& [key, rewrite] : rewrites) {

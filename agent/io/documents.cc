@@ -121,7 +121,7 @@ Result<std::vector<Document>> parse_documents(std::string_view bytes) {
   }
   while (strip_prefix(bytes, kUtf8Mark)) {
   }
-  if (bytes.find('\0') != std::string_view::npos) {
+  if (bytes.contains('\0')) {
     return fail("it is binary, not YAML or JSON; unpack it, or save it as UTF-8");
   }
   if (trim(bytes).starts_with('{') || trim(bytes).starts_with('/')) {

@@ -61,7 +61,7 @@ void Transfer::run(const Request& request, const std::stop_token& stop) {
   };
 
   StreamPtr stream;
-  if (const std::lock_guard lock(transport_.mutex_); !idle.empty()) {
+  if (const std::scoped_lock lock(transport_.mutex_); !idle.empty()) {
     stream = std::move(idle.back());
     idle.pop_back();
   }

@@ -71,7 +71,7 @@ std::function<Response()> ReportStore::slow_answer(std::string_view path, Query 
 void ReportStore::publish(Report report, Instant now) {
   Timeline next = timeline_;
   next.add(std::move(report), now);
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   std::swap(timeline_, next);  // the old one is freed outside the lock
   published_at_ = now;
 }

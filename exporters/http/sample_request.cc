@@ -17,7 +17,7 @@ void SampleRequest::request(Instant now, Duration max_wait) {
 
 void SampleRequest::fulfil(Instant now) {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     eventfd_t requests = 0;
     eventfd_read(fd(), &requests);
     published_at_ = now;

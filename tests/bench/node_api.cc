@@ -36,7 +36,7 @@ NodeApi::NodeApi(int pods) {
 }
 
 void NodeApi::send_event(std::string_view type, int pod, bool is_deleting) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   pods_[pod] = served_pod(pod, ++version_, is_deleting);
   for (const Client& client : clients_) {
     if (client.watches_pods) {
@@ -55,7 +55,7 @@ void NodeApi::serve(const std::stop_token& stop) {
       waits.push_back({.fd = client.socket.get(), .events = POLLIN});
     }
     poll(waits.data(), waits.size(), 500);
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     const bool sends_bookmarks = std::chrono::steady_clock::now() >= bookmark_at;
     bookmark_at += sends_bookmarks ? 1min : 0min;
     for (std::size_t i = 0; i < clients_.size(); ++i) {

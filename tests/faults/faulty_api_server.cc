@@ -61,7 +61,7 @@ void FaultyApiServer::answer(UniqueFd client, int fault) {
     send_text(client, fault == kStalls ? "" : http_head(200));
     kept_open_.push_back(std::move(client));
   } else if (fault == kNoFault) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     send_text(client, http_head(200) + body_for(path, pods_));
   } else if (fault == kCutsStreams) {
     send_text(client, http_head(200).append(kHalfAnEvent));

@@ -24,7 +24,7 @@ class FaultyApiServer {
   void set_fault(int fault) { fault_ = fault; }
   // The pods that a list gives from now on. No watch tells of the change.
   void set_pods(const std::string& items) {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     pods_ = items;
   }
   [[nodiscard]] int requests() const { return requests_; }

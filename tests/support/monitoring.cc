@@ -142,7 +142,7 @@ class Alertmanager::Webhook {
   }
 
   std::vector<std::string> bodies() {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     return bodies_;
   }
 
@@ -161,7 +161,7 @@ class Alertmanager::Webhook {
       body.append(data, std::exchange(*size, 0));
       return MHD_YES;
     }
-    const std::lock_guard lock(self.mutex_);
+    const std::scoped_lock lock(self.mutex_);
     self.bodies_.push_back(body);
     const std::unique_ptr<MHD_Response, decltype(&MHD_destroy_response)> empty(
         MHD_create_response_from_buffer(0, nullptr, MHD_RESPMEM_PERSISTENT), MHD_destroy_response);

@@ -27,8 +27,8 @@ Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
   if (!throttling.quota) {
     return unmeasured(fmt::format("the quota of {} could not be read", whose));
   }
-  if (throttling.recent_periods > 0U && span) {
-    const double periods = static_cast<double>(throttling.recent_periods.value_or(0));
+  if (const auto periods = static_cast<double>(throttling.recent_periods.value_or(0));
+      periods > 0 && span.has_value()) {
     const double period = static_cast<double>(throttling.quota->period_us) / 1e6;
     return {.verdict = Verdict::kHarm,
             .summary = fmt::format("The CFS quota of {} throttled it {} times in {}.", whose,

@@ -30,10 +30,10 @@ Lines heading_of(std::string_view subject, Json answer, std::optional<WallTime> 
                 width, Style::kWarning),
            lines);
   }
-  if (const auto damaged = answer["damaged"].integer(); damaged > 0) {
+  if (const auto damaged = answer["damaged"].integer().value_or(0); damaged > 0) {
     append(
         wrap({},
-             fmt::format("Damage to the history's files has cost {}.", counted(*damaged, "record")),
+             fmt::format("Damage to the history's files has cost {}.", counted(damaged, "record")),
              width, Style::kWarning),
         lines);
   }

@@ -37,12 +37,14 @@ Wide hand_out_mins(std::int64_t total, std::span<QuotaShare> siblings, bool scal
   return left;
 }
 
-// Every taker has a weight.
 std::vector<Wide> split_by_weight(Wide amount, const std::vector<QuotaShare*>& takers,
                                   Rounding rounding) {
   Wide weights = 0;
   for (const QuotaShare* share : takers) {
     weights += share->weight;
+  }
+  if (weights == 0) {
+    return std::vector<Wide>(takers.size());
   }
   std::vector<Wide> parts;
   std::vector<std::pair<Wide, std::size_t>> by_remainder;

@@ -208,6 +208,7 @@ void QuotaTree::divide_among(const std::vector<Node*>& siblings, const std::stri
   std::vector<Totals*> takers;
   std::vector<QuotaShare> shares;
   for (Node* node : siblings) {
+    // NOLINTNEXTLINE(misc-const-correctness): it is written to through `takers`.
     if (Totals* totals = find_in(node->totals, resource)) {
       const ElasticQuota& quota = *node->quota;
       const auto steps = [&](const Resources& amounts) {

@@ -13,14 +13,14 @@ AuditThread::AuditThread(AuditWorker worker)
 
 void AuditThread::submit(AuditJob job) {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock lock(mutex_);
     job_ = std::move(job);
   }
   submitted_.notify_one();
 }
 
 std::optional<AuditResult> AuditThread::take_result() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   eventfd_t count = 0;
   eventfd_read(fd(), &count);
   return std::exchange(result_, std::nullopt);

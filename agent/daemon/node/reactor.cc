@@ -77,7 +77,7 @@ bool Reactor::poll(Now now) {
 
 void Reactor::handle_events(Now now, bool ledger_changed) {
   const bool agent_changed = poll(now);
-  InputChanges changes = input_.read_changes(ledger_changed, snapshot_);
+  const InputChanges changes = input_.read_changes(ledger_changed, snapshot_);
   const bool is_node_wide =
       changes.is_node_wide ||
       std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot_)));

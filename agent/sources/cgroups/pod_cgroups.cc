@@ -110,6 +110,7 @@ class PodReader {
   // crun puts a container's tasks, and the limits that apply to them, one level down.
   const CgroupNode& binding_level(const CgroupNode& leaf) {
     const auto* inner = find_in(leaf.children, "container");
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the tree owns every node.
     return inner != nullptr && !has_own_tasks(leaf) ? **inner : leaf;
   }
 

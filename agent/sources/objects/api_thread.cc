@@ -34,7 +34,7 @@ void ApiThread::await_first_view(Duration limit) {
 }
 
 std::optional<ObjectUpdate> ApiThread::take_update() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   return std::exchange(update_, std::nullopt);
 }
 
@@ -44,7 +44,7 @@ void ApiThread::confirm(Instant since) {
 }
 
 bool ApiThread::submit(Task task, bool urgent) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   if (tasks_.size() >= kMostTasks && !urgent) {
     return false;
   }

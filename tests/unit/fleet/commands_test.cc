@@ -87,8 +87,8 @@ TEST_F(Fleet, EachUnreachableAgentIsNamedWithItsCauseAndNoneCountsAsHealthy) {
   api.add_agent("slow", serving("", 0));
   api.add_agent("starting", routes_of(unaudited));
   api.add_agent("stuck", routes_of(healthy, 10min));
-  api.add_agent("forbidden", [](auto) { return api_failure(403, "no"); });
-  api.add_agent("down", [](auto) { return api_failure(503, "connection refused"); });
+  api.add_agent("forbidden", [](const auto&) { return api_failure(403, "no"); });
+  api.add_agent("down", [](const auto&) { return api_failure(503, "connection refused"); });
   api.add_agent("older", serving("", 404));
   api.add_agent("newer", serving(R"({"schema": 2})"));
   api.add_agent("invalid", serving("<html>"));
@@ -136,7 +136,7 @@ TEST_F(Fleet, AnOlderAgentStillGivesItsFindings) {
 
 TEST_F(Fleet, FindingsExitLikeCheck) {
   std::string rest;
-  api.add_agent("a", [&](auto) { return Reply{200, R"({"schema": 1, )" + rest + "}"}; });
+  api.add_agent("a", [&](const auto&) { return Reply{200, R"({"schema": 1, )" + rest + "}"}; });
   const auto status_for = [&](const std::string& text, const std::string& fail_on = "warning") {
     rest = text;
     return api.plugin({"findings", "--fail-on", fail_on}).status;
@@ -186,7 +186,7 @@ TEST_F(Fleet, AgentsAreAskedSideBySideWithinTheBound) {
   std::condition_variable arrival;
   int arrived = 0;
   for (int i = 0; i < 150 * kAtATime; ++i) {  // more than a page
-    api.add_agent(fmt::format("n{}", i), [&](auto) {
+    api.add_agent(fmt::format("n{}", i), [&](const auto&) {
       std::unique_lock lock(mutex);
       const int group_end = ((arrived++ / kAtATime) + 1) * kAtATime;
       arrival.notify_all();
@@ -214,7 +214,9 @@ TEST_F(Fleet, ATerminalSeesProgress) {
 TEST_F(Fleet, AThrottledRequestIsTriedAgain) {
   api.add_agent("a", routes_of(healthy));
   int requests = 0;
-  api.gate = [&](auto) { return ++requests % 2 == 1 ? api_failure(429, "slow down") : Reply{}; };
+  api.gate = [&](const auto&) {
+    return ++requests % 2 == 1 ? api_failure(429, "slow down") : Reply{};
+  };
   EXPECT_EQ(api.plugin({"status"}).status, 0);
   EXPECT_EQ(requests, 6);
 }
