@@ -22,6 +22,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 # g++ 12 sees this in an aggregate's clean-up code, by the luck of inlining. clang-tidy has it right.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# libstdc++ 12's stable_sort calls a deprecated function, which clang reports. g++ reports our own.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 add_link_options(-pie LINKER:-z,relro,-z,now,--as-needed,--gc-sections)
 
 find_package(PkgConfig REQUIRED)

@@ -245,8 +245,11 @@ static __always_inline void send_event(struct cw_cgroup_event* event, __u64 name
   }
   is_urgent = is_urgent || bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) >
                                bpf_ringbuf_query(&events, BPF_RB_RING_SIZE) / 2;
-  if (bpf_ringbuf_output(&events, event, sizeof(*event) - CW_NAME_BYTES + name_bytes,
-                         is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP)) {
+  __u64 flags = is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+  __u64 size = sizeof(*event) - CW_NAME_BYTES + name_bytes;
+  // Linux 6.1's verifier must see a bound on the very register that is passed.
+  asm volatile("" : "+r"(size), "+r"(flags));
+  if (size > sizeof(*event) || bpf_ringbuf_output(&events, event, size, flags)) {
     __sync_fetch_and_add(&losses.events, 1);
   }
 }
@@ -262,7 +265,6 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
     __sync_fetch_and_add(&losses.cgroups, 1);
   }
   __u64 copied = bpf_probe_read_kernel_str(event.name, sizeof(event.name), cgroup->kn->name);
-  asm volatile("" : "+r"(copied));  // so that the verifier sees the bound on the value that is used
   send_event(&event, copied < CW_NAME_BYTES ? copied : 0,
              (inherited && inherited->in_kubepods) || is_host_event_urgent());
   return 0;

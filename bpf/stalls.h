@@ -128,18 +128,42 @@ static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now)
   }
 }
 
+// When the segment began that ended `back` segments ago. Zero is the one under way.
+static __always_inline __u64 start_of_segment(struct cw_recorder* recorder, __u32 back) {
+  return back ? recorder->segments[(recorder->segment_count - back) % CW_RECENT_SEGMENTS].start_ns
+              : recorder->segment_start_ns;
+}
+
+// This and the next function keep cw_book_wait's two loops apart. In one function they are too
+// complex for the verifier of Linux 6.1.
+__noinline int cw_count_segments_since(struct cw_recorder* recorder, __u64 since) {
+  __u32 back = 0;
+  while (recorder && back < CW_RECENT_SEGMENTS && back < recorder->segment_count &&
+         start_of_segment(recorder, back) > since) {
+    back++;
+  }
+  return (int)back;
+}
+
+__noinline int cw_book_past_segment(struct cw_recorder* recorder, __u32 back, __u64 since) {
+  if (!recorder) {
+    return 0;
+  }
+  struct cw_segment* segment =
+      &recorder->segments[(recorder->segment_count - back) % CW_RECENT_SEGMENTS];
+  cw_book_segment(recorder, &segment->culprit,
+                  segment->start_ns > since ? segment->start_ns : since,
+                  start_of_segment(recorder, back - 1));
+  return 0;
+}
+
 // Books the remembered segments from `since` on.
 __noinline int cw_book_wait(struct cw_recorder* recorder, __u64 since) {
   if (!recorder) {
     return 0;
   }
-  __u32 end = recorder->segment_count;
-  __u32 back = 0;
-  __u64 oldest = recorder->segment_start_ns;
-  while (oldest > since && back < CW_RECENT_SEGMENTS && back < end) {
-    back++;
-    oldest = recorder->segments[(end - back) % CW_RECENT_SEGMENTS].start_ns;
-  }
+  __u32 count = cw_count_segments_since(recorder, since);
+  __u64 oldest = start_of_segment(recorder, count);
   if (oldest > since) {  // the start of the wait is forgotten, unless one task has run since then
     struct cw_culprit unknown = {.slot = CW_SLOT_UNKNOWN, .cause = CW_CAUSE_TASK};
     if (recorder->task_start_ns <= since) {
@@ -147,12 +171,8 @@ __noinline int cw_book_wait(struct cw_recorder* recorder, __u64 since) {
     }
     cw_book_segment(recorder, &unknown, since, oldest);
   }
-  for (; back > 0; back--) {
-    struct cw_segment* segment = &recorder->segments[(end - back) % CW_RECENT_SEGMENTS];
-    __u64 until = back == 1 ? recorder->segment_start_ns
-                            : recorder->segments[(end - back + 1) % CW_RECENT_SEGMENTS].start_ns;
-    cw_book_segment(recorder, &segment->culprit,
-                    segment->start_ns > since ? segment->start_ns : since, until);
+  for (__u32 i = 0; i < CW_RECENT_SEGMENTS && i < count; i++) {
+    cw_book_past_segment(recorder, count - i, since);
   }
   return 0;
 }

@@ -2,9 +2,11 @@
 
 #include <bpf/libbpf.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
+#include <span>
 
 #include "agent/base/text.h"
 #include "agent/tracing/bpf_support.h"
@@ -12,18 +14,27 @@
 namespace cpuwarden {
 namespace {
 
+constexpr std::size_t kMostWarningBytes = 1000;
+constexpr std::size_t kLastLines = 4;
+
 // libbpf's log hook takes no context. Only the reactor thread loads programs.
 std::string& libbpf_warnings() {
   static std::string warnings;
   return warnings;
 }
 
+// One warning is the verifier's whole log, which gives its reason in the last lines.
 int keep_warning(libbpf_print_level level, const char* format, va_list arguments) {
-  std::array<char, 200> line{};
-  if (level == LIBBPF_WARN && libbpf_warnings().size() < 1000 &&
-      std::vsnprintf(line.data(), line.size(), format, arguments) > 0) {
-    libbpf_warnings().append(trim(line.data())).append(" ");
+  char* warning = nullptr;
+  if (level != LIBBPF_WARN || libbpf_warnings().size() >= kMostWarningBytes ||
+      vasprintf(&warning, format, arguments) < 0) {
+    return 0;
   }
+  const auto lines = split(trim(warning), '\n');
+  for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kLastLines))) {
+    libbpf_warnings().append(line).append(" ");
+  }
+  std::free(warning);
   return 0;
 }
 

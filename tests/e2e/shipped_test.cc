@@ -197,8 +197,11 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
 }
 
 TEST_F(Shipped, TheValuesForTalosStartWhereEtcIsReadOnly) {
+  // A config that is newer than the kubelet would rightly leave its settings unknown.
   guest(
-      "cp /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet.yaml; mount --bind -o ro /etc /etc");
+      "cp /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet.yaml; sleep 1; systemctl restart "
+      "kubelet; "
+      "mount --bind -o ro /etc /etc");
   const Release release(read_text(kChart + "/values-talos.yaml") + "cluster: {enabled: false}\n");
   const Finished preflight = Release::exec({"preflight"});
   EXPECT_EQ(preflight.status, 0) << preflight.out << preflight.err;
