@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <thread>
+
 #include "agent/base/text.h"
 #include "agent/history/search.h"
 #include "tests/e2e/node.h"
@@ -10,6 +11,13 @@ namespace {
 std::uint64_t interrupts_of(int irq, int cpu) {
   return std::stoull(
       guest(fmt::format(R"(awk '$1 == "{}:" {{ print ${} }}' /proc/interrupts)", irq, cpu + 2)));
+}
+
+void confine_host_tasks(const std::string& cpu_list) {
+  guest(fmt::format(
+      "for unit in system.slice user.slice; do systemctl set-property --runtime $unit "
+      "AllowedCPUs={}; done",
+      cpu_list));
 }
 
 // The guest is emulated, so this holds counts and names against the kernel's, and no lengths.
@@ -28,11 +36,14 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
   ASSERT_TRUE(eventually([&] { return agent.metric("cpu_stall_seconds_total") > 0; }, kMaxWait))
       << agent.log();
 
+  // Interrupts that fall into one stall count once, and a host task's turn may span several.
+  confine_host_tasks((cpus("0-7") - CpuSet{cpu}).str());
   const std::uint64_t before = interrupts_of(irq, cpu);
   guest(
       "for i in $(seq 200); do taskset -c 0 dd if=/dev/hwrng of=/dev/null bs=64 count=1 "
       "status=none; done");
   const std::uint64_t fired = interrupts_of(irq, cpu) - before;
+  confine_host_tasks("0-7");
   std::this_thread::sleep_for(5s);
   const Document answer =
       must(Document::parse(agent.get("/api/v1/stalls?namespace=default&pod=dpdk").body));
@@ -42,7 +53,6 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
   ASSERT_NE(device, culprits.end()) << answer["pods"].dump();
   EXPECT_TRUE(device->culprit.name.starts_with("virtio")) << device->culprit.name;
   ASSERT_GE(fired, 100U);
-  // Interrupts that fall into one stall count once.
   EXPECT_GE(device->stalls, fired * 9 / 10);
   EXPECT_LE(device->stalls, interrupts_of(irq, cpu));
 
