@@ -3,16 +3,20 @@
 
 #include <cstddef>
 
+#include "agent/base/time.h"
+
 namespace cpuwarden {
 
-// glibc keeps what a burst of pods made it take. Handing it back at every audit would cost more in
-// page faults than the audit does, so this waits until the heap has shrunk.
+// glibc keeps what a burst of pods or a long answer made it take. Handing it back at every audit
+// would cost more in page faults than the audit does.
 class HeapTrimmer {
  public:
-  void trim_if_shrunk();
+  // Trims once a minute, and whenever much less is in use than at an earlier call.
+  void trim_if_due(Instant now);
 
  private:
   std::size_t peak_ = 0;
+  Instant due_;
 };
 
 // Unmaps the program's and its libraries' code. What is still in use comes back from the page cache

@@ -135,6 +135,7 @@ TEST_F(ApiServer, ListsInPagesAndWatchesOnlyItsOwnNode) {
     const auto changed = there.take_update().value_or(ObjectUpdate{}).pods;
     return changed.size() == 1 && !changed.begin()->second;
   }));
+  kubectl({"delete", "node", "paged"});
 }
 
 TEST_F(ApiServer, ARepairLosesNoConcurrentEdit) {

@@ -147,6 +147,7 @@ TEST_F(Quotas, TwoReplicasFindTheStaleRuntimeThroughACrd) {
   kubectl({"delete", "pods", "early", "late", "--force"});
   EXPECT_TRUE(eventually([&] { return findings_of(first.report(), "quota_overused").empty(); }));
   kubectl({"delete", "crd", "elasticquotas.scheduling.sigs.k8s.io"});
+  kubectl({"delete", "node", "paged"});
 }
 
 }  // namespace

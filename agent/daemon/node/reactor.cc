@@ -137,9 +137,19 @@ void Reactor::begin_audit(Now now, std::optional<Depth> depth) {
 
 void Reactor::continue_audit(Now now) {
   snapshot_.now = now;
-  if (input_.read_next_part(snapshot_)) {
-    return;
+  if (std::exchange(is_read_, false)) {
+    if (!changed_pods_.empty() || has_lost_changes_) {
+      derive_changed_pods();
+    }
+    engine_status_ = engine_.prepare(snapshot_);
+    is_reading_ = false;
+    submit(/*is_recheck=*/false);
+  } else if (!input_.read_next_part(snapshot_)) {
+    end_reading(now);
   }
+}
+
+void Reactor::end_reading(Now now) {
   if (snapshot_.depth == Depth::kFull) {
     derive(snapshot_);
     has_lost_changes_before_audit_ = false;
@@ -158,9 +168,7 @@ void Reactor::continue_audit(Now now) {
       return;
     }
   }
-  engine_status_ = engine_.prepare(snapshot_);
-  is_reading_ = false;
-  submit(/*is_recheck=*/false);
+  is_read_ = true;
 }
 
 void Reactor::start_audit(Now now, std::optional<Depth> depth) {

@@ -65,6 +65,7 @@ class Reactor {
   bool poll(Now now);
   [[nodiscard]] bool is_audit_urgent(const PodUids& changed) const;
   void derive_changed_pods();
+  void end_reading(Now now);
   void read_epp(const CpuSet& cpus, Snapshot& snapshot);
   void submit(bool is_recheck);
   void adopt_details(AuditResult& result);
@@ -88,6 +89,7 @@ class Reactor {
   AuditSchedule schedule_;
   bool is_auditing_ = false;
   bool is_reading_ = false;
+  bool is_read_ = false;  // and derived; copying it for the worker is a part of its own
   Now audit_began_;
   PodUids changed_pods_;           // since the last audit began
   PodUids follow_up_pods_;         // those that had changed before that
