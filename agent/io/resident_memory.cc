@@ -10,7 +10,10 @@
 
 namespace cpuwarden {
 
-void HeapTrimmer::trim_if_due(Instant now) {
+void HeapTrimmer::trim_if_due(Instant now, bool may_have_shrunk) {
+  if (now < due_ && !may_have_shrunk) {
+    return;
+  }
   constexpr std::size_t kWorthTrimming = std::size_t{256} * 1024;
   const std::size_t in_use = mallinfo2().uordblks;
   peak_ = std::max(peak_, in_use);

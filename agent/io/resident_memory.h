@@ -11,8 +11,9 @@ namespace cpuwarden {
 // would cost more in page faults than the audit does.
 class HeapTrimmer {
  public:
-  // Trims once a minute, and whenever much less is in use than at an earlier call.
-  void trim_if_due(Instant now);
+  // Trims once a minute. With `may_have_shrunk` it also trims if much less is in use than before,
+  // which takes a walk of the heap to learn.
+  void trim_if_due(Instant now, bool may_have_shrunk);
 
  private:
   std::size_t peak_ = 0;

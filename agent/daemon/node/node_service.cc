@@ -103,9 +103,7 @@ void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChang
   }
   notifier_.findings(changes, reactor_.snapshot());
   notifier_.ignored_annotations(reactor_.snapshot());
-  if (reactor_.snapshot().depth == Depth::kFull) {
-    heap_.trim_if_due(read_clocks().monotonic);
-  }
+  heap_.trim_if_due(read_clocks().monotonic, reactor_.snapshot().depth == Depth::kFull);
   if (++audits_ == kAuditsOfStartUp) {
     unmap_unused_code();
   }
