@@ -188,11 +188,15 @@ std::set<std::uint64_t> FindingTracker::detailed_keys() const {
   return keys;
 }
 
-std::set<std::string> FindingTracker::pods(bool pending_only) const {
+std::set<std::string> FindingTracker::pods(Phase phase) const {
+  const auto is_in_phase = [phase](const Tracked& tracked) {
+    return phase == Phase::kAny ||
+           (phase == Phase::kPending ? tracked.is_pending()
+                                     : std::ranges::any_of(tracked.clocks, &Clock::open));
+  };
   std::set<std::string> uids;
   for (const auto& [key, tracked] : tracked_) {
-    if (tracked.finding && !tracked.finding->pod_uid.empty() &&
-        (!pending_only || tracked.is_pending())) {
+    if (tracked.finding && !tracked.finding->pod_uid.empty() && is_in_phase(tracked)) {
       uids.insert(tracked.finding->pod_uid);
     }
   }

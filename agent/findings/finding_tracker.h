@@ -28,8 +28,9 @@ class FindingTracker {
   [[nodiscard]] std::vector<OmittedFindings> omitted() const;
   [[nodiscard]] bool is_past_bound() const;
   [[nodiscard]] std::set<std::uint64_t> detailed_keys() const;
-  // The UIDs of the pods that findings name, whether they are open, pending or have just gone.
-  [[nodiscard]] std::set<std::string> pods(bool pending_only) const;
+  // The UIDs of the pods that findings name. kAny includes findings that have just gone.
+  enum class Phase : std::uint8_t { kAny, kPending, kOpen };
+  [[nodiscard]] std::set<std::string> pods(Phase phase) const;
   [[nodiscard]] std::set<std::string> pending_ids() const;
   // When the next pending finding will have lasted.
   [[nodiscard]] std::optional<Instant> next_due() const;

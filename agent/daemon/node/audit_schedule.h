@@ -24,6 +24,10 @@ class AuditSchedule {
     has_changed_ = true;
   }
 
+  // An audit that sees a pod start or stop leaves it a pending finding. One audit after the pod has
+  // settled clears that, where several at once would catch the next pod in the same way.
+  void mark_pending_pods_changed(Instant now) { next_ = std::min(next_, now + kFollowUp); }
+
   void mark_node_changed(Instant now) {
     mark_pods_changed(now);
     has_node_changed_ = true;

@@ -11,6 +11,8 @@
 namespace cpuwarden {
 namespace {
 
+using Phase = FindingTracker::Phase;
+
 constexpr Duration kStatusLag = 10s;  // how long a pod's status may trail its last task's exit
 constexpr Duration kConfirmPodAgain = 1min;
 constexpr std::size_t kMostChangedPods = 256;  // with more, the next audit is simply full
@@ -95,17 +97,23 @@ void Reactor::handle_events(Now now, bool ledger_changed) {
   input_.follow_owners(snapshot_);
   if (is_node_wide || agent_changed || has_lost_changes_) {
     schedule_.mark_node_changed(now.monotonic);
-  } else if (!changes.pods.empty() && is_audit_urgent(changes.pods)) {
-    schedule_.mark_pods_changed(now.monotonic);
+  } else if (!changes.pods.empty()) {
+    schedule_audit_of(changes.pods, now.monotonic);
   }
 }
 
-// Other pods wait for the next sweep, which adds little to the grace.
-bool Reactor::is_audit_urgent(const PodUids& changed) const {
-  const PodUids with_findings = tracker_.pods(/*pending_only=*/false);
-  return snapshot_.settings.grace < AuditSchedule::kSweep || tracker_.is_past_bound() ||
-         std::ranges::any_of(
-             changed, [&](const std::string& uid) { return with_findings.contains(uid); });
+// A pod with no finding waits for the next sweep, which adds little to the grace.
+void Reactor::schedule_audit_of(const PodUids& changed, Instant now) {
+  const auto has_finding = [&](Phase phase) {
+    const PodUids pods = tracker_.pods(phase);
+    return std::ranges::any_of(changed, [&](const std::string& uid) { return pods.contains(uid); });
+  };
+  if (snapshot_.settings.grace < AuditSchedule::kSweep || tracker_.is_past_bound() ||
+      has_finding(Phase::kOpen)) {
+    schedule_.mark_pods_changed(now);
+  } else if (has_finding(Phase::kAny)) {
+    schedule_.mark_pending_pods_changed(now);
+  }
 }
 
 void Reactor::derive_changed_pods() {
@@ -127,7 +135,7 @@ void Reactor::begin_audit(Now now, std::optional<Depth> depth) {
                         : depth.value_or(schedule_.depth_at(now.monotonic));
   // The findings past the bound name no pod.
   snapshot_.has_all_pods = snapshot_.depth == Depth::kFull || tracker_.is_past_bound();
-  snapshot_.reread_pods = tracker_.pods(/*pending_only=*/true);
+  snapshot_.reread_pods = tracker_.pods(Phase::kPending);
   snapshot_.reread_pods.merge(std::exchange(follow_up_pods_, changed_pods_));
   snapshot_.reread_pods.merge(std::exchange(changed_pods_, {}));
   input_.begin_audit(snapshot_);
@@ -181,7 +189,7 @@ void Reactor::start_audit(Now now, std::optional<Depth> depth) {
 void Reactor::submit(bool is_recheck) {
   // Pods that changed while the node was being read have lost their details.
   snapshot_.reread_pods.insert(changed_pods_.begin(), changed_pods_.end());
-  checked_pods_ = pods_to_check(snapshot_, tracker_.pods(/*pending_only=*/false));
+  checked_pods_ = pods_to_check(snapshot_, tracker_.pods(Phase::kAny));
   checked_pods_.insert(narrowed_pods_.begin(), narrowed_pods_.end());
   AuditJob job{.snapshot = copy_for_audit(snapshot_, checked_pods_),
                .detail = {tracker_.detailed_keys(), ignore_file_.rules(), audit_began_.wall},

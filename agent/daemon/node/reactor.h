@@ -63,7 +63,7 @@ class Reactor {
 
  private:
   bool poll(Now now);
-  [[nodiscard]] bool is_audit_urgent(const PodUids& changed) const;
+  void schedule_audit_of(const PodUids& changed, Instant now);
   void derive_changed_pods();
   void end_reading(Now now);
   void read_epp(const CpuSet& cpus, Snapshot& snapshot);

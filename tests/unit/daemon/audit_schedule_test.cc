@@ -38,6 +38,17 @@ TEST(AuditSchedule, AChangeOfPodsPutsOffNoSweep) {
   EXPECT_EQ(schedule.next(), sweep);
 }
 
+TEST(AuditSchedule, ChangesToAPodWithAPendingFindingShareOneAudit) {
+  AuditSchedule schedule;
+  next_audits(schedule, 3);
+  const Instant sweep = schedule.next();
+  schedule.mark_pending_pods_changed(sweep - 10s);
+  schedule.mark_pending_pods_changed(sweep - 9s);
+  EXPECT_EQ(schedule.next(), sweep - 7s);
+  EXPECT_EQ(next_audits(schedule, 1), "c");
+  EXPECT_EQ(schedule.next(), sweep);
+}
+
 TEST(AuditSchedule, AFindingOpensOnlyOnAFullRead) {
   AuditSchedule schedule;
   next_audits(schedule, 2);
