@@ -14,10 +14,10 @@ std::uint64_t interrupts_of(int irq, int cpu) {
 }
 
 void confine_host_tasks(const std::string& cpu_list) {
-  guest(fmt::format(
-      "for unit in system.slice user.slice; do systemctl set-property --runtime $unit "
-      "AllowedCPUs={}; done",
-      cpu_list));
+  guest(
+      fmt::format("for unit in system.slice user.slice; do systemctl set-property --runtime $unit "
+                  "AllowedCPUs={}; done",
+                  cpu_list));
 }
 
 // The guest is emulated, so this holds counts and names against the kernel's, and no lengths.
