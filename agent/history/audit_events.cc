@@ -35,6 +35,12 @@ void add_differences(const CpusByOwner& with, const CpusByOwner& without, const 
   }
 }
 
+std::optional<CpuSet> allowed_cpus_of(const PodReport& pod, const std::string& container_id) {
+  const auto same =
+      std::ranges::lower_bound(pod.containers, container_id, {}, &ContainerReport::id);
+  return same != pod.containers.end() && same->id == container_id ? same->allowed : std::nullopt;
+}
+
 // The kubelet rewrites the cpuset of every shared container at once, which is one event.
 void add_rewritten_cpusets(const Audit& before, const Audit& after, const Writes& writes,
                            std::vector<HistoryEvent>& events) {
@@ -51,12 +57,7 @@ void add_rewritten_cpusets(const Audit& before, const Audit& after, const Writes
       continue;
     }
     for (const ContainerReport& container : pod->containers) {
-      const auto same =
-          std::ranges::lower_bound((*old)->containers, container.id, {}, &ContainerReport::id);
-      if (same == (*old)->containers.end() || same->id != container.id) {
-        continue;
-      }
-      const std::optional<CpuSet>& was = same->allowed;
+      const std::optional<CpuSet> was = allowed_cpus_of(**old, container.id);
       const std::optional<CpuSet>& is = container.allowed;
       if (!was || !is || *was == *is) {
         continue;

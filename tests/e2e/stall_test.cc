@@ -38,6 +38,8 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
 
   // Interrupts that fall into one stall count once, and a host task's turn may span several.
   confine_host_tasks((cpus("0-7") - CpuSet{cpu}).str());
+  // The history keeps a minute's largest culprits, so no small part may fall into another minute.
+  guest("sleep $((66 - $(date +%-S)))");
   const std::uint64_t before = interrupts_of(irq, cpu);
   guest(
       "for i in $(seq 200); do taskset -c 0 dd if=/dev/hwrng of=/dev/null bs=64 count=1 "
