@@ -4,6 +4,7 @@
 #include "agent/daemon/agent_options.h"
 #include "agent/daemon/changes.h"
 #include "agent/history/history_store.h"
+#include "agent/node/state/writes.h"
 
 namespace cpuwarden {
 

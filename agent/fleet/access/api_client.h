@@ -12,7 +12,7 @@
 namespace cpuwarden {
 
 inline constexpr int kUnauthorized = 401;
-inline constexpr int kForbidden = 403;
+inline constexpr int kHttpForbidden = 403;
 
 struct ApiReply {
   int status = 0;

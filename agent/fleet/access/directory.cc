@@ -58,7 +58,7 @@ Result<CandidatesByTarget> list_agents_in(Api& api, const std::string& ns,
 
 Result<CandidatesByTarget> list_agents(Api& api, const FleetSelection& selection) {
   auto found = list_agents_in(api, selection.agent_namespace, selection);
-  if (found || found.error().code != kForbidden) {
+  if (found || found.error().code != kHttpForbidden) {
     return found;
   }
   for (const std::string& ns : {selection.context_namespace, std::string(kUsualNamespace)}) {
@@ -145,7 +145,7 @@ Result<FleetDirectory> find_agents(Api& api, const FleetSelection& selection) {
   }
   FleetDirectory directory;
   auto nodes = list_nodes(api, selection);
-  if (!nodes && nodes.error().code == kForbidden && selection.label_selector.empty()) {
+  if (!nodes && nodes.error().code == kHttpForbidden && selection.label_selector.empty()) {
     nodes = nodes_without_a_list(selection, *agents);
     directory.has_every_node = !selection.nodes.empty();
   }

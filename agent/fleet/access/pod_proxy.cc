@@ -24,7 +24,7 @@ std::unexpected<Unreachable> api_refusal(const FleetTarget& target, int status,
     return not_reached(AgentState::kForbidden,
                        "the API server refuses your credentials. Log in again");
   }
-  if (status == kForbidden) {
+  if (status == kHttpForbidden) {
     return not_reached(AgentState::kForbidden,
                        fmt::format("you may not get pods/proxy in namespace {}. Ask for the "
                                    "chart's reader role",
@@ -54,7 +54,7 @@ std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std:
   if (reply.status == 503 && reply.body.contains("try again")) {
     return not_reached(AgentState::kSlow, "it is busy with other questions. Try again");
   }
-  const bool wants_login = reply.status == kUnauthorized || reply.status == kForbidden;
+  const bool wants_login = reply.status == kUnauthorized || reply.status == kHttpForbidden;
   return not_reached(
       wants_login ? AgentState::kForbidden : AgentState::kDown,
       fmt::format("{} gave HTTP {}: {}. {}", path, reply.status, excerpt(trim(reply.body)),

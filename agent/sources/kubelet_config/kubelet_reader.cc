@@ -4,6 +4,7 @@
 #include "agent/base/text.h"
 #include "agent/node/derive/liveness.h"
 #include "agent/sources/common/store_reading.h"
+#include "agent/sources/kubelet_config/config.h"
 #include "agent/sources/kubelet_config/config_decoder.h"
 #include "agent/sources/kubelet_config/process.h"
 #include "agent/sources/kubelet_config/settings.h"

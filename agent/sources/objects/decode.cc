@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/base/text.h"
 #include "agent/kube/paths.h"
 #include "agent/sources/objects/collections.h"
 #include "agent/sources/objects/decode_power.h"

@@ -6,6 +6,7 @@
 
 #include "agent/io/json.h"
 #include "agent/kube/paths.h"
+#include "agent/node/state/objects.h"
 
 namespace cpuwarden {
 

@@ -3,6 +3,7 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <algorithm>
+#include <array>
 #include <memory>
 #include "agent/base/text.h"
 #include "agent/tracing/bpf_loading.h"
