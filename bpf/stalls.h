@@ -414,7 +414,8 @@ int BPF_PROG(cw_nmi_handler, void* handler, __s64 took_ns) {
 }
 
 // One IPI may run several functions. The first one also takes the time before it.
-SEC("?tp_btf/csd_function_entry")
+// The csd programs are raw, since Linux 6.12 lets no tp_btf program read a function pointer.
+SEC("?raw_tp/csd_function_entry")
 int BPF_PROG(cw_csd_function_entry, void* function) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
   if (!recorder || recorder->level != CW_LEVEL_INTERRUPT) {
@@ -462,7 +463,7 @@ static __always_inline int announce_ipi(__u32 cpu, __u64 detail) {
   return 0;
 }
 
-SEC("?tp_btf/csd_queue_cpu")
+SEC("?raw_tp/csd_queue_cpu")
 int BPF_PROG(cw_csd_queue_cpu, unsigned int cpu, unsigned long caller, void* function) {
   return announce_ipi(cpu, (__u64)function);
 }

@@ -54,7 +54,8 @@ StallPrograms::StallPrograms(bpf_object* object) {
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, object) {
     std::string_view section = bpf_program__section_name(program);
-    if (!bpf_program__autoload(program) && strip_prefix(section, "tp_btf/") &&
+    if (!bpf_program__autoload(program) &&
+        (strip_prefix(section, "tp_btf/") || strip_prefix(section, "raw_tp/")) &&
         tracepoints.has(section)) {
       bpf_program__set_autoload(program, true);
       programs_.push_back(program);
