@@ -136,8 +136,10 @@ void conclude(Diagnosis& diagnosis) {
     }
   };
   const Aspect& worst = *std::ranges::max_element(aspects, {}, [](const Aspect& aspect) {
+    const double loss = aspect.verdict == Verdict::kHarm ? aspect.loss : 0;
+    // Stalls repeat the time that other aspects have measured, so those come first.
     return std::tuple(aspect.verdict == Verdict::kHarm, aspect.verdict == Verdict::kNote,
-                      aspect.verdict == Verdict::kHarm ? aspect.loss : 0);
+                      aspect.id != "stalls" ? loss : 0, loss);
   });
   const bool has_finding = std::ranges::any_of(
       diagnosis.findings, [](const FindingView& finding) { return !finding.ignored; });

@@ -41,6 +41,7 @@ Aspect assess_minute(const PodName& pod, PastMinute minute) {
     aspect.summary =
         fmt::format("It was stalled on {} for {} of the time by {}.", greedy->cpus.phrase(),
                     percent(share_of(*greedy)), greedy->culprit.str());
+    aspect.loss = share_of(*greedy);
     remedy = remedy_for(greedy->culprit, *greedy->cpus.begin(), pod, minute.housekeeping);
   } else if (worst != minute.stalls.end() && is_harmful(*worst, minute.budget)) {
     aspect.summary = fmt::format(

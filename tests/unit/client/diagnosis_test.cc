@@ -297,6 +297,19 @@ TEST_F(Explaining, AnotherLedgerStandsInForTheKubelets) {
   EXPECT_EQ(verdict("cpus"), "unknown");
 }
 
+TEST_F(Explaining, MeasuredStallsOutrankABusySibling) {
+  give_poller("2");
+  audit();
+  loads[3] = {{kPod, 0.8}};
+  ASSERT_EQ(explain().cause, "siblings");
+  stalls[2].culprits = {{.culprit = {.name = "backup", .by = kHost, .origin = "backup.service"},
+                         .cpus = {2},
+                         .total = stalls[2].recorded / 4,
+                         .stalls = 20}};
+  EXPECT_EQ(explain().cause, "stalls");
+  EXPECT_TRUE(mentions(diagnosis.command, "backup.service"));
+}
+
 TEST_F(Explaining, ARareBurstIsTheCauseAndComesWithItsCommand) {
   explain();
   stalls[2].worst = {.length = Duration(900'000),
