@@ -12,7 +12,7 @@ namespace {
 
 // Either takes about a quarter of a millisecond.
 constexpr int kPodsInAFullPart = 4;
-constexpr int kPodsInALightPart = 64;
+constexpr int kPodsInALightPart = 8;
 
 Host identify_host(const SourceOptions& options) {
   Host host = read_host(options.paths);
@@ -22,6 +22,11 @@ Host identify_host(const SourceOptions& options) {
     std::ranges::transform(host.name, host.name.begin(), [](char c) { return std::tolower(c); });
   }
   return host;
+}
+
+// No event tells of a container's first task.
+bool do_all_have_tasks(const PodCgroup& pod) {
+  return std::ranges::all_of(pod.containers, [](const auto& one) { return one.second.has_tasks; });
 }
 
 }  // namespace
@@ -60,10 +65,17 @@ bool NodeReader::read_next_part(Snapshot& snapshot) {
       } else {
         reread_pods(snapshot.reread_pods, snapshot);
       }
+      if (snapshot.depth == Depth::kLight) {
+        swept_pods_.merge(cpusets_.take_written());
+        for (const auto& [uid, held] : snapshot.claims.pods) {
+          swept_pods_.insert(uid);
+        }
+      }
       next_part_ = is_of_changes ? Part::kNames : Part::kPods;
       break;
     case Part::kPods:
-      if (!read_some_pods(snapshot)) {
+      if (!(snapshot.depth == Depth::kFull ? read_some_pods(snapshot)
+                                           : sweep_some_pods(snapshot))) {
         end_pods(snapshot);
         next_part_ = Part::kNames;
       }
@@ -159,38 +171,70 @@ void NodeReader::reread_pods(const std::set<std::string>& uids, Snapshot& snapsh
       snapshot.sources[Source::kCgroups] = SourceStatus::error(read.error().message);
       pods_status_ = read;
     }
+    if (const PodCgroup* pod = find_in(snapshot.cgroups, uid);
+        pod != nullptr && !pod->containers.empty()) {
+      swept_pods_.insert(uid);
+    } else {
+      swept_pods_.erase(uid);
+      cpusets_.forget(uid);
+    }
   }
 }
 
 // False once every pod has been read.
 bool NodeReader::read_some_pods(Snapshot& snapshot) {
-  const bool is_full = snapshot.depth == Depth::kFull;
-  for (int left = is_full ? kPodsInAFullPart : kPodsInALightPart; left > 0; --left) {
+  for (int left = kPodsInAFullPart; left > 0; --left) {
     const auto next = tree_.pods().upper_bound(last_pod_read_);
     if (next == tree_.pods().end() || tree_.status().state == SourceState::kError) {
       return false;
     }
     const std::string& uid = last_pod_read_ = next->first;
-    if (is_full) {
-      tree_.scan_pod(uid);
-      unread_pods_.erase(uid);
-    }
-    const Status read = is_full ? reread_pod_cgroup(tree_, uid, snapshot.cgroups, &cpusets_)
-                                : sweep_pod(uid, next->second, snapshot);
+    tree_.scan_pod(uid);
+    unread_pods_.erase(uid);
+    const Status read = reread_pod_cgroup(tree_, uid, snapshot.cgroups);
     pods_status_ = pods_status_ ? read : pods_status_;
-  }
-  if (is_full) {
-    tree_.take_changed_pods();  // they have just been read
+    const bool has_new_cgroups = !tree_.take_changed_pods().empty();
+    if (const PodCgroup* pod = find_in(snapshot.cgroups, uid);
+        pod != nullptr && !pod->containers.empty() &&
+        (has_new_cgroups || !do_all_have_tasks(*pod) || !cpusets_.has(uid))) {
+      swept_pods_.insert(uid);
+    }
   }
   return true;
 }
 
-Status NodeReader::sweep_pod(const std::string& uid, const PodNodes& nodes, Snapshot& snapshot) {
+bool NodeReader::sweep_some_pods(Snapshot& snapshot) {
+  for (int left = kPodsInALightPart; left > 0; --left) {
+    const auto next = swept_pods_.upper_bound(last_pod_read_);
+    if (next == swept_pods_.end() || tree_.status().state == SourceState::kError) {
+      return false;
+    }
+    const Status read = sweep_pod(last_pod_read_ = *next, snapshot);
+    pods_status_ = pods_status_ ? read : pods_status_;
+  }
+  return true;
+}
+
+Status NodeReader::sweep_pod(const std::string& uid, Snapshot& snapshot) {
+  const PodNodes* nodes = find_in(tree_.pods(), uid);
   const PodCgroup* known = find_in(snapshot.cgroups, uid);
+  if (nodes == nullptr) {
+    swept_pods_.erase(uid);
+    return {};
+  }
   if (known != nullptr && !snapshot.claims.pods.contains(uid)) {
-    const auto has_moved = has_pod_moved(tree_.layout(), nodes, *known, snapshot.names, cpusets_);
-    if (!has_moved.value_or(false)) {
-      return has_moved ? Status{} : propagate(has_moved);
+    // The watch comes before the read, so that no write falls between them.
+    const bool is_watched =
+        do_all_have_tasks(*known) && cpusets_.watch(tree_.layout(), uid, *nodes);
+    const auto has_moved = has_pod_moved(tree_.layout(), *nodes, *known, snapshot.names);
+    if (!has_moved) {
+      return propagate(has_moved);
+    }
+    if (!*has_moved) {
+      if (is_watched) {
+        swept_pods_.erase(uid);
+      }
+      return {};
     }
     snapshot.reread_pods.insert(uid);
   }
@@ -209,9 +253,8 @@ void NodeReader::end_pods(Snapshot& snapshot) {
   }
   if (snapshot.has_all_pods) {
     forget_writes_to_gone_cgroups(snapshot);
-  }
-  if (snapshot.has_all_pods || !snapshot.reread_pods.empty()) {
-    cpusets_.close_removed(tree_);
+    std::erase_if(swept_pods_, [&](const std::string& uid) { return !tree_.pods().contains(uid); });
+    cpusets_.forget_removed(tree_);
   }
 }
 

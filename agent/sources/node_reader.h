@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/node/state/snapshot.h"
+#include "agent/sources/cgroups/cpuset_watch.h"
 #include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/common/source_options.h"
 #include "agent/sources/objects/object_source.h"
@@ -50,7 +51,8 @@ class NodeReader {
   void read_all_cgroups(Snapshot& snapshot);
   void reread_pods(const std::set<std::string>& uids, Snapshot& snapshot);
   bool read_some_pods(Snapshot& snapshot);
-  Status sweep_pod(const std::string& uid, const PodNodes& nodes, Snapshot& snapshot);
+  bool sweep_some_pods(Snapshot& snapshot);
+  Status sweep_pod(const std::string& uid, Snapshot& snapshot);
   void end_pods(Snapshot& snapshot);
 
   const SourceOptions& options_;
@@ -58,10 +60,11 @@ class NodeReader {
   SourceReader read_pod_stage_;
   SourceReader read_ledger_stage_;
   CgroupTree tree_;
-  OpenCpusets cpusets_;
+  CpusetWatch cpusets_;
   ObjectSource objects_;
 
   std::set<std::string> unread_pods_;
+  std::set<std::string> swept_pods_;  // no event would tell of every change to these
   Part next_part_ = Part::kNone;
   std::string last_pod_read_;
   Status pods_status_;

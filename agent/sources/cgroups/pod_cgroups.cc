@@ -1,14 +1,10 @@
 #include "agent/sources/cgroups/pod_cgroups.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "agent/base/lookup.h"
-#include "agent/base/text.h"
+#include "agent/io/file.h"
 #include "agent/sources/cgroups/task_presence.h"
 
 namespace cpuwarden {
@@ -20,8 +16,7 @@ std::string effective_cpus_file(const CgroupLayout& layout, const std::string& p
 
 class PodReader {
  public:
-  explicit PodReader(const CgroupLayout& layout, OpenCpusets* files = nullptr)
-      : layout_(layout), files_(files) {}
+  explicit PodReader(const CgroupLayout& layout) : layout_(layout) {}
 
   PodCgroup read(const PodNodes& nodes) {
     PodCgroup pod;
@@ -115,10 +110,6 @@ class PodReader {
   }
 
   std::optional<CpuSet> container_cpus(const CgroupNode& node) {
-    if (auto cpus = files_ != nullptr && node.children.empty() ? files_->read(layout_, node)
-                                                               : std::nullopt) {
-      return cpus;
-    }
     // Where the controller is not enabled, the nearest ancestor that has it applies.
     for (std::string path = node.path; !path.empty(); path.resize(path.rfind('/'))) {
       if (auto cpus = effective_cpus(path)) {
@@ -133,7 +124,6 @@ class PodReader {
   }
 
   const CgroupLayout& layout_;
-  OpenCpusets* files_;
   Status status_;
 };
 
@@ -148,14 +138,13 @@ Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree) {
   return reader.status() ? Result<PodCgroups>(std::move(pods)) : propagate(reader.status());
 }
 
-Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods,
-                         OpenCpusets* files) {
+Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods) {
   const PodNodes* nodes = find_in(tree.pods(), uid);
   if (nodes == nullptr) {
     pods.erase(uid);
     return {};
   }
-  PodReader reader(tree.layout(), files);
+  PodReader reader(tree.layout());
   PodCgroup pod = reader.read(*nodes);
   if (reader.status()) {
     pods[uid] = std::move(pod);
@@ -164,36 +153,10 @@ Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgro
 }
 
 Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
-                           const Names& names, OpenCpusets& files) {
-  PodReader reader(layout, &files);
+                           const Names& names) {
+  PodReader reader(layout);
   const bool has_moved = reader.has_moved(nodes, pod, names);
   return reader.status() ? Result<bool>(has_moved) : propagate(reader.status());
-}
-
-// In a copy a file may be replaced, so only the kernel's files are kept open.
-std::optional<CpuSet> OpenCpusets::read(const CgroupLayout& layout, const CgroupNode& node) {
-  auto file = files_.find(node.key);
-  if (file == files_.end()) {
-    auto opened = layout.live && files_.size() < kMostFiles
-                      ? open_file(effective_cpus_file(layout, node.path), O_RDONLY)
-                      : UniqueFd();
-    if (!opened || !*opened) {
-      return std::nullopt;
-    }
-    file = files_.emplace(node.key, std::move(*opened)).first;
-  }
-  std::array<char, 1024> text;  // NOLINT(*-member-init): pread() fills it
-  const ssize_t size = pread(file->second.get(), text.data(), text.size(), 0);
-  if (size < 0 || size == std::ssize(text)) {
-    files_.erase(file);
-    return std::nullopt;
-  }
-  auto cpus = CpuSet::parse(trim({text.data(), static_cast<std::size_t>(size)}));
-  return cpus ? std::optional(std::move(*cpus)) : std::nullopt;
-}
-
-void OpenCpusets::close_removed(const CgroupTree& tree) {
-  std::erase_if(files_, [&](const auto& file) { return !tree.nodes().contains(file.first); });
 }
 
 }  // namespace cpuwarden

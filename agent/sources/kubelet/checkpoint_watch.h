@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "agent/io/file.h"
+#include "agent/io/inotify.h"
 
 namespace cpuwarden {
 
@@ -14,13 +14,13 @@ class CheckpointWatch {
 
   // False if the folder can't be watched now. Call it regularly: the folder may come later.
   bool renew();
-  [[nodiscard]] int fd() const { return inotify_.get(); }
+  [[nodiscard]] int fd() const { return inotify_.fd(); }
   // Empties the queue. It also looks at the CPU checkpoint itself, in case the watch was lost.
   bool take_change();
 
  private:
   std::string folder_;
-  UniqueFd inotify_;
+  Inotify inotify_;
   FileInfo cpu_checkpoint_;
 };
 
