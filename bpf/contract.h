@@ -23,7 +23,7 @@ enum { CW_TASK_IDLE = 1, CW_TASK_KERNEL = 2 };
 enum { CW_BY_POD, CW_BY_HOST, CW_BY_KERNEL, CW_BY_UNKNOWN, CW_BY_COUNT };
 
 enum {
-  CW_PERIOD_SHIFT = 32,  // a table covers 2^32 ns, about 4.3 s
+  CW_PERIOD_SHIFT = 33,  // a table covers 2^33 ns, about 8.6 s
   CW_NAMED_INTRUDERS = 16,
   CW_OTHER_PODS = CW_NAMED_INTRUDERS,  // two catch-all rows, for when the named ones are taken
   CW_OTHER_TASKS = CW_OTHER_PODS + 1,
@@ -196,6 +196,7 @@ struct cw_recorder {
   __u64 segment_start_ns;
   __u64 joins_until_ns;  // a segment that starts by then continues the last stall
   __u64 largest_part_ns;
+  __u64 interrupt_end_ns;
   struct cw_stall last_stall;
   struct cw_culprit levels[CW_LEVELS];  // who has the CPU at each level
   struct cw_stall_totals totals;
@@ -206,7 +207,6 @@ struct cw_recorder {
   __u64 clock_offset_ns;  // CLOCK_MONOTONIC less the run queue's clock
   __u64 clock_synced_ns;  // by the run queue's clock
   __u64 task_start_ns;
-  __u64 interrupt_end_ns;
   __u64 asleep_since_ns;
   __u64 owner_cgroup;        // of the task that last left the CPU
   __u64 owner_throttled_ns;  // that cgroup's throttled time by then

@@ -1,6 +1,9 @@
 #include "agent/report/usage.h"
 
+#include <algorithm>
 #include <set>
+
+#include "agent/base/lookup.h"
 
 namespace cpuwarden {
 
@@ -24,6 +27,23 @@ void ContainerTotals::add(const Account& account, const RunTime& time, const Nam
   }
 }
 
+RunTime* ContainerTotals::series_of(std::size_t number, const Account& account,
+                                    const Names& names) {
+  by_number_.resize(std::max(by_number_.size(), number + 1));
+  RunTime*& series = by_number_[number];
+  if (series == nullptr && names.pods.contains(account.pod_uid)) {
+    series = find_in(
+        totals_, ContainerName{names.pod(account.pod_uid), names.container(account.container_id)});
+  }
+  return series;
+}
+
+void ContainerTotals::forget(std::size_t number) {
+  if (number < by_number_.size()) {
+    by_number_[number] = nullptr;
+  }
+}
+
 void ContainerTotals::prune(const PodCgroups& cgroups, const Names& names, Instant now) {
   std::erase_if(unnamed_, [&](const auto& entry) {
     return !cgroups.contains(entry.first.pod_uid) || book(entry.first, entry.second, names, now);
@@ -32,7 +52,13 @@ void ContainerTotals::prune(const PodCgroups& cgroups, const Names& names, Insta
   for (const auto& [uid, cgroup] : cgroups) {
     present.insert(names.pod(uid));
   }
-  std::erase_if(totals_, [&](const auto& entry) { return !present.contains(entry.first.pod); });
+  std::erase_if(totals_, [&](const auto& entry) {
+    if (present.contains(entry.first.pod)) {
+      return false;
+    }
+    std::ranges::replace(by_number_, &entry.second, nullptr);
+    return true;
+  });
 }
 
 bool ContainerTotals::book(const Account& account, const Unnamed& held, const Names& names,

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "agent/base/names.h"
 #include "agent/base/time.h"
@@ -55,6 +56,10 @@ class ContainerTotals {
   static constexpr std::string_view kSandbox = "POD";  // as cAdvisor calls it
 
   void add(const Account& account, const RunTime& time, const Names& names, Instant now);
+  // The series of a container whose name is known. The caller numbers its accounts, which saves
+  // looking up the name each time, and calls forget() before a number is used for another.
+  RunTime* series_of(std::size_t number, const Account& account, const Names& names);
+  void forget(std::size_t number);
   // Books the time of containers whose name has arrived, and drops the series of pods that are
   // gone.
   void prune(const PodCgroups& cgroups, const Names& names, Instant now);
@@ -70,6 +75,7 @@ class ContainerTotals {
 
   std::map<ContainerName, RunTime> totals_;
   std::map<Account, Unnamed> unnamed_;
+  std::vector<RunTime*> by_number_;
 };
 
 }  // namespace cpuwarden

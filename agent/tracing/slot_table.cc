@@ -11,7 +11,7 @@ namespace {
 // An exiting task still runs for a moment after its cgroup has gone.
 constexpr Duration kKeepKey = 2s;
 // After this long a slot's keys are gone, and both intruder tables of every CPU have been read.
-constexpr Duration kKeepSlot = 12s;
+constexpr Duration kKeepSlot = 20s;
 
 }  // namespace
 
@@ -132,7 +132,8 @@ void SlotTable::release_keys(Instant now) {
   }
 }
 
-void SlotTable::release_expired(Instant now) {
+std::vector<std::uint32_t> SlotTable::release_expired(Instant now) {
+  std::vector<std::uint32_t> freed;
   release_keys(now);
   for (; !unused_slots_.empty() && now - unused_slots_.front().first >= kKeepSlot;
        unused_slots_.pop_front()) {
@@ -141,9 +142,11 @@ void SlotTable::release_expired(Instant now) {
       by_account_.erase(account);
       units_ -= account.unit.empty() ? 0 : 1;
       free_.push_back(slot);
+      freed.push_back(slot);
       may_fit_more_ = has_overflowed_;
     }
   }
+  return freed;
 }
 
 cw_account SlotTable::resolve(const cw_task& task) const {

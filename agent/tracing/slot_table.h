@@ -26,8 +26,9 @@ class SlotTable {
   // Marks a key that the kernel program may have added by itself. It is dropped unless the tree has
   // it.
   void mark_unconfirmed(CgroupKey key, Instant now);
-  // Call after the counters were read, so that a slot is empty when it is handed on.
-  void release_expired(Instant now);
+  // Call after the counters were read, so that a slot is empty when it is handed on. Returns the
+  // slots that it freed.
+  std::vector<std::uint32_t> release_expired(Instant now);
 
   // The account to which the kernel program would book a slice of this task.
   [[nodiscard]] cw_account resolve(const cw_task& task) const;

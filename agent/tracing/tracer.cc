@@ -145,7 +145,7 @@ void Tracer::read_tables(const Snapshot& snapshot, Instant now) {
 
 void Tracer::sample(const Snapshot& snapshot, Instant now) {
   sampled_at_ = now;
-  std::map<std::uint32_t, RunTime> by_slot;
+  std::map<std::uint32_t, RunTime> by_slot;  // of those that have no series yet
   const std::vector<CpuMeter::Spent> all_spent = meter_.read(now);
   if (recorder_) {
     recorder_->count_sibling_time(all_spent, snapshot);
@@ -154,7 +154,8 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
     const Account& account = slots_->account_of(spent.slot);
     UsedBy by = slots_->user_of(spent.slot);
     if (by == UsedBy::kPod) {
-      RunTime& time = by_slot[spent.slot];
+      RunTime* series = containers_.series_of(spent.slot, account, snapshot.names);
+      RunTime& time = series != nullptr ? *series : by_slot[spent.slot];
       time.by_numa_node[value_in(snapshot.topology.cpus, spent.cpu).numa_node] += spent.run;
       time.delay += spent.delay;
       const std::string* owner = find_in(owners_, spent.cpu);
@@ -172,8 +173,13 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
     }
   }
   read_tables(snapshot, now);
-  slots_->release_expired(now);
-  std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
+  const std::vector<std::uint32_t> freed = slots_->release_expired(now);
+  for (const std::uint32_t slot : freed) {
+    containers_.forget(slot);
+  }
+  if (!freed.empty()) {
+    std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
+  }
 }
 
 void Tracer::prune(const Snapshot& snapshot) {

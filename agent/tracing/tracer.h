@@ -18,7 +18,7 @@ struct Snapshot;
 class Tracer {
  public:
   // The kernel programs reuse a table after one period, so each must be read before then.
-  static constexpr Duration kReadInterval = 4s;
+  static constexpr Duration kReadInterval = 8s;
   static_assert(kReadInterval < Duration(1LL << CW_PERIOD_SHIFT));
 
   // Attaches, then scans `tree`, so that no cgroup falls between the two.

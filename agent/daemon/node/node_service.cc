@@ -9,7 +9,6 @@ namespace cpuwarden {
 namespace {
 
 constexpr std::uint64_t kAuditsOfStartUp = 2;
-constexpr Duration kWatchJournalInterval = 2800ms;
 
 }  // namespace
 
@@ -31,6 +30,9 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
                   notifier_.correction(made, reactor_.snapshot());
                   history_.correction(made);
                 }}) {
+  if (!options.correctors.empty() && !options.dry_run) {
+    journal_watch_.emplace(options.state_folder);
+  }
   daemon.add_slow_route("/api/v1/stalls", stalls_route(history_.store()));
   daemon.add_slow_route("/api/v1/history", history_route(history_.store()));
   daemon.add_slow_route("/api/v1/throttling", throttling_route(options.paths.cgroupfs));
@@ -41,7 +43,8 @@ void NodeService::run() {
   remove_drafts(options_.state_folder, read_clocks().wall);
   reactor_.persist_findings(read_clocks());
   std::vector<int> fds = input_.event_fds();
-  fds.insert(fds.end(), {checkpoints_.fd(), audit_thread_.fd(), state_request_.fd()});
+  fds.insert(fds.end(), {checkpoints_.fd(), audit_thread_.fd(), state_request_.fd(),
+                         journal_watch_ ? journal_watch_->fd() : -1});
   daemon_.run({.event_fds = fds,
                .step = std::bind_front(&NodeService::step, this),
                .observe = std::bind_front(&NodeService::observe, this)});
@@ -58,6 +61,9 @@ Instant NodeService::step(bool has_events) {
       (has_events || now.monotonic >= next_tick() || now.monotonic >= reactor_.next_audit())) {
     reactor_.handle_events(now, checkpoints_.take_change());
     last_tick_ = now.monotonic;
+    if (journal_watch_) {
+      journal_watch_->update(now.monotonic);
+    }
   }
   if (has_events && state_request_.take()) {
     state_asked_at_ = read_clocks().monotonic;
@@ -111,9 +117,8 @@ void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChang
 }
 
 Instant NodeService::next_tick() const {
-  const bool keeps_journal = !options_.correctors.empty() && !options_.dry_run;
-  return std::min(input_.next_poll(last_tick_),
-                  last_tick_ + (keeps_journal ? kWatchJournalInterval : Tracer::kReadInterval));
+  return std::min({input_.next_poll(last_tick_), last_tick_ + Tracer::kReadInterval,
+                   journal_watch_ ? journal_watch_->due() : Instant::max()});
 }
 
 }  // namespace cpuwarden

@@ -5,6 +5,7 @@
 #include "agent/daemon/node/condition_keeper.h"
 #include "agent/daemon/node/history_feed.h"
 #include "agent/daemon/node/host_input.h"
+#include "agent/daemon/node/journal_watch.h"
 #include "agent/daemon/node/notifier.h"
 #include "agent/daemon/node/reactor.h"
 #include "agent/daemon/node/state_request.h"
@@ -34,6 +35,7 @@ class NodeService {
   Daemon& daemon_;
   StateRequest& state_request_;
   CheckpointWatch checkpoints_;
+  std::optional<JournalWatch> journal_watch_;
   Notifier notifier_;
   ConditionKeeper condition_;
   HeapTrimmer heap_;
