@@ -41,7 +41,7 @@ std::optional<Instant> Reflector::older_confirmation(std::optional<Instant> othe
 
 bool Reflector::is_idle() const {
   return (status_.state == SourceState::kAbsent && !transfer_) ||
-         (status_.state == SourceState::kOk && watching_since_ && confirmed_at() >= wanted_since_ &&
+         (status_.state == SourceState::kOk && is_watching() && confirmed_at() >= wanted_since_ &&
           poll_until_ <= heard_at_);
 }
 

@@ -58,6 +58,7 @@ class Reflector {
   [[nodiscard]] const SourceStatus& status() const { return status_; }
   // True while nothing that it waits for is a matter of seconds.
   [[nodiscard]] bool is_idle() const;
+  [[nodiscard]] bool is_watching() const { return watching_since_.has_value(); }
   // It has succeeded or failed at least once.
   [[nodiscard]] bool has_tried() const { return has_tried_; }
 

@@ -61,6 +61,11 @@ class Reflecting : public testing::Test {
   void begin(int status = 200, const std::string& headers = "") const {
     send(fmt::format("HTTP/1.1 {} X\r\nConnection: close\r\n{}\r\n", status, headers));
   }
+  // If the clock jumped before the answer had arrived, the server would rightly count as stalled.
+  void begin_watch() {
+    begin();
+    EXPECT_TRUE(until([&] { return reflector.is_watching(); }));
+  }
   void reply(int status, const std::string& body, const std::string& headers = "") {
     begin(status, headers);
     send(body);
@@ -131,7 +136,7 @@ TEST_F(Reflecting, AnExpiredPageStartsTheListOver) {
 
 TEST_F(Reflecting, EventsMaySpanChunksAndAWatchResumesFromItsBookmark) {
   sync();
-  begin();
+  begin_watch();
   const std::string events = event("ADDED", pod("b", 11)) + event("DELETED", pod("a", 12));
   send(events.substr(0, events.size() - 20));
   EXPECT_TRUE(holds({"a", "b"}));
@@ -175,7 +180,7 @@ TEST_F(Reflecting, AStreamCutMidEventResumesAndIsTrustedOnlyOnceCaughtUp) {
   reply(200, event("ADDED", pod("b", 11)) + R"({"type":"ADD)");
   ASSERT_TRUE(fails_with("cut"));
   EXPECT_TRUE(mentions(request_after_back_off(), "resourceVersion=11"));
-  begin();
+  begin_watch();
   send(event("ADDED", pod("c", 12)));
   ASSERT_TRUE(holds({"a", "b", "c"}));
   EXPECT_EQ(reflector.status().state, SourceState::kError);
@@ -186,7 +191,7 @@ TEST_F(Reflecting, AStreamCutMidEventResumesAndIsTrustedOnlyOnceCaughtUp) {
 
 TEST_F(Reflecting, AQuietWatchIsNoErrorButAStalledServerIs) {
   sync();
-  begin();
+  begin_watch();
   send(event("ADDED", pod("b", 11)));
   ASSERT_TRUE(holds({"a", "b"}));
   now += Reflector::kWatchAgainAfter;
@@ -198,7 +203,7 @@ TEST_F(Reflecting, AQuietWatchIsNoErrorButAStalledServerIs) {
 
 TEST_F(Reflecting, ALongSilenceEndsInAList) {
   sync();
-  begin();
+  begin_watch();
   send(event("ADDED", pod("b", 11)));
   ASSERT_TRUE(holds({"a", "b"}));
   now += Reflector::kListAgainAfter;
@@ -208,7 +213,7 @@ TEST_F(Reflecting, ALongSilenceEndsInAList) {
 
 TEST_F(Reflecting, ConfirmingListsAgainAndNoticesAStall) {
   sync();
-  begin();
+  begin_watch();
   reflector.confirm(now += 1s);
   EXPECT_FALSE(request().contains("watch"));
   EXPECT_LT(reflector.older_confirmation({}), now);
@@ -225,18 +230,18 @@ TEST_F(Reflecting, ConfirmingListsAgainAndNoticesAStall) {
 
 TEST_F(Reflecting, AWatchThatMissedChangesIsReplacedByListsUntilItDelivers) {
   sync();
-  begin();
+  begin_watch();
   now += Reflector::kListSelectionAgainAfter;
   EXPECT_FALSE(request().contains("watch"));
   reply(200, page(pod("b", 15), 20));
   request();
-  begin();
+  begin_watch();
   EXPECT_TRUE(mentions(reflector.status().detail, "the watch of pods missed changes"));
   now += Reflector::kPollInterval;
   EXPECT_FALSE(request().contains("watch"));
   reply(200, page(pod("b", 15), 20));
   request();
-  begin();
+  begin_watch();
   send(event("ADDED", pod("c", 21)));
   ASSERT_TRUE(holds({"b", "c"}));
   now += Reflector::kPollInterval;
