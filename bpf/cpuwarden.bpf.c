@@ -12,6 +12,7 @@
 #include "accounts.h"
 #include "contract.h"
 #include "kernel.h"
+#include "stall_programs.h"
 #include "stalls.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
@@ -55,8 +56,7 @@ __u64 host_events_in_burst = 0;
 #define INTRUDER_PROBES 4
 
 // CLOCK_MONOTONIC, extrapolated from the clock that the scheduler has just read anyway.
-static __always_inline __u64 read_clock(struct cw_bank* bank, struct task_struct* next) {
-  __u64 clock = run_queue_clock(next);
+static __always_inline __u64 read_clock(struct cw_bank* bank, __u64 clock) {
   __u64 elapsed = clock - bank->clock_mark;
   if (clock && elapsed < CLOCK_RESYNC_NS) {
     return bank->monotonic_mark + elapsed;
@@ -191,7 +191,8 @@ int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_stru
     return 0;
   }
   advance_sequence(&bank->sequence);
-  __u64 now = read_clock(bank, next);
+  __u64 clock = run_queue_clock(next);
+  __u64 now = read_clock(bank, clock);
   if (now < bank->slice_start_ns) {  // a resync can step back by microseconds
     now = bank->slice_start_ns;
   }
@@ -206,7 +207,7 @@ int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_stru
   describe(next, &bank->running);
   advance_sequence(&bank->sequence);
   if (settings.record_stalls && bank->owner) {
-    record_switch(bank, cpu, preempt, prev, next);
+    record_switch(bank, cpu, preempt, prev, next, clock);
   }
   return 0;
 }

@@ -1,7 +1,8 @@
 // Joins segments of an owner's lost time into stalls, and sums them up.
 //
 // The functions that are not static are checked by the verifier only once, whatever loop calls
-// them. In return they must test their pointers.
+// them. In return they must test their pointers. The usual cases call none of them, because
+// the mitigations for return prediction make a call cost as much as the rest of the work.
 #pragma once
 
 #include "accounts.h"
@@ -11,6 +12,7 @@
 // between.
 #define JOIN_NS 20000
 #define CULPRIT_PROBES 4
+#define CAUSE_MASK 7  // it bounds an index for the verifier, and changes no cause
 
 // In a storm the longest stalls are kept, and the agent counts the rest as dropped.
 __noinline int cw_keep_long_stall(struct cw_recorder* recorder) {
@@ -51,12 +53,15 @@ __noinline int cw_keep_long_stall(struct cw_recorder* recorder) {
   return 0;
 }
 
-static __always_inline void count_last_stall(struct cw_recorder* recorder) {
+__noinline int cw_count_longer_stall(struct cw_recorder* recorder) {
+  if (!recorder) {
+    return 0;
+  }
   const __u64 bounds[] = CW_STALL_BOUNDS_NS;
   __u64 length = recorder->last_stall.length_ns;
   __u64 cause = recorder->last_stall.culprit.cause;
   if (length == 0 || cause >= CW_CAUSES) {
-    return;
+    return 0;
   }
   __u32 bucket = 0;
 #pragma unroll
@@ -70,50 +75,94 @@ static __always_inline void count_last_stall(struct cw_recorder* recorder) {
   if (length >= recorder->watch.threshold_ns) {
     cw_keep_long_stall(recorder);
   }
+  return 0;
 }
 
-static __always_inline bool is_same_culprit(const struct cw_culprit* a,
-                                            const struct cw_culprit* b) {
-  return ((a->comm[0] ^ b->comm[0]) | (a->comm[1] ^ b->comm[1]) | (a->detail ^ b->detail) |
-          (a->slot ^ b->slot) | (a->cause ^ b->cause)) == 0;
+static __always_inline void count_last_stall(struct cw_recorder* recorder) {
+  const __u64 bounds[] = CW_STALL_BOUNDS_NS;
+  __u64 length = recorder->last_stall.length_ns;
+  __u64 cause = recorder->last_stall.culprit.cause;
+  if (length - 1 >= bounds[0] || length >= recorder->watch.threshold_ns || cause >= CW_CAUSES) {
+    cw_count_longer_stall(recorder);
+  } else {
+    recorder->totals.stalls[cause]++;
+    recorder->totals.buckets[0]++;
+  }
 }
 
-// Null if the culprit's rows are all taken by larger ones. Its time then has only a cause.
-static __always_inline struct cw_culprit_row* culprit_row(struct cw_recorder* recorder,
-                                                          const struct cw_culprit* culprit,
-                                                          __u64 length) {
-  __u32 period = recorder->segment_start_ns >> CW_PERIOD_SHIFT;
-  struct cw_culprit_row* table = recorder->culprits[period & 1];
+static __always_inline bool is_row_of(const struct cw_culprit_row* row,
+                                      const struct cw_culprit* culprit, __u32 period) {
+  const struct cw_culprit* own = &row->culprit;
+  return ((own->comm[0] ^ culprit->comm[0]) | (own->comm[1] ^ culprit->comm[1]) |
+          (own->detail ^ culprit->detail) | (own->slot ^ culprit->slot) |
+          (own->cause ^ culprit->cause) | (row->period ^ period)) == 0;
+}
+
+static __always_inline __u64 first_row_of(const struct cw_culprit* culprit) {
   __u64 mixed = culprit->comm[0] + culprit->comm[1] + culprit->detail + culprit->slot +
                 ((__u64)culprit->cause << 16);
-  __u64 hash = (mixed * GOLDEN_RATIO) >> 59;
-  struct cw_culprit_row* smallest = 0;
+  return (mixed * GOLDEN_RATIO) >> 59;
+}
+
+// Negative if the culprit's rows are all taken by larger ones. Its time then has only a cause.
+__noinline int cw_find_row(struct cw_recorder* recorder, const struct cw_culprit* culprit,
+                           __u64 length) {
+  if (!recorder || !culprit) {
+    return -1;
+  }
+  __u32 period = recorder->segment_start_ns >> CW_PERIOD_SHIFT;
+  struct cw_culprit_row* table = recorder->culprits[period & 1];
+  __u64 first = first_row_of(culprit);
+  int smallest = -1;
   for (__u64 probe = 0; probe < CULPRIT_PROBES; probe++) {
-    struct cw_culprit_row* row = &table[(hash + probe) % CW_CULPRIT_ROWS];
+    int index = (int)((first + probe) % CW_CULPRIT_ROWS);
+    struct cw_culprit_row* row = &table[index];
+    if (is_row_of(row, culprit, period)) {
+      return index;
+    }
     if (row->period != period) {
-      smallest = row;
+      smallest = index;
       break;
     }
-    if (is_same_culprit(&row->culprit, culprit)) {
-      return row;
-    }
     if (row->total_ns < length) {
-      smallest = row;
+      smallest = index;
       length = row->total_ns;
     }
   }
-  if (smallest) {
-    *smallest = (struct cw_culprit_row){.culprit = *culprit, .period = period};
+  if (smallest >= 0) {
+    table[(__u32)smallest % CW_CULPRIT_ROWS] =
+        (struct cw_culprit_row){.culprit = *culprit, .period = period};
   }
   return smallest;
 }
 
-// Books a time in which the owner wanted the CPU, and `culprit` had it.
-__noinline int cw_book_segment(struct cw_recorder* recorder, const struct cw_culprit* culprit,
-                               __u64 start, __u64 end) {
-  if (!recorder || !culprit || end <= start) {
-    return 0;
+// Returns the culprit's whole part in the last stall.
+static __always_inline __u64 add_to_row(struct cw_recorder* recorder,
+                                        const struct cw_culprit* culprit, __u64 length) {
+  __u32 period = recorder->segment_start_ns >> CW_PERIOD_SHIFT;
+  struct cw_culprit_row* table = recorder->culprits[period & 1];
+  struct cw_culprit_row* row = &table[first_row_of(culprit)];
+  if (!is_row_of(row, culprit, period)) {
+    int index = cw_find_row(recorder, culprit, length);
+    if (index < 0) {
+      return length;
+    }
+    row = &table[(__u32)index % CW_CULPRIT_ROWS];
   }
+  row->total_ns += length;
+  if (row->last_stall_ns == recorder->last_stall.start_ns) {
+    return row->in_last_stall_ns += length;
+  }
+  row->last_stall_ns = recorder->last_stall.start_ns;
+  row->stalls++;
+  return row->in_last_stall_ns = length;
+}
+
+// Books a time in which the owner wanted the CPU, and `culprit` had it. A segment that starts
+// within `join_ns` of its end is part of the same stall.
+static __always_inline void book_segment(struct cw_recorder* recorder,
+                                         const struct cw_culprit* culprit, __u64 start, __u64 end,
+                                         __u64 join_ns) {
   struct cw_stall* stall = &recorder->last_stall;
   if (start > recorder->joins_until_ns) {
     count_last_stall(recorder);
@@ -123,27 +172,63 @@ __noinline int cw_book_segment(struct cw_recorder* recorder, const struct cw_cul
   }
   __u64 length = end - stall->start_ns - stall->length_ns;
   stall->length_ns += length;
-  recorder->joins_until_ns = end + (recorder->owner_state == CW_OWNER_RUNNING ? JOIN_NS : 0);
+  recorder->joins_until_ns = end + join_ns;
   __u64 cause = culprit->cause;
   if (cause < CW_CAUSES) {
     recorder->totals.time_ns[cause] += length;
   }
-
-  __u64 part = length;
-  struct cw_culprit_row* row = culprit_row(recorder, culprit, length);
-  if (row) {
-    if (row->last_stall_ns == stall->start_ns) {
-      part += row->in_last_stall_ns;
-    } else {
-      row->last_stall_ns = stall->start_ns;
-      row->stalls++;
-    }
-    row->in_last_stall_ns = part;
-    row->total_ns += length;
-  }
+  __u64 part = add_to_row(recorder, culprit, length);
   if (part > recorder->largest_part_ns) {
     recorder->largest_part_ns = part;
     stall->culprit = *culprit;
   }
+}
+
+__noinline int cw_book_segment(struct cw_recorder* recorder, const struct cw_culprit* culprit,
+                               __u64 start, __u64 end) {
+  if (recorder && culprit && end > start) {
+    book_segment(recorder, culprit, start, end,
+                 recorder->owner_state == CW_OWNER_RUNNING ? JOIN_NS : 0);
+  }
   return 0;
+}
+
+// A comparison of two times that needs no jump.
+static __always_inline __u64 is_below(__u64 time, __u64 other) {
+  __u64 difference = time - other;
+  asm volatile("" : "+r"(difference));
+  return difference >> 63;
+}
+
+// Zero if the segment that ends now is a stall of its own, and the last stall was a short one.
+static __always_inline __u64 is_not_a_lone_stall(struct cw_recorder* recorder, __u64 now) {
+  const __u64 bounds[] = CW_STALL_BOUNDS_NS;
+  __u64 start = recorder->segment_start_ns;
+  __u64 last = recorder->last_stall.length_ns;
+  return is_below((now - start - 1) | (start - recorder->joins_until_ns - 1) | (last - 1) |
+                      (bounds[2] - last) | (recorder->watch.threshold_ns - last - 1),
+                  0);
+}
+
+// What book_segment() comes to for such a stall, if `row` is the culprit's.
+static __always_inline void book_lone_stall(struct cw_recorder* recorder,
+                                            const struct cw_culprit* culprit,
+                                            struct cw_culprit_row* row, __u64 now) {
+  const __u64 bounds[] = CW_STALL_BOUNDS_NS;
+  __u64 start = recorder->segment_start_ns;
+  __u64 length = now - start;
+  __u64 last = recorder->last_stall.length_ns;
+  recorder->totals.stalls[recorder->last_stall.culprit.cause & CAUSE_MASK]++;
+  recorder->totals.buckets[is_below(bounds[0], last) + is_below(bounds[1], last)]++;
+  recorder->totals.time_ns[culprit->cause] += length;
+  recorder->last_stall.start_ns = start;
+  recorder->last_stall.length_ns = length;
+  recorder->last_stall.culprit = *culprit;
+  recorder->largest_part_ns = length;
+  recorder->segment_start_ns = now;
+  recorder->joins_until_ns = now + JOIN_NS;
+  row->stalls++;
+  row->total_ns += length;
+  row->last_stall_ns = start;
+  row->in_last_stall_ns = length;
 }

@@ -28,7 +28,6 @@ struct {
 
 #define TRUSTED_CLOCK_NS 50000
 #define CLOCK_JUMP_NS 100000000
-#define SOFTIRQ_AFTER_INTERRUPT_NS 100000
 #define MOST_ANCESTORS 8
 
 // Null unless the CPU has an owner.
@@ -121,11 +120,13 @@ static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now)
     return;
   }
   __u64 migrated = state == CW_OWNER_RUNNING ? 0 : recorder->inbox.migrated_ns;
-  cw_book_segment(recorder, culprit, start, migrated && migrated < now ? migrated : now);
-  if (migrated) {
-    recorder->inbox.migrated_ns = 0;
-    fall_asleep(recorder, now);
+  if (!migrated) {
+    book_segment(recorder, culprit, start, now, state == CW_OWNER_RUNNING ? JOIN_NS : 0);
+    return;
   }
+  cw_book_segment(recorder, culprit, start, migrated < now ? migrated : now);
+  recorder->inbox.migrated_ns = 0;
+  fall_asleep(recorder, now);
 }
 
 // When the segment began that ended `back` segments ago. Zero is the one under way.
@@ -238,7 +239,15 @@ static __always_inline void owner_wakes(struct cw_recorder* recorder, struct tas
   if (cgroup == recorder->owner_cgroup && throttled_time_of(task) > recorder->owner_throttled_ns) {
     struct cw_culprit quota = {.detail = CW_THROTTLE_CFS, .cause = CW_CAUSE_THROTTLE};
     cw_book_segment(recorder, &quota, since, now);
-  } else if (since < now) {
+    return;
+  }
+  if (since >= now) {
+    return;
+  }
+  struct cw_segment* last = &recorder->segments[(recorder->segment_count - 1) % CW_RECENT_SEGMENTS];
+  if (recorder->segment_count > 0 && last->start_ns <= since) {
+    book_segment(recorder, &last->culprit, since, now, 0);
+  } else {
     cw_book_wait(recorder, since);
   }
 }
@@ -251,15 +260,16 @@ static __always_inline bool is_rival(struct cw_recorder* recorder, struct task_s
          entry_time_of(task) > recorder->owner_entered_ns;
 }
 
-// Call it once the bank describes `next`.
+// Call it once the bank describes `next`. `clock` is the run queue's.
 static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool preempt,
-                                          struct task_struct* prev, struct task_struct* next) {
+                                          struct task_struct* prev, struct task_struct* next,
+                                          __u64 clock) {
   struct cw_recorder* recorder = recorder_of(cpu);
   if (!recorder) {
     return;
   }
   begin_change(recorder);
-  __u64 now = time_of_switch(recorder, run_queue_clock(next));
+  __u64 now = time_of_switch(recorder, clock);
   follow_task(recorder, prev, now);
   end_segment(recorder, now);
   if (recorder->owner_state == CW_OWNER_RUNNING) {
@@ -301,195 +311,4 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
   recorder->level = CW_LEVEL_TASK;
   recorder->in_softirq = false;
   end_change(recorder);
-}
-
-// Takes the sender's name, if the sender announced this IPI.
-static __always_inline void name_ipi(struct cw_recorder* recorder, __u64 detail) {
-  struct cw_culprit* ipi = &recorder->levels[CW_LEVEL_INTERRUPT];
-  *ipi = (struct cw_culprit){.detail = detail, .cause = CW_CAUSE_IPI};
-  if (recorder->inbox.ipi.detail == detail) {
-    ipi->comm[0] = recorder->inbox.ipi.comm[0];
-    ipi->comm[1] = recorder->inbox.ipi.comm[1];
-    ipi->slot = recorder->inbox.ipi.slot;
-    recorder->inbox.ipi.detail = 0;
-  }
-}
-
-static __always_inline int enter_interrupt(__u32 cause, __u64 detail) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder) {
-    return 0;
-  }
-  if (!begin_change(recorder)) {
-    recorder->totals.missed_events++;
-    return 0;
-  }
-  __u64 now = bpf_ktime_get_ns();
-  follow_task(recorder, bpf_get_current_task_btf(), now);
-  end_segment(recorder, now);
-  if (cause == CW_CAUSE_IPI) {
-    name_ipi(recorder, detail);
-  } else {
-    recorder->levels[CW_LEVEL_INTERRUPT] = (struct cw_culprit){.detail = detail, .cause = cause};
-  }
-  recorder->level = CW_LEVEL_INTERRUPT;
-  recorder->was_interrupted = true;
-  end_change(recorder);
-  return 0;
-}
-
-static __always_inline int leave_level(__u32 level) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || recorder->level != level || !begin_change(recorder)) {
-    return 0;
-  }
-  __u64 now = bpf_ktime_get_ns();
-  end_segment(recorder, now);
-  recorder->in_softirq = recorder->in_softirq && level != CW_LEVEL_SOFTIRQ;
-  recorder->level = recorder->in_softirq ? CW_LEVEL_SOFTIRQ : CW_LEVEL_TASK;
-  recorder->interrupt_end_ns = now;
-  end_change(recorder);
-  return 0;
-}
-
-// Each program's name is "cw_" and its tracepoint's. The agent loads those that the kernel has.
-#define INTERRUPT_PROGRAMS(name, cause, detail)                                      \
-  SEC("?tp_btf/" #name "_entry")                                                     \
-  int cw_##name##_entry(__u64* arguments) { return enter_interrupt(cause, detail); } \
-  SEC("?tp_btf/" #name "_exit")                                                      \
-  int cw_##name##_exit(__u64* arguments) { return leave_level(CW_LEVEL_INTERRUPT); }
-
-INTERRUPT_PROGRAMS(irq_handler, CW_CAUSE_IRQ, (__u32)arguments[0])
-INTERRUPT_PROGRAMS(local_timer, CW_CAUSE_TIMER, 0)
-INTERRUPT_PROGRAMS(reschedule, CW_CAUSE_IPI, CW_IPI_RESCHEDULE)
-INTERRUPT_PROGRAMS(call_function, CW_CAUSE_IPI, CW_IPI_CALL_FUNCTION)
-INTERRUPT_PROGRAMS(call_function_single, CW_CAUSE_IPI, CW_IPI_CALL_FUNCTION)
-INTERRUPT_PROGRAMS(irq_work, CW_CAUSE_IPI, CW_IPI_IRQ_WORK)
-
-SEC("?tp_btf/softirq_entry")
-int BPF_PROG(cw_softirq_entry, unsigned int vector) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || !begin_change(recorder)) {
-    return 0;
-  }
-  __u64 now = bpf_ktime_get_ns();
-  follow_task(recorder, bpf_get_current_task_btf(), now);
-  // With no interrupt before it, a softirq is part of the owner's own system call, such as a send.
-  if (recorder->owner_state != CW_OWNER_RUNNING || !settings.sees_all_interrupts ||
-      now - recorder->interrupt_end_ns < SOFTIRQ_AFTER_INTERRUPT_NS) {
-    end_segment(recorder, now);
-    recorder->levels[CW_LEVEL_SOFTIRQ] =
-        (struct cw_culprit){.detail = vector, .cause = CW_CAUSE_SOFTIRQ};
-    recorder->level = CW_LEVEL_SOFTIRQ;
-    recorder->in_softirq = true;
-  }
-  end_change(recorder);
-  return 0;
-}
-
-SEC("?tp_btf/softirq_exit")
-int BPF_PROG(cw_softirq_exit) { return leave_level(CW_LEVEL_SOFTIRQ); }
-
-// It fires after the handler, with the time that it took.
-SEC("?tp_btf/nmi_handler")
-int BPF_PROG(cw_nmi_handler, void* handler, __s64 took_ns) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || recorder->started_for_ns != recorder->watch.since_ns) {
-    return 0;
-  }
-  if (!begin_change(recorder)) {
-    recorder->totals.missed_events++;
-    return 0;
-  }
-  __u64 now = bpf_ktime_get_ns();
-  __u8 level = recorder->level;
-  end_segment(recorder, now - took_ns);
-  recorder->levels[CW_LEVEL_NMI] =
-      (struct cw_culprit){.detail = (__u64)handler, .cause = CW_CAUSE_NMI};
-  recorder->level = CW_LEVEL_NMI;
-  end_segment(recorder, now);
-  recorder->level = level;
-  end_change(recorder);
-  return 0;
-}
-
-// One IPI may run several functions. The first one also takes the time before it.
-// The csd programs are raw, since Linux 6.12 lets no tp_btf program read a function pointer.
-SEC("?raw_tp/csd_function_entry")
-int BPF_PROG(cw_csd_function_entry, void* function) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || recorder->level != CW_LEVEL_INTERRUPT) {
-    return 0;
-  }
-  const struct cw_culprit* interrupt = &recorder->levels[CW_LEVEL_INTERRUPT];
-  bool is_ipi =
-      interrupt->cause == CW_CAUSE_IPI || (IPI_IS_AN_IRQ && interrupt->cause == CW_CAUSE_IRQ);
-  if (is_ipi && begin_change(recorder)) {
-    if (interrupt->detail >= CW_FIRST_ADDRESS) {
-      end_segment(recorder, bpf_ktime_get_ns());
-    }
-    name_ipi(recorder, (__u64)function);
-    end_change(recorder);
-  }
-  return 0;
-}
-
-SEC("?tp_btf/workqueue_execute_start")
-int BPF_PROG(cw_workqueue_execute_start, struct work_struct* work) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || recorder->level != CW_LEVEL_TASK || !begin_change(recorder)) {
-    return 0;
-  }
-  struct cw_culprit* worker = &recorder->levels[CW_LEVEL_TASK];
-  if (worker->cause == CW_CAUSE_TASK) {
-    if (worker->detail) {
-      end_segment(recorder, bpf_ktime_get_ns());
-    }
-    worker->detail = (__u64)work->func;
-  }
-  end_change(recorder);
-  return 0;
-}
-
-// The programs from here on run on another CPU than the one whose recorder they write to.
-
-static __always_inline int announce_ipi(__u32 cpu, __u64 detail) {
-  struct cw_recorder* recorder = recorder_of(cpu);
-  if (recorder) {
-    struct task_struct* sender = bpf_get_current_task_btf();
-    name_task(&recorder->inbox.ipi, sender, look_up_account_of(sender).slot);
-    recorder->inbox.ipi.detail = detail;
-  }
-  return 0;
-}
-
-SEC("?raw_tp/csd_queue_cpu")
-int BPF_PROG(cw_csd_queue_cpu, unsigned int cpu, unsigned long caller, void* function) {
-  return announce_ipi(cpu, (__u64)function);
-}
-
-SEC("?tp_btf/ipi_send_cpu")
-int BPF_PROG(cw_ipi_send_cpu, unsigned int cpu, unsigned long caller, void* function) {
-  return function ? 0 : announce_ipi(cpu, CW_IPI_RESCHEDULE);
-}
-
-SEC("?tp_btf/sched_migrate_task")
-int BPF_PROG(cw_sched_migrate_task, struct task_struct* task, int to_cpu) {
-  __u32 cpu = cpu_of(task);
-  struct cw_recorder* recorder = recorder_of(cpu);
-  if (recorder && recorder->waiting_pid == task->pid && cpu != (__u32)to_cpu) {
-    recorder->inbox.migrated_ns = bpf_ktime_get_ns();
-  }
-  return 0;
-}
-
-// The agent runs this itself, to name a kernel function without the right to read /proc/kallsyms.
-char function_name[64] = {};
-
-SEC("?raw_tp")
-int cw_name_function(struct bpf_raw_tracepoint_args* context) {
-  static const char format[] = "%ps";
-  __u64 address = context->args[0];
-  bpf_snprintf(function_name, sizeof(function_name), format, &address, sizeof(address));
-  return 0;
 }
