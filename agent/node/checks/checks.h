@@ -9,7 +9,7 @@
 
 namespace cpuwarden {
 
-Findings check_core_leaked(const CpuState& state);
+Findings check_core_leaked(const CpuState& state, const KubeletState& kubelet);
 Findings check_power_core_leaked(const CpuState& state);
 Findings check_core_stranded(const CpuState& state);
 Findings check_core_unaccounted(const CpuState& state);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "agent/node/checks/checks.h"
 #include "agent/node/derive/claims.h"
 #include "agent/node/derive/liveness.h"
@@ -21,9 +23,24 @@ std::string advice_for_workload(const PowerWorkload& workload, const CpuSet& hel
          "gives them back to the shared pool.";
 }
 
+// These kubelets keep the CPUs of the pod that they admitted last, until they admit another.
+bool is_kept_by_design(const std::string& uid, const CpuState& state, const KubeletState& kubelet) {
+  const int minor = state.objects.node.value_or(NodeObject{}).kubelet_minor;
+  if (minor < 22 || minor > 31 || state.claims.ledger_of(uid) != kKubeletCpuLedger ||
+      !state.sources.ok(Source::kKubeletProcess) || !kubelet.kubelet_process.is_running) {
+    return false;
+  }
+  const PodHistory own = value_in(state.history.pods, uid);
+  return std::ranges::none_of(state.claims.pods, [&](const auto& entry) {
+    const PodHistory other = value_in(state.history.pods, entry.first);
+    const bool came_later = !other.listed_before_start && other.listed_at > own.listed_at;
+    return entry.first != uid && (came_later || is_gone(liveness_of(state, entry.first)));
+  });
+}
+
 }  // namespace
 
-Findings check_core_leaked(const CpuState& state) {
+Findings check_core_leaked(const CpuState& state, const KubeletState& kubelet) {
   Findings findings;
   for (const auto& [uid, held] : state.claims.pods) {
     if (held.all().empty() || !is_gone(liveness_of(state, uid))) {
@@ -41,6 +58,12 @@ Findings check_core_leaked(const CpuState& state) {
                                         : "pod " + state.names.pod(uid).str() + ", which is gone"),
         .advice = std::string(wording.leak_advice)});
     finding.name_pod(uid, state.names);
+    if (is_kept_by_design(uid, state, kubelet)) {
+      finding.severity = Severity::kInfo;
+      finding.advice =
+          "None needed: before 1.32 the kubelet keeps the CPUs of the pod that it admitted last, "
+          "and frees them when it admits the next.";
+    }
   }
   return findings;
 }

@@ -13,6 +13,27 @@ TEST(CoreLeaked, NamesTheDeadOwnerAndItsCpus) {
   EXPECT_EQ(finding.pod_uid, uid_of("dpdk"));
 }
 
+Scene with_a_deleted_pod(int kubelet_minor, bool is_kubelet_running = true) {
+  Scene scene;
+  scene.pin("web", "1").bind("web");
+  scene.objects.node = {.kubelet_minor = kubelet_minor};
+  scene.sources[Source::kKubeletProcess] = SourceStatus::ok();
+  scene.kubelet_process.is_running = is_kubelet_running;
+  scene.pass(1s).assign("last", "2").pass(5min);
+  return scene;
+}
+
+TEST(CoreLeaked, IsOnlyInfoWhereTheKubeletKeepsTheLastAdmittedPodsCpus) {
+  EXPECT_EQ(with_a_deleted_pod(31).one("core_leaked").severity, Severity::kInfo);
+  for (Scene scene :
+       {with_a_deleted_pod(32), with_a_deleted_pod(0), with_a_deleted_pod(31, false)}) {
+    EXPECT_EQ(scene.one("core_leaked").severity, Severity::kWarning);
+  }
+  Scene later = with_a_deleted_pod(31);
+  later.pin("next", "3").bind("next");
+  EXPECT_EQ(later.one("core_leaked").severity, Severity::kWarning);
+}
+
 TEST(CoreLeaked, NotForAPodWithACgroupAndNoTasks) {
   Scene scene;
   scene.assign("crasher", "2").cgroups[uid_of("crasher")] = {};
