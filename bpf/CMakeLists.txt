@@ -7,7 +7,7 @@ else()
   set(arch arm64)
 endif()
 set(BPF_FLAGS -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter -Werror
-              -D__TARGET_ARCH_${arch} -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+              -D__TARGET_ARCH_${arch} -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
     CACHE INTERNAL "")
 # For clang-tidy, since a custom command is not in the compilation database.
 list(JOIN BPF_FLAGS "\n" lines)

@@ -239,7 +239,16 @@ struct cw_writer_settings {
   __u8 cpuset_is_v1;
 };
 
-enum { CW_SET_CPUS, CW_SET_MEMS, CW_SET_QUOTA, CW_SET_EPP, CW_SET_GOVERNOR };
+enum {
+  CW_SET_CPUS,
+  CW_SET_MEMS,
+  CW_SET_QUOTA,
+  CW_SET_EPP,
+  CW_SET_GOVERNOR,
+  CW_SET_IRQ_MASK,
+  CW_SET_WORKQUEUE_MASK,
+  CW_SET_RPS_MASK
+};
 
 struct cw_write_event {
   __u64 cgroup;  // the writer's

@@ -38,6 +38,19 @@ struct kernfs_node___before_6_15 {
 struct kernfs_open_file {
   struct kernfs_node* kn;
 };
+struct qstr {
+  const unsigned char* name;
+};
+struct dentry {
+  struct dentry* d_parent;
+  struct qstr d_name;
+};
+struct path {
+  struct dentry* dentry;
+};
+struct file {
+  struct path f_path;
+};
 struct cgroup_root {
   unsigned int subsys_mask;
   int hierarchy_id;

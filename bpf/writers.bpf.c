@@ -1,4 +1,5 @@
-// Names the process that writes a cpuset, a CPU quota, EPP or a governor.
+// Names the process that writes a cpuset, a CPU quota, EPP, a governor or a mask of the host's
+// work.
 //
 // It runs after each write to a cgroup or sysfs file, and sends an event for the few file names
 // that matter. The event names the file's folder and the one above, which is enough to know the
@@ -42,6 +43,12 @@ static __always_inline int setting_named(const char* name) {
   if (IS(name, "energy_performance_preference")) {
     return CW_SET_EPP;
   }
+  if (IS(name, "cpumask")) {
+    return CW_SET_WORKQUEUE_MASK;
+  }
+  if (IS(name, "rps_cpus")) {
+    return CW_SET_RPS_MASK;
+  }
   return IS(name, "scaling_governor") ? CW_SET_GOVERNOR : -1;
 }
 
@@ -53,12 +60,8 @@ static __always_inline bool is_the_agent(void) {
          seen.tgid == settings.agent_pid;
 }
 
-static __always_inline void report(struct kernfs_open_file* opened, long written) {
-  char name[NAME_SIZE] = {};
-  struct kernfs_node* file = opened->kn;
-  bpf_probe_read_kernel_str(name, sizeof(name), file->name);
-  int setting = setting_named(name);
-  if (written < 0 || setting < 0 || is_the_agent()) {
+static __always_inline void report(int setting, const void* folder, const char* above) {
+  if (is_the_agent()) {
     return;
   }
   struct cw_write_event* event = bpf_ringbuf_reserve(&writes, sizeof(*event), 0);
@@ -66,26 +69,51 @@ static __always_inline void report(struct kernfs_open_file* opened, long written
     __sync_fetch_and_add(&events_lost, 1);
     return;
   }
-  struct kernfs_node* folder = parent_of(file);
   event->setting = setting;
   event->pid = bpf_get_current_pid_tgid() >> 32;
   event->cgroup = cgroup_key_of(bpf_get_current_task_btf(), settings.cpuset_is_v1);
   bpf_get_current_comm(event->comm, sizeof(event->comm));
-  bpf_probe_read_kernel_str(event->folder, sizeof(event->folder), folder->name);
-  bpf_probe_read_kernel_str(event->above, sizeof(event->above), parent_of(folder)->name);
-  bpf_ringbuf_submit(event, 0);
+  bpf_probe_read_kernel_str(event->folder, sizeof(event->folder), folder);
+  bpf_probe_read_kernel_str(event->above, sizeof(event->above), above);
+  // Nothing waits for the writer of a mask, and irqbalance writes them all the time.
+  bpf_ringbuf_submit(event, setting >= CW_SET_IRQ_MASK ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP);
 }
+
+static __always_inline void report_kernfs(struct kernfs_open_file* opened, long written) {
+  char name[NAME_SIZE] = {};
+  struct kernfs_node* file = opened->kn;
+  bpf_probe_read_kernel_str(name, sizeof(name), file->name);
+  int setting = setting_named(name);
+  if (written >= 0 && setting >= 0) {
+    struct kernfs_node* folder = parent_of(file);
+    report(setting, folder->name, parent_of(folder)->name);
+  }
+}
+
+#define IRQ_MASK_PROGRAM(program, function)                                                   \
+  SEC("fexit/" #function)                                                                     \
+  int BPF_PROG(program, struct file* file, char* text, unsigned long size, long long* offset, \
+               long written) {                                                                \
+    if (written >= 0) {                                                                       \
+      report(CW_SET_IRQ_MASK, BPF_CORE_READ(file, f_path.dentry, d_parent, d_name.name), 0);  \
+    }                                                                                         \
+    return 0;                                                                                 \
+  }
+
+IRQ_MASK_PROGRAM(cw_irq_write, irq_affinity_proc_write)
+IRQ_MASK_PROGRAM(cw_irq_list_write, irq_affinity_list_proc_write)
+IRQ_MASK_PROGRAM(cw_irq_default_write, default_affinity_write)
 
 SEC("fexit/cgroup_file_write")
 int BPF_PROG(cw_cgroup_write, struct kernfs_open_file* opened, char* text, unsigned long size,
              long long offset, long written) {
-  report(opened, written);
+  report_kernfs(opened, written);
   return 0;
 }
 
 SEC("fexit/sysfs_kf_write")
 int BPF_PROG(cw_sysfs_write, struct kernfs_open_file* opened, char* text, unsigned long size,
              long long offset, long written) {
-  report(opened, written);
+  report_kernfs(opened, written);
   return 0;
 }

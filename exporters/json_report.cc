@@ -100,13 +100,17 @@ std::string corrections_json(const std::vector<Correction>& corrections) {
   std::vector<std::string> items;
   items.reserve(corrections.size());
   for (const Correction& correction : corrections) {
+    std::vector<std::string> writes;
+    std::ranges::transform(correction.writes, std::back_inserter(writes), json_string);
     items.push_back(JsonObject()
                         .text("action", correction.action)
                         .text("result", name_of(correction.outcome))
                         .text("cpus", correction.cpus.str())
                         .text_if_set("from", correction.from)
                         .text_if_set("to", correction.to)
+                        .text_if_set("target", correction.target)
                         .text("message", correction.describe())
+                        .raw("writes", json_array(writes))
                         .str());
   }
   return json_array(items);

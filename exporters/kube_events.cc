@@ -80,13 +80,14 @@ std::optional<Request> KubeEvents::closed(const Finding& finding, const Objects&
 std::optional<Request> KubeEvents::corrected(const Correction& correction, const Objects& objects,
                                              Now now) {
   if ((correction.outcome != Outcome::kApplied && !correction.failed()) ||
-      !corrections_.spend(now.monotonic)) {
+      correction.outcome == Outcome::kBusy || !corrections_.spend(now.monotonic)) {
     return std::nullopt;
   }
   return post({.reason = correction.failed() ? "CorrectionFailed" : "Corrected",
                .action = correction.event_action,
                .note = correction.describe(),
-               .warning = correction.failed()},
+               .warning = correction.failed(),
+               .pod_uid = correction.pod_uid},
               objects, now.wall);
 }
 

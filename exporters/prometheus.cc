@@ -168,7 +168,8 @@ void add_preflight(const Audit& audit, MetricSet& set) {
 }
 
 void add_corrections(const Audit& audit, MetricSet& set) {
-  const Metric total = set.counter("corrections_total", "Corrections, counted in CPUs.");
+  const Metric total = set.counter(
+      "corrections_total", "Corrections: in CPUs for EPP and power workloads, else in writes.");
   for (const auto& [key, count] : audit.corrections) {
     total.add({{"action", key.first}, {"result", std::string(name_of(key.second))}},
               static_cast<double>(count));

@@ -71,8 +71,17 @@ Audit audit_until_decided(InlineAuditor& auditor) {
 
 int check_command(const Options& options) {
   InlineAuditor auditor(options);
-  const Audit audit = audit_until_decided(auditor);
-  const std::vector<Correction> corrections = auditor.take_corrections();
+  Audit audit = audit_until_decided(auditor);
+  std::vector<Correction> corrections;
+  // Only the next audit shows a repair of a file, and it may find more to do.
+  for (auto made = auditor.take_corrections(); !made.empty(); made = auditor.take_corrections()) {
+    corrections.insert(corrections.end(), made.begin(), made.end());
+    if (std::ranges::any_of(made, [](const Correction& one) {
+          return !one.target.empty() && one.outcome == Outcome::kApplied;
+        })) {
+      audit = auditor.audit(read_clocks());
+    }
+  }
   if (!audit.not_correcting_because.empty()) {
     log::warn("only audited, not corrected", {{"cause", audit.not_correcting_because}});
   }

@@ -19,6 +19,7 @@ int explain_command(const Options& options);
 int stalls_command(const Options& options);
 int history_command(const Options& options);
 int isolation_command(const Options& options);
+int fix_command(const Options& options);
 int revert_command(const Options& options);
 
 // The exit status of a one-time audit. It also logs the sources that were lacking.

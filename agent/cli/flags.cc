@@ -178,103 +178,32 @@ void locate_kubelet(const std::string& given_folder, Options& options) {
   }
 }
 
-const std::set<Command> kEvery = {kRun, kCheck,   kPreflight, kDoctor,  kCapture,   kCluster,
-                                  kTop, kExplain, kStalls,    kHistory, kIsolation, kRevert};
+const std::set<Command> kEvery = {kRun,       kCheck, kPreflight, kDoctor, kCapture,
+                                  kCluster,   kTop,   kExplain,   kStalls, kHistory,
+                                  kIsolation, kFix,   kRevert};
 const std::set<Command> kOnANode = {kRun,    kCheck,   kIsolation, kPreflight,
-                                    kDoctor, kCapture, kRevert};
+                                    kDoctor, kCapture, kFix,       kRevert};
 const std::set<Command> kFinds = {kRun, kCheck, kDoctor, kCluster};
-const std::set<Command> kReadsConfig = {kRun, kCheck, kIsolation, kPreflight, kDoctor, kCapture};
-const std::set<Command> kReadsAll = {kRun, kCheck, kIsolation, kDoctor, kCapture};
-const std::set<Command> kReadsObjects = {kRun, kCheck, kIsolation, kDoctor, kCapture, kCluster};
+const std::set<Command> kReadsConfig = {kRun,    kCheck,   kIsolation, kPreflight,
+                                        kDoctor, kCapture, kFix};
+const std::set<Command> kReadsAll = {kRun, kCheck, kIsolation, kDoctor, kCapture, kFix};
+const std::set<Command> kReadsObjects = {kRun,     kCheck,   kIsolation, kDoctor,
+                                         kCapture, kCluster, kFix};
 const std::set<Command> kAudits = {kRun, kCheck, kDoctor};
+const std::set<Command> kKnowsEpp = {kRun, kCheck, kDoctor, kFix};
 const std::set<Command> kAgents = {kRun, kDoctor};  // doctor judges the set-up that run would have
 
 }  // namespace
 
-const std::vector<CommandInfo>& all_commands() {
-  static const std::vector<CommandInfo> kCommands = {
-      {kRun, "run", "Watch this node, and serve findings and metrics", R"(Examples:
-  sudo cpuwarden run
-  sudo cpuwarden run --epp.exclusive performance --epp.shared balance_power --correct epp)"},
-      {kCheck, "check", "Audit this node, or a copy of one, once", R"(Exit status:
-  1  a finding at or above --fail-on
-  2  else: a source is in error, a required one is absent, or the call is wrong
-  0  else
-
-Examples:
-  sudo cpuwarden check
-  cpuwarden check --path.rootfs ./node-copy --grace 0 --output json)"},
-      {kPreflight, "preflight", "Say whether the kubelet would start again", R"(Exit status:
-  0  safe: it would accept its CPU, memory and DRA checkpoints
-  1  unsafe
-  2  unknown, or the call is wrong
-
-Examples:
-  sudo cpuwarden preflight && sudo systemctl restart kubelet)"},
-      {kDoctor, "doctor", "Say what the agent lacks here, and the remedy",
-       R"(Give it the flags that you give to run. It writes nothing.
-
-Exit status:
-  0  the agent can run, though it may see less
-  1  it can't do all that the flags ask
-  2  the call is wrong
-
-Examples:
-  sudo cpuwarden doctor
-  sudo cpuwarden doctor --bpf required --epp.shared balance_power --correct epp)"},
-      {kCapture, "capture", "Save what check reads, for a bug report",
-       R"(It holds no env, secret or log, and never replaces a file.
-
-Examples:
-  sudo cpuwarden capture --anonymize node.tar.gz
-  kubectl exec AGENT_POD -- cpuwarden capture - > node.tar.gz
-  mkdir node && tar -C node -xf node.tar.gz && cpuwarden check --path.rootfs node)"},
-      {kCluster, "cluster", "Audit the cluster's quotas and autoscalers, read-only", R"(Examples:
-  cpuwarden cluster --once --kubeconfig ~/.kube/config
-  cpuwarden cluster --once --objects saved.yaml --output json
-  cpuwarden cluster    in a pod: serves the same routes as run)"},
-      {kTop, "top", "Show who owns and who uses each CPU, live, from a running agent",
-       R"(Press q to leave. Into a pipe, it prints one frame.
-
-Examples:
-  cpuwarden top
-  cpuwarden top --once --agent http://localhost:10190)"},
-      {kExplain, "explain", "Say why a pod may jitter, from a running agent", R"(Examples:
-  cpuwarden explain telco/upf-0
-  cpuwarden explain telco/upf-0 --at 03:12
-  cpuwarden explain telco/upf-0 --output json)"},
-      {kStalls, "stalls", "List what stalled pinned CPUs, from a running agent",
-       R"(A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago.
-Examples:
-  cpuwarden stalls --since 1h
-  cpuwarden stalls telco/upf-0 --since 03:10 --until 03:15 --min 1ms)"},
-      {kHistory, "history", "List what happened on this node, from a running agent", R"(Examples:
-  cpuwarden history --since 2h
-  cpuwarden history --since 03:00 --until 03:30 --output json)"},
-      {kIsolation, "isolation", "Hold the host's tuning against its pinned CPUs", R"(Exit status:
-  1  a gap on a CPU that is meant to be isolated
-  2  else: the node can't be read, or the call is wrong
-  0  else
-Examples:
-  sudo cpuwarden isolation
-  cpuwarden isolation --path.rootfs ./node-copy)"},
-      {kRevert, "revert", "Put back the EPP values that the agent changed",
-       R"(Stop the agent first. A CPU that something else has changed since is left alone.
-
-Examples:
-  sudo cpuwarden revert --dry-run
-  sudo cpuwarden revert)"},
-  };
-  return kCommands;
-}
-
 const std::vector<Flag>& all_flags() {
   static const std::string kCorrectHelp =
-      fmt::format("What may be written: {} (none)", join(corrector_names(), ", "));
+      fmt::format("What may be written (nothing), of:\n{}", join(corrector_names(), ","));
   // clang-format off
   static const std::vector<Flag> kFlags = {
     {"FILE", "FILE", "Arguments", {kCapture}, "The tar.gz to create, or - for standard output",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.capture_file); }},
+    {"ID", "ID", "Arguments", {kFix}, "The finding's id, as check or an alert gives it",
+     [](Text v, ParsedFlags& d) { return store(not_empty(trim(v)), d.options.finding_id); }},
 
     {"--path.rootfs", "FOLDER", "Paths", kOnANode, "Prefix of host paths ($CPUWARDEN_ROOTFS, else /)",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.rootfs); }},
@@ -305,14 +234,14 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(read_kubeconfig(std::string(v)), d.options.connection); }},
     {"--objects", "FILE", "Kubernetes", kReadsObjects, "Saved objects in place of the API; repeatable",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.object_files.emplace_back()); }},
-    {"--events", "SWITCH", "Kubernetes", kAgents, "Post Kubernetes Events: on or off (on)",
+    {"--events", "SWITCH", "Kubernetes", {kRun, kDoctor, kFix}, "Post Kubernetes Events: on or off (on)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.post_events); }},
     {"--node-condition", "SWITCH", "Kubernetes", kAgents, "Keep the Node's CpuwardenCritical: on or off (off)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.keeps_node_condition); }},
     {"--node-name", "NAME", "Kubernetes", kReadsAll, "($NODE_NAME, else the host name)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.node_name); }},
 
-    {"--grace", "DURATION", "Checks", kFinds, "How long a fault must last; 0 never waits (30s)",
+    {"--grace", "DURATION", "Checks", {kRun, kCheck, kDoctor, kCluster, kFix}, "How long a fault must last; 0 never waits (30s)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.grace); }},
     {"--checks.disable", "KINDS", "Checks", kFinds, "Kinds of finding not to look for",
      [](Text v, ParsedFlags& d) {
@@ -331,7 +260,7 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.stalls.is_on); }},
     {"--stalls.threshold", "DURATION", "Stalls", kAgents, "A stall this long gets its own record (100us)",
      [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.stalls.threshold); }},
-    {"--stalls.budget", "DURATION", "Stalls", {kRun, kCheck, kDoctor, kIsolation}, "Longest stall that a pinned pod tolerates (none)",
+    {"--stalls.budget", "DURATION", "Stalls", {kRun, kCheck, kDoctor, kIsolation, kFix}, "Longest stall that a pinned pod tolerates (none)",
      [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.settings.stall_budget); }},
     {"--history.size", "SIZE", "Stalls", kAgents, "Of the history in the state folder (32Mi)",
      [](Text v, ParsedFlags& d) { return store(history_size(v), d.options.history_bytes); }},
@@ -342,23 +271,25 @@ const std::vector<Flag>& all_flags() {
     {"--koordinator.guarantee-usage", "SWITCH", "Koordinator", {kCluster}, "ElasticQuotaGuaranteeUsage, likewise (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.guarantee_usage); }},
 
-    {"--epp.exclusive", "EPP", "Corrections", kAudits, "Wanted on pinned CPUs; needs --epp.shared",
+    {"--epp.exclusive", "EPP", "Corrections", kKnowsEpp, "Wanted on pinned CPUs; needs --epp.shared",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.exclusive); }},
-    {"--epp.shared", "EPP", "Corrections", kAudits, "Wanted on shared, leaked and stranded CPUs",
+    {"--epp.shared", "EPP", "Corrections", kKnowsEpp, "Wanted on shared, leaked and stranded CPUs",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.shared); }},
-    {"--epp.reserved", "EPP", "Corrections", kAudits, "Wanted on reserved CPUs",
+    {"--epp.reserved", "EPP", "Corrections", kKnowsEpp, "Wanted on reserved CPUs",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.reserved); }},
-    {"--epp.annotation-namespaces", "NAMES", "Corrections", kAudits, "Where pods may set cpuwarden.dev/epp (none)",
+    {"--epp.annotation-namespaces", "NAMES", "Corrections", kKnowsEpp, "Where pods may set cpuwarden.dev/epp (none)",
      [](Text v, ParsedFlags& d) { return add_namespaces(v, d.options.settings.epp.annotation_namespaces); }},
-    {"--epp.sweep-exclusive", "DURATION", "Corrections", kAudits,
+    {"--epp.sweep-exclusive", "DURATION", "Corrections", kKnowsEpp,
      "How often to read a pinned CPU's EPP, which\ninterrupts it (5m if EPP is declared, else off)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v == "off" ? "0" : v), d.options.sweep_exclusive); }},
     {"--correct", "LIST", "Corrections", kAudits, kCorrectHelp,
      [](Text v, ParsedFlags& d) {
        return each_choice(v, corrector_names(), [&](Text name, int) { d.options.correctors.emplace(name); });
      }},
-    {"--dry-run", "", "Corrections", {kRun, kCheck, kDoctor, kRevert}, "Say what would be written, and write nothing",
+    {"--dry-run", "", "Corrections", {kRun, kCheck, kDoctor, kFix, kRevert}, "Say what would be written, and write nothing",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.dry_run); }},
+    {"--remove-state", "", "Corrections", {kRevert}, "Then remove the state folder, if all went well",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.removes_state); }},
 
     {"--bpf", "MODE", "Agent", kAudits, "auto, required or off; only run uses BPF (auto)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"auto", "required", "off"}), d.options.bpf); }},
@@ -386,7 +317,7 @@ const std::vector<Flag>& all_flags() {
 
     {"--once", "", "Output", {kCluster, kTop}, "Print once and exit",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.once); }},
-    {"--output", "FORMAT", "Output", {kCheck, kPreflight, kDoctor, kCluster, kExplain, kStalls, kHistory, kIsolation, kRevert}, "text or json (text)",
+    {"--output", "FORMAT", "Output", {kCheck, kPreflight, kDoctor, kCluster, kExplain, kStalls, kHistory, kIsolation, kFix, kRevert}, "text or json (text)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"text", "json"}), d.options.json); }},
     {"--anonymize", "", "Output", {kCapture}, "Replace names with pod-1, namespace-2 and so on",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.anonymize); }},

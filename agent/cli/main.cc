@@ -74,6 +74,8 @@ int main(int argc, char** argv) {
       return cpuwarden::history_command(*options);
     case Command::kIsolation:
       return cpuwarden::isolation_command(*options);
+    case Command::kFix:
+      return cpuwarden::fix_command(*options);
     case Command::kRevert:
       return cpuwarden::revert_command(*options);
   }

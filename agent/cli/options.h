@@ -20,6 +20,7 @@ enum class Command : std::uint8_t {
   kStalls,
   kHistory,
   kIsolation,
+  kFix,
   kRevert
 };
 
@@ -32,6 +33,8 @@ struct Options : AgentOptions {
   Command command = Command::kCheck;
 
   std::string capture_file;
+  std::string finding_id;
+  bool removes_state = false;
   bool anonymize = false;
   std::string agent_url = "http://127.0.0.1:10190";
   std::string pod;  // NAMESPACE/POD, as typed

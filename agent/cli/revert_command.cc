@@ -3,6 +3,7 @@
 #include "agent/base/text.h"
 #include "agent/cli/commands.h"
 #include "agent/correct/revert.h"
+#include "agent/correct/state_folder.h"
 #include "agent/io/log.h"
 #include "agent/io/output.h"
 #include "agent/sources/host/procfs.h"
@@ -16,11 +17,19 @@ Result<Reverted> revert(const Options& options) {
     return fail("{}; without its journal the original values are not known, so check --path.state",
                 folder.error().message);
   }
-  auto journal = Journal::open_to_revert(options.state_folder, read_host(options.paths).boot_id);
+  const std::string boot_id = read_host(options.paths).boot_id;
+  auto journal = Journal::open_to_revert(options.state_folder, boot_id);
   if (!journal) {
     return propagate(journal);
   }
-  return revert_all(*journal, options.paths, options.dry_run);
+  if (!exists(fix_folder_in(options.state_folder))) {
+    return revert_all({&*journal}, options.paths, options.dry_run);
+  }
+  auto fixes = Journal::open_to_revert(fix_folder_in(options.state_folder), boot_id);
+  if (!fixes) {
+    return propagate(fixes);
+  }
+  return revert_all({&*journal, &*fixes}, options.paths, options.dry_run);
 }
 
 std::string as_text(const Reverted& reverted, const Options& options) {
@@ -32,6 +41,11 @@ std::string as_text(const Reverted& reverted, const Options& options) {
     text += fmt::format("left {} alone: something else has set EPP since\n",
                         reverted.changed_by_others.phrase());
   }
+  for (const LeftAlone& left : reverted.left) {
+    text +=
+        printable(fmt::format("left {} alone ({}): {}", left.target, left.action, left.reason)) +
+        '\n';
+  }
   if (text.empty() && !reverted.is_incomplete) {
     text = fmt::format("nothing to revert: {} records no change in this boot that still stands\n",
                        printable(options.state_folder));
@@ -40,10 +54,19 @@ std::string as_text(const Reverted& reverted, const Options& options) {
 }
 
 std::string as_json(const Reverted& reverted) {
+  std::vector<std::string> left;
+  std::ranges::transform(reverted.left, std::back_inserter(left), [](const LeftAlone& one) {
+    return JsonObject()
+        .text("action", one.action)
+        .text("target", one.target)
+        .text("reason", one.reason)
+        .str();
+  });
   return JsonObject()
              .number("schema", 1)
              .raw("corrections", corrections_json(reverted.corrections))
              .text("changed_by_others", reverted.changed_by_others.str())
+             .raw("left", json_array(left))
              .str() +
          '\n';
 }
@@ -51,6 +74,10 @@ std::string as_json(const Reverted& reverted) {
 }  // namespace
 
 int revert_command(const Options& options) {
+  if (options.removes_state && !exists(options.state_folder)) {  // as when a pod starts again
+    return print(options.json ? as_json(Reverted{}) : as_text(Reverted{}, options)) ? kExitOk
+                                                                                    : kExitUnknown;
+  }
   const auto reverted = revert(options);
   if (!reverted) {
     log::error("nothing was reverted", {{"cause", reverted.error().message}});
@@ -59,14 +86,23 @@ int revert_command(const Options& options) {
   const bool printed = print(options.json ? as_json(*reverted) : as_text(*reverted, options));
   if (reverted->is_incomplete) {
     log::error(
-        "records of this boot's writes were lost, so some EPP values may still be the agent's; "
+        "records of this boot's writes were lost, so some values may still be the agent's; "
         "reboot, or set them by hand and empty the state folder",
         {{"folder", options.state_folder}});
   }
   if (!printed || reverted->is_incomplete) {
     return kExitUnknown;
   }
-  return std::ranges::any_of(reverted->corrections, &Correction::failed) ? kExitFailed : kExitOk;
+  if (std::ranges::any_of(reverted->corrections, &Correction::failed)) {
+    return kExitFailed;
+  }
+  const Status removed = options.removes_state && !options.dry_run
+                             ? remove_state_folder(options.state_folder)
+                             : Status{};
+  if (!removed) {
+    log::error("the state folder stays", {{"cause", removed.error().message}});
+  }
+  return removed ? kExitOk : kExitFailed;
 }
 
 }  // namespace cpuwarden

@@ -23,8 +23,17 @@ struct Change {
   std::string from;
   std::string to;
 
+  // The rest is set only by a FileRepair.
+  std::string subject;  // whose target it is: "container app of pod default/web"
+  std::string pod_uid;
+  std::string container;
+  std::string writer;  // who wrote `from`, if that was seen
+  bool goes_first = false;
+
   bool operator==(const Change&) const = default;
 };
+
+using Changes = std::vector<Change>;
 
 // How one write ended.
 struct Attempt {
@@ -40,7 +49,8 @@ struct TargetValue {
   std::expected<std::string, Attempt> value;
 };
 
-// For a corrector that writes a file on the node. These writes are journalled and can be reverted.
+// For a corrector that keeps each CPU's file at its owner's value, partly without a finding. These
+// writes are journalled and can be reverted.
 struct NodeWrite {
   // The CPU that a journalled target stands for. Empty if the target is not valid.
   CpuSet (*cpus_of)(const std::string& target);
@@ -50,6 +60,25 @@ struct NodeWrite {
   bool (*record)(const Change& change, const Attempt& attempt, Snapshot& snapshot);
   // Notes in the snapshot that an earlier process left one of these values on these CPUs.
   void (*restore)(const CpuSet& cpus, const std::set<std::string>& written, Snapshot& snapshot);
+};
+
+// For a corrector that repairs one lasting finding at a time, by journalled writes to files.
+struct FileRepair {
+  // The writes that repair the finding, or else why none is safe. It does no I/O.
+  Result<Changes> (*plan)(const Finding& finding, const Snapshot& snapshot);
+  // It fails with ENOENT if the target has gone.
+  Result<std::string> (*read)(const std::string& target, const HostPaths& paths);
+  Attempt (*apply)(const Change& change, const HostPaths& paths);
+  // The paths that `doctor` tests for the right to write.
+  std::vector<std::string> (*needs_to_write)(const HostPaths& paths);
+
+  // Optional. What the target should hold, by ledgers that were read again after the write.
+  std::string (*wanted_now)(const Change& made, const Snapshot& snapshot) = nullptr;
+  // Optional. What a target that was written earlier should hold, as its reason goes away.
+  std::string (*give_back)(const std::string& original, const std::string& current,
+                           const Snapshot& snapshot) = nullptr;
+  bool needs_fresh_objects = false;  // the pods are listed again between the read and the write
+  std::string_view why_final;        // set if its writes can't be undone
 };
 
 // For a corrector that repairs an API object, whose controller then changes the node.
@@ -67,21 +96,30 @@ struct Corrector {
   std::string_view name;          // in --correct, metrics and the journal
   std::string_view event_action;  // in Kubernetes Events
   Kind kind;                      // the findings that it repairs
-  std::string_view ledger;
+  std::string_view ledger;        // empty for any
   std::vector<Outcome> outcomes;  // each has a series in the metrics from the start
   // The check behind those findings. Ignore rules are tried on its result before each write.
   Findings (*check)(const Snapshot& snapshot);
-  // The writes that are due. It does no I/O. `lasting` are its open findings.
+  // The writes that are due. It does no I/O. `lasting` are its open findings. A FileRepair has
+  // its own.
   std::vector<Change> (*plan)(const Snapshot& snapshot, const Findings& lasting);
   std::string (*describe)(const Change& change);
+  // The exact write, as a shell command. Null for an ApiRepair.
+  std::string (*spell)(const Change& change, const HostPaths& paths) = nullptr;
   // Exactly one of these is set.
   std::optional<NodeWrite> node_write;
+  std::optional<FileRepair> file_repair;
   std::optional<ApiRepair> api_repair;
+
+  [[nodiscard]] bool repairs(const Finding& finding) const {
+    return finding.kind == kind && (ledger.empty() || finding.ledger == ledger);
+  }
 };
 
 using Attempts = std::vector<std::pair<Change, Attempt>>;
 
 // The attempts as they are reported. Those that differ only in their CPUs become one.
-std::vector<Correction> to_corrections(const Corrector& corrector, const Attempts& attempts);
+std::vector<Correction> to_corrections(const Corrector& corrector, const Attempts& attempts,
+                                       const HostPaths& paths);
 
 }  // namespace cpuwarden

@@ -4,6 +4,7 @@
 
 #include "agent/base/text.h"
 #include "agent/correct/corrector_table.h"
+#include "agent/correct/state_folder.h"
 #include "agent/io/log.h"
 #include "agent/node/derive/derive.h"
 
@@ -23,6 +24,9 @@ void log_original_values(const Journal& journal) {
   for (const auto& [key, written] : journal.entries()) {
     if (const NodeWrite* write = node_write_of(key)) {
       by_field["original_" + key.corrector][written.original] |= write->cpus_of(key.target);
+    } else {
+      log::warn("the original value of a target",
+                {{"action", key.corrector}, {"target", key.target}, {"value", written.original}});
     }
   }
   log::Fields fields;
@@ -34,14 +38,6 @@ void log_original_values(const Journal& journal) {
     fields.emplace_back(field, join(parts, "; "));
   }
   log::error("the journal is lost and can't be written again", fields);
-}
-
-Findings findings_for(const Corrector& corrector, const Findings& findings) {
-  Findings own;
-  std::ranges::copy_if(findings, std::back_inserter(own), [&](const Finding& finding) {
-    return finding.kind == corrector.kind && finding.ledger == corrector.ledger;
-  });
-  return own;
 }
 
 template <typename Items>
@@ -62,18 +58,38 @@ bool is_among(const Change& change, const std::vector<Change>& changes) {
 CorrectionEngine::CorrectionEngine(const CorrectOptions& options, EngineContext context)
     : dry_run_(options.dry_run), context_(std::move(context)) {
   for (const Corrector& corrector : corrector_table()) {
-    if (!options.corrects(corrector.name)) {
-      continue;
-    }
-    Enabled& enabled = enabled_.emplace_back(Enabled{corrector});
-    if (corrector.api_repair) {
-      enabled.repairs.emplace(corrector, *corrector.api_repair, dry_run_ ? nullptr : context_.api,
-                              context_.sources);
-    }
-    for (const Outcome outcome : corrector.outcomes) {
-      counts_[{std::string(corrector.name), outcome}] = 0;
+    if (options.corrects(corrector.name)) {
+      enable(corrector);
     }
   }
+}
+
+void CorrectionEngine::correct_only(const Corrector& corrector, std::string finding_id) {
+  only_finding_ = std::move(finding_id);
+  enable(corrector);
+}
+
+void CorrectionEngine::enable(const Corrector& corrector) {
+  Enabled& enabled = enabled_.emplace_back(Enabled{corrector});
+  if (corrector.api_repair) {
+    enabled.repairs.emplace(corrector, *corrector.api_repair, dry_run_ ? nullptr : context_.api,
+                            context_.sources);
+  }
+  if (corrector.file_repair) {
+    enabled.files.emplace(corrector, *corrector.file_repair, context_, only_finding_.empty());
+  }
+  for (const Outcome outcome : corrector.outcomes) {
+    counts_[{std::string(corrector.name), outcome}] = 0;
+  }
+}
+
+Findings CorrectionEngine::findings_for(const Corrector& corrector,
+                                        const Findings& findings) const {
+  Findings own;
+  std::ranges::copy_if(findings, std::back_inserter(own), [&](const Finding& finding) {
+    return corrector.repairs(finding) && (only_finding_.empty() || finding.id() == only_finding_);
+  });
+  return own;
 }
 
 Status CorrectionEngine::prepare(Snapshot& snapshot) {
@@ -95,7 +111,9 @@ Status CorrectionEngine::prepare(Snapshot& snapshot) {
 }
 
 Status CorrectionEngine::open_journal(Snapshot& snapshot) {
-  auto journal = Journal::open(context_.sources.state_folder, snapshot.host.boot_id);
+  const std::string& folder = context_.sources.state_folder;
+  auto journal =
+      Journal::open(only_finding_.empty() ? folder : fix_folder_in(folder), snapshot.host.boot_id);
   if (!journal) {
     return propagate(journal);
   }
@@ -176,7 +194,10 @@ std::vector<Change> CorrectionEngine::plan(const Corrector& corrector, const Fin
   std::vector<Change> changes = corrector.plan(snapshot, own);
   const CpuSet ignored =
       changes.empty() ? CpuSet{} : ignored_cpus(corrector, lasting_cpus, snapshot);
-  std::erase_if(changes, [&](const Change& change) { return change.cpus.intersects(ignored); });
+  std::erase_if(changes, [&](const Change& change) {
+    return change.cpus.intersects(ignored) ||
+           (!only_finding_.empty() && !change.cpus.intersects(lasting_cpus));
+  });
   return changes;
 }
 
@@ -197,6 +218,22 @@ bool CorrectionEngine::correct(const Findings& lasting, Snapshot& snapshot) {
     }
   }
   return has_tried;
+}
+
+void CorrectionEngine::repair_files(const Findings& lasting, Snapshot& snapshot) {
+  for (Enabled& enabled : enabled_) {
+    if (enabled.files && may_act() && snapshot.ownership.reserved.is_known()) {
+      const Attempts attempts = enabled.files->run(findings_for(enabled.corrector, lasting),
+                                                   journal_ ? &*journal_ : nullptr, snapshot);
+      count(to_corrections(enabled.corrector, attempts, context_.sources.paths));
+    }
+  }
+}
+
+bool CorrectionEngine::awaits_an_audit() const {
+  return may_act() && std::ranges::any_of(enabled_, [](const Enabled& enabled) {
+           return enabled.files && enabled.files->is_waiting();
+         });
 }
 
 bool CorrectionEngine::write_node(Enabled& enabled, const NodeWrite& write, const Findings& lasting,
@@ -226,7 +263,7 @@ bool CorrectionEngine::write_node(Enabled& enabled, const NodeWrite& write, cons
       attempts.emplace_back(enabled.rehearsed.emplace_back(change), Attempt{Outcome::kDryRun});
     }
   }
-  count(to_corrections(corrector, attempts));
+  count(to_corrections(corrector, attempts, context_.sources.paths));
   return true;
 }
 
@@ -288,7 +325,8 @@ bool CorrectionEngine::is_waiting(const Findings& lasting, const Snapshot& snaps
 
 void CorrectionEngine::count(const std::vector<Correction>& corrections) {
   for (const Correction& correction : corrections) {
-    counts_[{correction.action, correction.outcome}] += correction.cpus.size();
+    counts_[{correction.action, correction.outcome}] +=
+        correction.target.empty() ? correction.cpus.size() : 1;
     made_.push_back(correction);
   }
 }

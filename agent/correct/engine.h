@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <list>
 #include <map>
 #include <optional>
@@ -8,29 +7,22 @@
 #include <vector>
 
 #include "agent/correct/correct_options.h"
+#include "agent/correct/engine_context.h"
+#include "agent/correct/file_repairer.h"
 #include "agent/correct/journal.h"
 #include "agent/correct/repair_queue.h"
-#include "agent/findings/ignore_rules.h"
 #include "agent/report/report.h"
 
 namespace cpuwarden {
-
-// What the engine uses of the agent around it.
-struct EngineContext {
-  const SourceOptions& sources;
-  const std::set<Kind>& disabled_checks;
-  const IgnoreRules& ignore_rules;  // read at each use, so they may change
-  ApiQueue* api;                    // null without an API server
-  // Both read the node again just before a write, and derive what follows from that.
-  std::function<void(const CpuSet&, Snapshot&)> reread_cpus;
-  std::function<void(Snapshot&)> reread_ledgers;
-};
 
 // Runs the correctors that --correct names. It owns the lock, the journal, the dry run, the ignore
 // rules, the last read before a write, and the counts.
 class CorrectionEngine {
  public:
   CorrectionEngine(const CorrectOptions& options, EngineContext context);
+
+  // For `fix`: turns on this corrector, for this one finding and with a journal of its own.
+  void correct_only(const Corrector& corrector, std::string finding_id);
 
   // Takes the lock if it is not held yet. While this fails, nothing is corrected.
   Status prepare(Snapshot& snapshot);
@@ -40,6 +32,9 @@ class CorrectionEngine {
   // Makes the corrections that are due. `lasting` are the open findings, and may be empty to make
   // only those that need no grace. True if it tried to write to the node.
   bool correct(const Findings& lasting, Snapshot& snapshot);
+  // The same for the correctors that repair files, after an audit. The next audit shows the result.
+  void repair_files(const Findings& lasting, Snapshot& snapshot);
+  [[nodiscard]] bool awaits_an_audit() const;
   // True while a repair is under way, or a write waits for a controller to follow a repair.
   [[nodiscard]] bool is_waiting(const Findings& lasting, const Snapshot& snapshot) const;
 
@@ -51,9 +46,12 @@ class CorrectionEngine {
   struct Enabled {
     const Corrector& corrector;
     std::optional<RepairQueue> repairs;
+    std::optional<FileRepairer> files;
     std::vector<Change> rehearsed;  // a dry run reports each change once
   };
 
+  void enable(const Corrector& corrector);
+  [[nodiscard]] Findings findings_for(const Corrector& corrector, const Findings& findings) const;
   [[nodiscard]] bool may_act() const { return is_prepared_ && journal_status_; }
   [[nodiscard]] Status refuse_contradictions() const;
   Status open_journal(Snapshot& snapshot);
@@ -72,6 +70,7 @@ class CorrectionEngine {
   bool dry_run_;
   EngineContext context_;
   std::list<Enabled> enabled_;
+  std::string only_finding_;
   bool is_prepared_ = false;
   std::optional<Journal> journal_;  // there is none in a dry run
   Status journal_status_;

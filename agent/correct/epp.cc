@@ -8,6 +8,7 @@
 
 #include "agent/base/text.h"
 #include "agent/correct/correct_options.h"
+#include "agent/correct/setting_file.h"
 #include "agent/io/file.h"
 #include "agent/node/checks/checks.h"
 #include "agent/sources/host/cpufreq.h"
@@ -149,6 +150,11 @@ void restore_epp(const CpuSet& cpus, const std::set<std::string>& written, Snaps
   }
 }
 
+std::string spell_epp(const Change& change, const HostPaths& paths) {
+  return spell_write(epp_path(paths, std::stoi(change.target)),
+                     change.to == kUnnamedEpp ? "default" : change.to);
+}
+
 std::string describe_epp(const Change& change) {
   return fmt::format("set EPP of {} from {} to {}", change.cpus.phrase(), change.from, change.to);
 }
@@ -191,6 +197,7 @@ Corrector epp_corrector() {
             return plan_epp(snapshot, overdue_cpus(snapshot, lasting));
           },
       .describe = describe_epp,
+      .spell = spell_epp,
       .node_write = NodeWrite{cpu_of_target, read_target, apply_epp, record_epp, restore_epp}};
 }
 

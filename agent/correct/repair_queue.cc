@@ -32,7 +32,8 @@ std::vector<Correction> RepairQueue::collect(Instant now) {
       continue;
     }
     const Correction result =
-        to_corrections(corrector_, {{progress.change, progress.running.get()}}).front();
+        to_corrections(corrector_, {{progress.change, progress.running.get()}}, options_.paths)
+            .front();
     const bool applied = result.outcome == Outcome::kApplied;
     for (const int cpu : applied ? result.cpus : CpuSet{}) {
       repaired_at_[cpu] = now;

@@ -1,6 +1,10 @@
 #include "agent/correct/revert.h"
 
+#include <algorithm>
+#include <cerrno>
+
 #include "agent/correct/corrector_table.h"
+#include "agent/correct/setting_file.h"
 
 namespace cpuwarden {
 namespace {
@@ -11,39 +15,116 @@ Correction unknown_write(const JournalKey& key) {
           .cause = "this release does not know it; revert with the release that made it"};
 }
 
-}  // namespace
+class Reverter {
+ public:
+  Reverter(const HostPaths& paths, bool dry_run) : paths_(paths), dry_run_(dry_run) {}
 
-Reverted revert_all(Journal& journal, const HostPaths& paths, bool dry_run) {
-  Reverted reverted{.is_incomplete = journal.is_incomplete()};
-  std::map<const Corrector*, Attempts> attempts;
-  for (const auto entries = journal.entries(); const auto& [key, written] : entries) {
+  void revert(Journal& journal, const JournalKey& key, const JournalEntry& written) {
     const Corrector* corrector = corrector_named(key.corrector);
-    if (corrector == nullptr || !corrector->node_write ||
-        corrector->node_write->cpus_of(key.target).empty()) {
-      reverted.corrections.push_back(unknown_write(key));
-      continue;
+    bool is_settled = false;
+    if (corrector != nullptr && corrector->file_repair) {
+      is_settled = revert_file(*corrector, *corrector->file_repair, key.target, written);
+    } else if (corrector != nullptr && corrector->node_write &&
+               !corrector->node_write->cpus_of(key.target).empty()) {
+      is_settled = revert_cpus(*corrector, *corrector->node_write, key.target, written);
+    } else {
+      reverted_.corrections.push_back(unknown_write(key));
     }
-    const auto [cpus, value] = corrector->node_write->read(key.target, paths);
-    const Change change{key.target, cpus, value.value_or(*written.ours.begin()), written.original};
-    bool is_settled = true;
-    if (!value) {
-      attempts[corrector].emplace_back(change, value.error());
-      is_settled = false;
-    } else if (*value != written.original && written.ours.contains(*value)) {
-      const Attempt attempt =
-          dry_run ? Attempt{Outcome::kDryRun} : corrector->node_write->apply(change, paths);
-      attempts[corrector].emplace_back(change, attempt);
-      is_settled = attempt.outcome == Outcome::kApplied;
-    } else if (*value != written.original) {
-      reverted.changed_by_others |= cpus;
-    }
-    if (is_settled && !dry_run) {
+    if (is_settled && !dry_run_) {
       journal.release(key);
     }
   }
-  for (const auto& [corrector, made] : attempts) {
-    std::ranges::move(to_corrections(*corrector, made), std::back_inserter(reverted.corrections));
+
+  Reverted finish() && {
+    for (const auto& [corrector, made] : attempts_) {
+      std::ranges::move(to_corrections(*corrector, made, paths_),
+                        std::back_inserter(reverted_.corrections));
+    }
+    return std::move(reverted_);
   }
+
+ private:
+  // This and the next two return whether the journal can forget the target.
+  bool write(const Corrector& corrector, const Change& change,
+             Attempt (*apply)(const Change&, const HostPaths&)) {
+    const Attempt attempt = dry_run_ ? Attempt{Outcome::kDryRun} : apply(change, paths_);
+    attempts_[&corrector].emplace_back(change, attempt);
+    return attempt.outcome == Outcome::kApplied || attempt.outcome == Outcome::kNotNeeded;
+  }
+
+  bool revert_cpus(const Corrector& corrector, const NodeWrite& node_write,
+                   const std::string& target, const JournalEntry& written) {
+    const auto [cpus, value] = node_write.read(target, paths_);
+    const Change change{target, cpus, value.value_or(*written.ours.begin()), written.original};
+    if (!value) {
+      attempts_[&corrector].emplace_back(change, value.error());
+      return false;
+    }
+    if (*value != written.original && written.ours.contains(*value)) {
+      return write(corrector, change, node_write.apply);
+    }
+    reverted_.changed_by_others |= *value != written.original ? cpus : CpuSet{};
+    return true;
+  }
+
+  bool revert_file(const Corrector& corrector, const FileRepair& repair, const std::string& target,
+                   const JournalEntry& written) {
+    const auto leave = [&](std::string reason) {
+      reverted_.left.push_back({std::string(corrector.name), target, std::move(reason)});
+      return true;
+    };
+    if (!repair.why_final.empty()) {
+      return leave(std::string(repair.why_final));
+    }
+    const auto value = repair.read(target, paths_);
+    const Change change{.target = target,
+                        .from = value.value_or(*written.ours.begin()),
+                        .to = written.original,
+                        .subject = target};
+    if (!value && value.error().code != ENOENT) {
+      attempts_[&corrector].emplace_back(change, failure_of(value.error()));
+      return false;
+    }
+    if (!value || *value == written.original) {
+      return value || leave("it has gone");
+    }
+    return written.ours.contains(*value) ? write(corrector, change, repair.apply)
+                                         : leave("something else has set it to " + *value);
+  }
+
+  const HostPaths& paths_;
+  bool dry_run_;
+  Reverted reverted_;
+  std::map<const Corrector*, Attempts> attempts_;
+};
+
+}  // namespace
+
+Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& paths, bool dry_run) {
+  struct Record {
+    Journal* journal;
+    JournalKey key;
+    JournalEntry written;
+  };
+  std::vector<Record> records;
+  for (Journal* journal : journals) {
+    for (const auto& [key, written] : journal->entries()) {
+      records.push_back({journal, key, written});
+    }
+  }
+  std::ranges::stable_partition(records, [&](const Record& record) {
+    return std::ranges::any_of(journals, [&](const Journal* other) {
+      const JournalEntry* earlier = find_in(other->entries(), record.key);
+      return other != record.journal && earlier != nullptr &&
+             earlier->ours.contains(record.written.original);
+    });
+  });
+  Reverter reverter(paths, dry_run);
+  for (const Record& record : records) {
+    reverter.revert(*record.journal, record.key, record.written);
+  }
+  Reverted reverted = std::move(reverter).finish();
+  reverted.is_incomplete = std::ranges::any_of(journals, &Journal::is_incomplete);
   return reverted;
 }
 

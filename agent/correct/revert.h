@@ -1,18 +1,28 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "agent/correct/journal.h"
 
 namespace cpuwarden {
 
-struct Reverted {
-  std::vector<Correction> corrections;
-  CpuSet changed_by_others;    // these are left as they are
-  bool is_incomplete = false;  // the journal has lost records
+// A journalled write that is not undone, although nothing failed.
+struct LeftAlone {
+  std::string action;
+  std::string target;
+  std::string reason;
 };
 
-// Puts back the original value of each journalled target that still holds the agent's value.
-Reverted revert_all(Journal& journal, const HostPaths& paths, bool dry_run);
+struct Reverted {
+  std::vector<Correction> corrections;
+  CpuSet changed_by_others;  // their EPP is left as it is
+  std::vector<LeftAlone> left;
+  bool is_incomplete = false;  // a journal has lost records
+};
+
+// Puts back the original value of each journalled target that still holds the agent's value. Where
+// two journals wrote one target in turn, the later write is undone first.
+Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& paths, bool dry_run);
 
 }  // namespace cpuwarden

@@ -1,5 +1,7 @@
 #include <cerrno>
 
+#include "agent/base/text.h"
+#include "agent/correct/corrector_table.h"
 #include "agent/correct/journal.h"
 #include "agent/doctor/doctor.h"
 #include "agent/node/derive/wanted_epp.h"
@@ -78,6 +80,17 @@ Prerequisite epp_write(const AgentOptions& options, const Snapshot& snapshot) {
   return {"epp_write", kOk, "sysfs is writable"};
 }
 
+Prerequisite right_to_write(std::string_view corrector, const std::vector<std::string>& paths) {
+  const std::string name(corrector);
+  for (const std::string& path : paths) {
+    if (const Status writable = may_write(path); !writable) {
+      return {name, writable.error().code == ENOENT ? kLimited : kFailed, writable.error().message,
+              "Run as root, with this corrector's value in the chart or its drop-in for systemd."};
+    }
+  }
+  return {name, kOk, "it may write " + join(paths, " and ")};
+}
+
 // The agent creates what is missing, so the nearest folder that exists decides.
 Status may_keep_state_in(std::string folder) {
   auto info = file_info(folder);
@@ -117,8 +130,15 @@ Prerequisite state_folder(const AgentOptions& options, const Snapshot& snapshot)
 }  // namespace
 
 Prerequisites examine_corrections(const AgentOptions& options, const Snapshot& snapshot) {
-  return {cpufreq(options, snapshot), epp_write(options, snapshot),
-          state_folder(options, snapshot)};
+  Prerequisites all = {cpufreq(options, snapshot), epp_write(options, snapshot)};
+  for (const Corrector& corrector : corrector_table()) {
+    if (corrector.file_repair && options.corrects(corrector.name) && !options.dry_run) {
+      all.push_back(
+          right_to_write(corrector.name, corrector.file_repair->needs_to_write(options.paths)));
+    }
+  }
+  all.push_back(state_folder(options, snapshot));
+  return all;
 }
 
 }  // namespace cpuwarden

@@ -20,7 +20,8 @@ namespace cpuwarden {
 namespace {
 
 static_assert(static_cast<Setting>(CW_SET_CPUS) == Setting::kCpus &&
-              static_cast<Setting>(CW_SET_GOVERNOR) == Setting::kGovernor);
+              static_cast<Setting>(CW_SET_GOVERNOR) == Setting::kGovernor &&
+              static_cast<Setting>(CW_SET_RPS_MASK) == Setting::kRpsMask);
 
 std::string_view text_in(std::span<const char> field) {
   return {field.data(), strnlen(field.data(), field.size())};
@@ -55,7 +56,11 @@ void record_write(const cw_write_event& event, const CgroupTree& tree, Snapshot&
                   Rewritten& rewritten) {
   const auto setting = static_cast<Setting>(event.setting);
   const Write write{describe_writer(event, tree, snapshot.names), snapshot.now.monotonic};
-  if (setting == Setting::kEpp || setting == Setting::kGovernor) {
+  if (setting == Setting::kRpsMask) {
+    snapshot.writes.tuning["rps"] = write;
+  } else if (setting == Setting::kIrqMask || setting == Setting::kWorkqueueMask) {
+    snapshot.writes.tuning[std::string(text_in(event.folder))] = write;
+  } else if (setting == Setting::kEpp || setting == Setting::kGovernor) {
     std::string_view folder = text_in(event.folder);  // named after the policy's first CPU
     const int first = strip_prefix(folder, "policy") ? parse_number<int>(folder).value_or(-1) : -1;
     for (const int cpu : value_in(snapshot.cpufreq, first).policy) {

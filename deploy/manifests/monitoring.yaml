@@ -323,6 +323,19 @@ spec:
       labels:
         cpus: ""
         severity: warning
+    - alert: CpuwardenCorrectionContested
+      annotations:
+        description: Another program keeps undoing a repair by the corrector {{ $labels.resource
+          }} on {{ $labels.node }}, so the agent leaves that file alone for an hour.
+        runbook_url: docs/runbooks.md#cpuwardencorrectioncontested
+        summary: Something keeps undoing a repair.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="correction_contested", severity="warning"}))
+      for: 5m
+      keep_firing_for: 5m
+      labels:
+        severity: warning
     - alert: CpuwardenTuningDrift
       annotations:
         description: CPUs {{ $labels.cpus }} on {{ $labels.node }} have no owner, and
@@ -639,6 +652,22 @@ spec:
           cpuwarden_corrections_total{job="cpuwarden", action="power-workloads",
             result=~"read_only|failed"} > 0
           and on (node) cpuwarden_leaked_cpus{job="cpuwarden", ledger="power_workload"} > 0
+        ) or (
+          cpuwarden_corrections_total{job="cpuwarden", action="cpusets",
+            result=~"read_only|not_kept|failed"} > 0
+          and on (node) cpuwarden_findings{job="cpuwarden", kind="cpuset_drift", severity!="info"} > 0
+        ) or (
+          cpuwarden_corrections_total{job="cpuwarden", action="cpu-quota",
+            result=~"read_only|not_kept|failed"} > 0
+          and on (node) cpuwarden_findings{job="cpuwarden", kind="cpu_quota_drift", severity!="info"} > 0
+        ) or (
+          cpuwarden_corrections_total{job="cpuwarden", action="addresses",
+            result=~"read_only|not_kept|failed"} > 0
+          and on (node) cpuwarden_findings{job="cpuwarden", kind="ip_leaked", severity!="info"} > 0
+        ) or (
+          cpuwarden_corrections_total{job="cpuwarden", action="tuning",
+            result=~"read_only|not_kept|failed"} > 0
+          and on (node) cpuwarden_findings{job="cpuwarden", kind="isolation_gap", severity!="info"} > 0
         )
       for: 8m
       keep_firing_for: 5m

@@ -28,7 +28,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cpuwarden.1.gz DESTINATION ${CMAKE_INS
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/cpuwarden.bash RENAME cpuwarden
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions COMPONENT main)
 install(FILES cpuwarden.service DESTINATION lib/systemd/system COMPONENT main)
-install(FILES correct-epp.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/cpuwarden COMPONENT main)
+install(FILES correct-epp.conf correct-cgroups.conf correct-addresses.conf correct-tuning.conf
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/cpuwarden COMPONENT main)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC COMPONENT main)
 # Only in the .deb, where dpkg guards a user's edits.
 install(FILES default RENAME cpuwarden DESTINATION /etc/default COMPONENT settings EXCLUDE_FROM_ALL)

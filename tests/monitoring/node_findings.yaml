@@ -323,6 +323,25 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardeneppcontested
       - {eval_time: 27m, alertname: CpuwardenEppContested}
 
+  - name: correction_contested, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="correction_contested", severity="warning", id="1", resource="cpusets"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 4m, alertname: CpuwardenCorrectionContested}
+      - eval_time: 5m
+        alertname: CpuwardenCorrectionContested
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: correction_contested, severity: warning, id: "1", resource: cpusets}
+            exp_annotations:
+              summary: Something keeps undoing a repair.
+              description: >-
+                Another program keeps undoing a repair by the corrector cpusets on a, so the agent
+                leaves that file alone for an hour.
+              runbook_url: docs/runbooks.md#cpuwardencorrectioncontested
+      - {eval_time: 27m, alertname: CpuwardenCorrectionContested}
+
   - name: tuning_drift, warning
     interval: 1m
     input_series:

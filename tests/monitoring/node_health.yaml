@@ -302,6 +302,29 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardencorrectionsfailing
       - {eval_time: 27m, alertname: CpuwardenCorrectionsFailing}
 
+  - name: a cpuset could not be written, and a mask that is only advice
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_corrections_total{job="cpuwarden", node="a", action="cpusets", result="read_only"}'
+        values: 1x30
+      - series: 'cpuwarden_findings{job="cpuwarden", node="a", kind="cpuset_drift", severity="critical"}'
+        values: 1x20 0x10
+      - series: 'cpuwarden_corrections_total{job="cpuwarden", node="a", action="tuning", result="failed"}'
+        values: 1x30
+      - series: 'cpuwarden_findings{job="cpuwarden", node="a", kind="isolation_gap", severity="info"}'
+        values: 1x30
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: CpuwardenCorrectionsFailing
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, severity: warning, action: cpusets, result: read_only}
+            exp_annotations:
+              summary: A correction failed, and the fault is still there.
+              description: >-
+                Correcting cpusets on a ended in read_only, and the fault remains.
+              runbook_url: docs/runbooks.md#cpuwardencorrectionsfailing
+      - {eval_time: 27m, alertname: CpuwardenCorrectionsFailing}
+
   - name: no lock or journal
     interval: 1m
     input_series:

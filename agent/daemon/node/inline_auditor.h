@@ -20,6 +20,8 @@ class InlineAuditor {
   // The corrections made since the last call.
   std::vector<Correction> take_corrections() { return std::exchange(corrections_, {}); }
 
+  // Null without an API server.
+  ApiQueue* api() { return input_->api(); }
   Reactor& reactor() { return reactor_; }
   [[nodiscard]] const Snapshot& snapshot() const { return reactor_.snapshot(); }
 

@@ -117,8 +117,8 @@ void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChang
 }
 
 Instant NodeService::next_tick() const {
-  return std::min({input_.next_poll(last_tick_), last_tick_ + Tracer::kReadInterval,
-                   journal_watch_ ? journal_watch_->due() : Instant::max()});
+  return std::min(input_.next_poll(last_tick_),
+                  journal_watch_ ? journal_watch_->due() : Instant::max());
 }
 
 }  // namespace cpuwarden

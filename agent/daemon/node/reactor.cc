@@ -42,13 +42,19 @@ Reactor::Reactor(const AgentOptions& options, NodeInput& input, Snapshot first,
                         .ignore_rules = ignore_file_.rules(),
                         .api = input.api(),
                         .reread_cpus = std::bind_front(&Reactor::read_epp, this),
-                        .reread_ledgers = [this](Snapshot& snapshot) {
-                          input_.read_ledgers(snapshot);
-                          derive_changed_pods();
-                        }}) {}
+                        .reread_ledgers =
+                            [this](Snapshot& snapshot) {
+                              input_.read_ledgers(snapshot);
+                              derive_changed_pods();
+                            },
+                        .reread_pods_and_ledgers = [this] { reread_pods_and_ledgers(); }}) {}
 
 void Reactor::persist_findings(Now now) {
   saves_findings_ = true;
+  restore_findings(now);
+}
+
+void Reactor::restore_findings(Now now) {
   Audit earlier;
   const Status read = read_saved_findings(
       options_.state_folder, snapshot_.host.boot_id, [&](const Finding& finding) {
@@ -77,9 +83,8 @@ bool Reactor::poll(Now now) {
   return rules_changed || engine_changed;
 }
 
-void Reactor::handle_events(Now now, bool ledger_changed) {
-  const bool agent_changed = poll(now);
-  const InputChanges changes = input_.read_changes(ledger_changed, snapshot_);
+// True if they may bear on who owns a CPU.
+bool Reactor::note_changes(const InputChanges& changes) {
   const bool is_node_wide =
       changes.is_node_wide ||
       std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot_)));
@@ -92,6 +97,22 @@ void Reactor::handle_events(Now now, bool ledger_changed) {
   if (is_node_wide) {
     derive_changed_pods();
     read_epp(epp_reader_.with_new_owner(snapshot_) | changes.rewritten_cpus, snapshot_);
+  }
+  return is_node_wide;
+}
+
+void Reactor::reread_pods_and_ledgers() {
+  InputChanges changes = input_.read_changes(/*ledger_changed=*/true, snapshot_);
+  changes.is_node_wide = true;
+  note_changes(changes);
+  schedule_.mark_node_changed(snapshot_.now.monotonic);
+}
+
+void Reactor::handle_events(Now now, bool ledger_changed) {
+  const bool agent_changed = poll(now);
+  const InputChanges changes = input_.read_changes(ledger_changed, snapshot_);
+  const bool is_node_wide = note_changes(changes);
+  if (is_node_wide) {
     correct({});
   }
   input_.follow_owners(snapshot_);
@@ -214,6 +235,7 @@ void Reactor::finish_audit(AuditResult result, Now now) {
       return;
     }
   }
+  repair_files();
   if (!result.job.snapshot.has_all_pods) {
     add_unchecked_pods(result.audit);
     result.audit.admission.requested = last_audit_->admission.requested;
@@ -272,6 +294,14 @@ bool Reactor::correct(const Findings& lasting) {
   const bool has_written = engine_.correct(lasting, snapshot_);
   report_corrections();
   return has_written;
+}
+
+void Reactor::repair_files() {
+  engine_.repair_files(lasting_findings(), snapshot_);
+  report_corrections();
+  if (engine_.awaits_an_audit()) {
+    schedule_.mark_node_changed(snapshot_.now.monotonic);
+  }
 }
 
 void Reactor::report_corrections() {

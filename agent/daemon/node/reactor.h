@@ -32,8 +32,13 @@ class Reactor {
  public:
   Reactor(const AgentOptions& options, NodeInput& input, Snapshot first, ReactorOutput output);
 
-  // Takes over the findings that were open earlier in this boot, and saves them from now on.
+  // Takes over the findings that were open earlier in this boot.
+  void restore_findings(Now now);
+  // The same, and saves them from now on.
   void persist_findings(Now now);
+  void correct_only(const Corrector& corrector, std::string finding_id) {
+    engine_.correct_only(corrector, std::move(finding_id));
+  }
 
   // Reads what has changed, and makes the corrections that need no grace.
   void handle_events(Now now, bool ledger_changed);
@@ -56,13 +61,15 @@ class Reactor {
   void finish_audit(AuditResult result, Now now);
 
   [[nodiscard]] bool is_correcting() const {
-    return engine_.is_waiting(lasting_findings(), snapshot_);
+    return engine_.awaits_an_audit() || engine_.is_waiting(lasting_findings(), snapshot_);
   }
   [[nodiscard]] const FindingTracker& tracker() const { return tracker_; }
   [[nodiscard]] const Snapshot& snapshot() const { return snapshot_; }
 
  private:
   bool poll(Now now);
+  bool note_changes(const InputChanges& changes);
+  void reread_pods_and_ledgers();
   void schedule_audit_of(const PodUids& changed, Instant now);
   void derive_changed_pods();
   void end_reading(Now now);
@@ -72,6 +79,7 @@ class Reactor {
   void add_unchecked_pods(Audit& audit) const;
   [[nodiscard]] Findings lasting_findings() const;
   bool correct(const Findings& lasting);
+  void repair_files();
   void report_corrections();
   void confirm_objects(ApiQueue& api);
   void publish(Audit audit);

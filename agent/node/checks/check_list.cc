@@ -111,6 +111,7 @@ std::vector<NodeCheck> other_checks() {
     {{kEppDrift, "", {kCpufreq, kKubeletCpu, kCgroups, kTopology, kKubeletConfig}, {kPods, kPower}},
      run<check_epp_drift>, without_reserved_cpus},
     {{kEppContested, "", {kCpufreq}}, run<check_epp_contested>},
+    {{kCorrectionContested, ""}, run<check_correction_contested>},
     {{kTuningDrift, kPowerLedger, {kPower, kKubeletCpu, kCgroups, kTopology}, {kPods}},
      run<check_power_tuning_drift>},
     {{kTuningDrift, kCrioLedger, {kCrio, kKubeletCpu, kCgroups, kTopology}, {kPods}},

@@ -24,6 +24,7 @@ Findings check_isolation_gap(const CpuState& state, const IsolationState& host);
 Findings check_epp_drift(const CpuState& state, const EppState& epp_state,
                          const TuningState& tunings);
 Findings check_epp_contested(const PodState& state, const EppState& epp_state);
+Findings check_correction_contested(const PodState& state, const ContestState& contested);
 Findings check_power_tuning_drift(const CpuState& state, const TuningState& tunings);
 Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings);
 Findings check_cgroup_orphaned(const CpuState& state);

@@ -4,11 +4,11 @@
 #include "agent/base/lookup.h"
 #include "agent/node/checks/checks.h"
 #include "agent/node/checks/running_containers.h"
+#include "agent/node/derive/cpu_quota.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr std::int64_t kLeastQuotaMicros = 1000;
 constexpr std::int64_t kSystemdStepMillis = 10;
 constexpr const char* kQuotaAdvice =
     "The kubelet sets a quota once and never reads it back. Restart the pod, and find what "
@@ -19,13 +19,11 @@ bool enforces(const CfsQuota& quota, Quantity limit) {
   if (limit.is_zero() || quota.is_unlimited()) {
     return limit.is_zero() == quota.is_unlimited();
   }
-  const auto micros = [&](std::int64_t millis) {
-    return std::max<__int128_t>(kLeastQuotaMicros, __int128_t{millis} * quota.period_us / 1000);
-  };
   const std::int64_t exact = std::min<std::int64_t>(limit.millis(), std::int64_t{1} << 40U);
   const std::int64_t by_systemd =
       (exact + kSystemdStepMillis - 1) / kSystemdStepMillis * kSystemdStepMillis;
-  return quota.quota_us >= micros(exact) && quota.quota_us <= micros(by_systemd);
+  return quota.quota_us >= quota_for(exact, quota.period_us) &&
+         quota.quota_us <= quota_for(by_systemd, quota.period_us);
 }
 
 // koordlet's CPU burst raises a quota for a while, and never lowers or lifts it.
@@ -61,25 +59,6 @@ const Pod* spec_to_check(const std::string& uid, const PodCgroup& cgroup, const 
   return judged ? pod : nullptr;
 }
 
-std::vector<Quantity> allowed_for_pod(const Pod& pod, bool has_exclusive_cpus) {
-  const auto is_unlimited = [&](bool init) {
-    return std::ranges::any_of(pod.containers, [&](const Container& container) {
-      return (container.role == ContainerRole::kInit) == init &&
-             value_in(container.limits, "cpu").is_zero();
-    });
-  };
-  const Quantity limit = value_in(pod.scheduled_limits(), "cpu") + value_in(pod.overhead, "cpu");
-  if (pod.pod_limits.contains("cpu")) {
-    return has_exclusive_cpus ? std::vector{limit, Quantity{}} : std::vector{limit};
-  }
-  if (is_unlimited(false)) {
-    return {Quantity{}};
-  }
-  // Releases differ on an unlimited init container, and from 1.33 exclusive CPUs lift the quota.
-  return is_unlimited(true) || has_exclusive_cpus ? std::vector{limit, Quantity{}}
-                                                  : std::vector{limit};
-}
-
 }  // namespace
 
 Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet,
@@ -98,13 +77,8 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
         !pod->crio_annotation(kQuotaAnnotation, running.name).empty()) {
       continue;
     }
-    std::vector allowed = {value_in(container->limits, "cpu")};
-    if (allowed.front().is_zero()) {
-      allowed.push_back(value_in(pod->pod_limits, "cpu"));
-    }
-    if (state.claims.entry(running.pod_uid, running.name) != nullptr) {
-      allowed.emplace_back();
-    }
+    const std::vector allowed = allowed_cpu_limits(
+        *pod, *container, state.claims.entry(running.pod_uid, running.name) != nullptr);
     const auto& quota = running.cgroup.details.quota;
     if (auto finding = compare(quota, allowed, running.describe(state.names));
         finding && !is_bursting(quota, allowed.front(), running.pod_uid, neighbours)) {
@@ -118,7 +92,7 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     if (pod == nullptr || pod->has_annotation_under(kQuotaAnnotation)) {
       continue;
     }
-    const std::vector allowed = allowed_for_pod(*pod, state.claims.pods.contains(uid));
+    const std::vector allowed = allowed_cpu_limits(*pod, state.claims.pods.contains(uid));
     if (auto finding =
             compare(cgroup.details.quota, allowed, "The cgroup of pod " + pod->name.str());
         finding && !is_bursting(cgroup.details.quota, allowed.front(), uid, neighbours)) {

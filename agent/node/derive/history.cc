@@ -204,6 +204,13 @@ void restore_history(const Finding& finding, Now now, Snapshot& snapshot) {
       snapshot.names.pods[finding.pod_uid] = {.ns = finding.ns, .name = finding.pod};
     }
   }
+  if (finding.kind == Kind::kCorrectionContested) {
+    snapshot.contests[{finding.resource, finding.object}] = {
+        .until = now.monotonic + EppHistory::kPauseWhenContested - (now.wall - finding.since),
+        .pod_uid = finding.pod_uid,
+        .writer = finding.writer,
+        .message = finding.message};
+  }
   if (finding.kind == Kind::kEppContested) {
     for (const int cpu : finding.cpus) {
       snapshot.epp_history[cpu].contested_until =

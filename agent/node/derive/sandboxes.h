@@ -20,6 +20,7 @@ class Sandboxes {
   // record explains may be such a pod's.
   [[nodiscard]] bool may_be_hidden(const SandboxRecord& record) const;
   [[nodiscard]] bool is_gone(const std::string& id, const SandboxRecord& record) const;
+  [[nodiscard]] bool may_one_be_starting() const { return !pods_showing_none_.empty(); }
 
  private:
   std::set<std::string, std::less<>> with_cgroup_;

@@ -44,6 +44,7 @@ struct HugetlbLimit {
 // Read only in an audit, and only where a check has a use for it.
 struct CgroupDetails {
   std::optional<CfsQuota> quota;
+  int quota_level = 0;  // how many cgroups further up that quota is set
   std::optional<std::uint64_t> throttled_periods;
   std::optional<CpuSet> mems;
   std::map<int, Bytes> anonymous;               // by NUMA node

@@ -9,6 +9,7 @@
 
 #include "agent/base/names.h"
 #include "agent/base/text.h"
+#include "agent/base/time.h"
 
 namespace cpuwarden {
 
@@ -25,6 +26,7 @@ struct HeldAddress {
   std::string path;
   std::string sandbox_id;  // empty if the file has been empty for a while
   SandboxRecord record;
+  WallTime modified;
   std::optional<std::uint64_t> room;  // the addresses still free in its range
 };
 

@@ -15,7 +15,8 @@ namespace cpuwarden {
 struct MovableIrq {
   int number = 0;
   std::string name;
-  CpuSet cpus;
+  CpuSet cpus;     // where it fires now
+  CpuSet allowed;  // where it may
 };
 
 struct Irqbalance {
@@ -36,6 +37,7 @@ struct HostIsolation {
   // The state of each invalid partition, by the UID of its pod.
   Known<std::map<std::string, std::string>> invalid_partitions;
   CpuSet isolated_partitions;
+  bool runs_tuned = false;
   bool crio_steers_irqs =
       false;  // OpenShift's performance profile moves them only for pods that ask
 };

@@ -14,6 +14,7 @@
 #include "agent/node/state/cgroup.h"
 #include "agent/node/state/claims.h"
 #include "agent/node/state/cni.h"
+#include "agent/node/state/contest.h"
 #include "agent/node/state/counter_trends.h"
 #include "agent/node/state/epp.h"
 #include "agent/node/state/history.h"
@@ -142,6 +143,7 @@ struct Snapshot : CpuState,
                   NeighbourState,
                   MemoryState,
                   EppState,
+                  ContestState,
                   IntrusionState,
                   StallState,
                   NodeDetails {};

@@ -10,7 +10,16 @@
 
 namespace cpuwarden {
 
-enum class Setting : std::uint8_t { kCpus, kMems, kQuota, kEpp, kGovernor };
+enum class Setting : std::uint8_t {
+  kCpus,
+  kMems,
+  kQuota,
+  kEpp,
+  kGovernor,
+  kIrqMask,
+  kWorkqueueMask,
+  kRpsMask
+};
 
 struct Write {
   std::string writer;  // "tuned (pid 812, tuned.service)"
@@ -20,6 +29,8 @@ struct Write {
 struct Writes {
   std::map<std::pair<std::string, Setting>, Write> cgroups;  // by container id or pod UID
   std::map<std::pair<int, Setting>, Write> cpus;
+  // By an interrupt's number, or by "irq" for the default mask, "workqueue" or "rps".
+  std::map<std::string, Write> tuning;
 
   // The container's own cgroup or its pod's, whichever was written last.
   [[nodiscard]] std::string to_container(const std::string& pod_uid, const std::string& id,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "agent/base/lookup.h"
@@ -29,10 +30,12 @@ class LimitReader {
   // Under crun a container has two cgroup levels. The inner one's quota applies, if it has one.
   void read_quota(const std::vector<std::string>& paths, bool with_throttling,
                   CgroupDetails& details) {
-    for (const std::string& path : paths) {
+    for (int level = 0; const std::string& path : paths) {
       if (!details.quota || details.quota->is_unlimited()) {
         details.quota = quota_of(path);
+        details.quota_level = details.quota.value_or(CfsQuota{}).is_unlimited() ? 0 : level;
       }
+      ++level;
       const auto periods = with_throttling
                                ? number_after(read("cpu", path, "cpu.stat"), "nr_throttled")
                                : std::nullopt;
@@ -95,6 +98,8 @@ class LimitReader {
     }
   }
 
+  // On cgroup v1 the period is a second file. Without a quota, only a repair has a use for it.
+  void set_needs_periods(bool needs) { needs_periods_ = needs; }
   [[nodiscard]] const Status& status() const { return status_; }
 
  private:
@@ -115,7 +120,7 @@ class LimitReader {
 
   std::optional<CfsQuota> quota_of(const std::string& path) {
     std::string text = read("cpu", path, layout_.v1 ? "cpu.cfs_quota_us" : "cpu.max");
-    if (text == "-1") {
+    if (text == "-1" && !needs_periods_) {
       return CfsQuota{};
     }
     if (layout_.v1 && !text.empty()) {
@@ -132,6 +137,7 @@ class LimitReader {
   }
 
   const CgroupLayout& layout_;
+  bool needs_periods_ = false;
   Status status_;
 };
 
@@ -163,6 +169,13 @@ bool lacks_cpus_or_mems(const std::string& uid, const std::string& name,
          !container.details.mems.value_or(mems).covers(mems);
 }
 
+bool has_cpu_limit(const Pod* pod) {
+  return pod != nullptr && (pod->pod_limits.contains("cpu") ||
+                            std::ranges::any_of(pod->containers, [](const Container& container) {
+                              return container.limits.contains("cpu");
+                            }));
+}
+
 std::uint64_t count_folders(const std::string& folder) {
   std::uint64_t count = 1;
   for (const auto& child :
@@ -181,6 +194,7 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
       continue;
     }
     const HugePageGrants grants = hugepage_grants(snapshot, snapshot.memory_ledger, uid);
+    reader.set_needs_periods(has_cpu_limit(pod_spec(snapshot, uid)));
     pod.details = {};
     pod.ancestors.clear();
     bool is_narrowed = false;

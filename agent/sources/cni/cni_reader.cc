@@ -94,6 +94,7 @@ class NetworkScan {
       live_result_ = cached;
     } else {
       held.record = learn_from(cached);
+      held.modified = file_info(held.path).value_or(FileInfo{.modified = WallTime::max()}).modified;
       network_.for_pods = network_.for_pods || !held.record.pod.ns.empty() ||
                           (!held.record.foreign && is_multus_interface(fields.back()));
       network_.unmatched.push_back(std::move(held));

@@ -145,6 +145,7 @@ Result<HostIsolation> IsolationReader::read(const Snapshot& snapshot) {
       .invalid_partitions = {read_invalid_partitions(paths_, snapshot), ""},
       .isolated_partitions =
           read_cpu_list(paths_.cgroupfs + "/cpuset.cpus.isolated").value_or(CpuSet{}),
+      .runs_tuned = runs_tuned(paths_),
       .crio_steers_irqs =
           cmdline.contains("tuned.non_isolcpus=") && cmdline.contains("systemd.cpu_affinity=")};
   if (!status) {

@@ -50,13 +50,19 @@ std::map<int, std::string> handlers_in_table(const HostPaths& paths) {
 }
 
 // A copy of a node may have no cgroups of services. Then its config file is the only sign.
-bool irqbalance_runs(const HostPaths& paths, bool is_configured_copy) {
+bool service_runs(const HostPaths& paths, const std::string& name, bool is_configured_copy) {
   for (const char* hierarchy : {"", "/systemd", "/unified"}) {
     if (const std::string slice = paths.cgroupfs + hierarchy + "/system.slice"; exists(slice)) {
-      return exists(slice + "/irqbalance.service");
+      return exists(fmt::format("{}/{}.service", slice, name));
     }
   }
   return is_configured_copy;
+}
+
+void add_msi_irqs(const std::string& device, std::set<int>& irqs) {
+  std::ignore = walk_folder(device + "/msi_irqs", [&](const FolderEntry& irq) {
+    irqs.insert(parse_number<int>(irq.name).value_or(-1));
+  });
 }
 
 }  // namespace
@@ -75,12 +81,27 @@ std::set<int> irqs_of_pods(const HostPaths& paths, const DeviceLedger& devices) 
   std::set<int> irqs;
   for (const auto& [device, holders] : devices) {
     if (fnmatch("????:??:??.?", device.id.c_str(), FNM_PATHNAME) == 0) {
-      std::ignore = walk_folder(
-          fmt::format("{}/bus/pci/devices/{}/msi_irqs", paths.sysfs, device.id),
-          [&](const FolderEntry& irq) { irqs.insert(parse_number<int>(irq.name).value_or(-1)); });
+      add_msi_irqs(fmt::format("{}/bus/pci/devices/{}", paths.sysfs, device.id), irqs);
     }
   }
   return irqs;
+}
+
+std::set<int> irqs_of_hidden_interfaces(const HostPaths& paths) {
+  std::set<int> irqs;
+  const std::string devices = paths.sysfs + "/bus/pci/devices/";
+  std::ignore = walk_folder(devices, [&](const FolderEntry& device) {
+    if (const auto interfaces = list_folder(devices + device.name + "/net");
+        interfaces && interfaces->empty()) {
+      add_msi_irqs(devices + device.name, irqs);
+    }
+  });
+  return irqs;
+}
+
+bool runs_tuned(const HostPaths& paths) {
+  return service_runs(paths, "tuned",
+                      !read_value(paths.rootfs + "/etc/tuned/active_profile").value_or("").empty());
 }
 
 Result<std::vector<MovableIrq>> read_movable_irqs(const HostPaths& paths, const CpuSet& exclusive,
@@ -97,6 +118,11 @@ Result<std::vector<MovableIrq>> read_movable_irqs(const HostPaths& paths, const 
         const std::string folder = paths.procfs + "/irq/" + entry.name;
         MovableIrq irq{.number = *number, .cpus = targets_of(folder)};
         if (!irq.cpus.intersects(exclusive)) {
+          return;
+        }
+        // An interrupt whose mask has changed moves only when it next fires.
+        irq.allowed = read_cpu_list(folder + "/smp_affinity_list").value_or(irq.cpus);
+        if (!irq.allowed.intersects(exclusive)) {
           return;
         }
         if (irq.name = irq_handlers(paths, *number);
@@ -121,7 +147,7 @@ Result<Irqbalance> read_irqbalance(const HostPaths& paths) {
   if (!config && config.error().code == ENOENT) {
     config = files.read("/etc/default/irqbalance");
   }
-  Irqbalance irqbalance{.is_running = irqbalance_runs(paths, config && files.is_copy())};
+  Irqbalance irqbalance{.is_running = service_runs(paths, "irqbalance", config && files.is_copy())};
   if (!irqbalance.is_running) {
     return irqbalance;
   }

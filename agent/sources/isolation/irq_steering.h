@@ -18,5 +18,8 @@ Result<std::vector<MovableIrq>> read_movable_irqs(const HostPaths& paths, const 
                                                   const std::set<int>& of_pods);
 
 Result<Irqbalance> read_irqbalance(const HostPaths& paths);
+bool runs_tuned(const HostPaths& paths);
+// Those of the PCI devices whose network interface is in another namespace than the host's.
+std::set<int> irqs_of_hidden_interfaces(const HostPaths& paths);
 
 }  // namespace cpuwarden

@@ -14,9 +14,16 @@ agent:
   correct:
     epp: true
     powerWorkloads: false
+    cpusets: false  # this and the next mount /sys/fs/cgroup writable
+    cpuQuota: false
+    addresses: false  # mounts /var/lib/cni/networks writable
+    tuning: false  # mounts /proc/irq and /sys/devices writable, and adds CAP_NET_ADMIN for RPS
     dryRun: false  # log and count; no right to write is granted
-  # Puts back the EPP values that an earlier `correct` mode changed, before the agent starts.
+    onlyFix: false  # grant the rights for `cpuwarden fix`, and correct nothing unasked
+  # Puts back the values that an earlier `correct` mode changed, before the agent starts.
   revert: false
+  # With `revert`: then removes the host's state folder, for which it mounts the folder above.
+  removeState: false
   # Wanted EPP by pool: performance, balance_performance, balance_power or power.
   epp:
     exclusive: ""
@@ -75,7 +82,7 @@ host:
   # Each of these must exist.
   existingFolders: []
   files: []
-  # Open findings, the history, the running kubelet's settings and the journal of EPP writes.
+  # Open findings, the history, the running kubelet's settings and the journal of writes.
   state: /var/lib/cpuwarden
 
 cluster:

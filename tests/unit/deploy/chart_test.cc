@@ -96,6 +96,37 @@ TEST_F(Chart, ThePlainManifestsAreCurrent) {
   EXPECT_EQ(diff.status, 0) << "run `make manifests`\n" << diff.out;
 }
 
+TEST_F(Chart, EachCorrectorBringsOnlyItsOwnRights) {
+  for (const auto& [value, name, writable] :
+       std::vector<std::tuple<std::string, std::string, Paths>>{
+           {"cpusets", "cpusets", {"/sys/fs/cgroup"}},
+           {"cpuQuota", "cpu-quota", {"/sys/fs/cgroup"}},
+           {"addresses", "addresses", {"/var/lib/cni/networks"}},
+           {"tuning", "tuning", {"/proc/irq", "/sys/devices"}}}) {
+    const auto with = [&value = value](std::string_view more) {
+      return Rendered(fmt::format("agent: {{mode: correct, correct: {{epp: false, {}: true{}}}}}",
+                                  value, more));
+    };
+    Paths expected = writable;
+    expected.insert("/var/lib/cpuwarden");
+    const Rendered chart = with("");
+    EXPECT_EQ(join(options_of(chart, chart.agent()).correctors, ","), name);
+    EXPECT_EQ(host_paths(chart, true), expected);
+    EXPECT_EQ(std::ranges::count(capabilities(chart), "NET_ADMIN"), name == "tuning" ? 1 : 0);
+    EXPECT_EQ(host_paths(with(", dryRun: true"), true), Paths{"/var/lib/cpuwarden"});
+    const Rendered by_hand = with(", onlyFix: true");
+    EXPECT_EQ(host_paths(by_hand, true), expected);
+    EXPECT_TRUE(options_of(by_hand, by_hand.agent()).correctors.empty());
+  }
+}
+
+TEST_F(Chart, AfterRemovingItsStateTheAgentWritesNothingOnTheHost) {
+  const Rendered chart("agent: {revert: true, removeState: true}");
+  EXPECT_EQ(host_paths(chart, true), Paths{});
+  EXPECT_TRUE(
+      mentions(chart.agent_pod()["initContainers"].dump(), "--path.state=/state/cpuwarden"));
+}
+
 TEST_F(Chart, ObservesByDefault) {
   const Rendered chart;
   const Options options = options_of(chart, chart.agent());
@@ -255,6 +286,7 @@ TEST_F(Chart, RefusesValuesThatWouldDoHarmOrNothing) {
            {"agent: {mode: correcting}", "files"},
            {"agent: {mode: correct, revert: true}", "agent.revert"},
            {"agent: {mode: correct, correct: {epp: false}}", "nothing to correct"},
+           {"agent: {removeState: true}", "agent.revert"},
            {"agnet: {}", "agnet"},
            {"host: {maskFolders: [pki]}", "secrets"},
            {"host: {extraFolders: [/]}", "extraFolders"},

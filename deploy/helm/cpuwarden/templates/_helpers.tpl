@@ -26,6 +26,17 @@ helm.sh/chart: {{ $.Chart.Name }}-{{ $.Chart.Version }}
 {{- if and (eq $agent.mode "correct") (not $agent.correct.dryRun) (get $agent.correct (last .)) }}true{{ end }}
 {{- end }}
 
+{{/* The value of --correct. */}}
+{{- define "cpuwarden.correctors" -}}
+{{- $names := list -}}
+{{- range list "epp" "powerWorkloads" "cpusets" "cpuQuota" "addresses" "tuning" -}}
+  {{- if get $.Values.agent.correct . -}}
+    {{- $names = append $names (kebabcase .) -}}
+  {{- end -}}
+{{- end -}}
+{{ join "," $names }}
+{{- end }}
+
 {{/* "true" if one of the Prometheus Operator's objects is wanted. Takes (list $ SETTING KIND). */}}
 {{- define "cpuwarden.wants" -}}
 {{- $setting := index . 1 | toString -}}

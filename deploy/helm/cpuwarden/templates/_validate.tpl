@@ -5,12 +5,15 @@
   {{- fail "set agent.epp.shared too, or a CPU would keep its EPP after its pod has gone" -}}
 {{- end -}}
 {{- if eq $agent.mode "correct" -}}
-  {{- if not (or $agent.correct.epp $agent.correct.powerWorkloads) -}}
-    {{- fail "agent.mode is correct, with nothing to correct; set agent.correct.epp or agent.correct.powerWorkloads" -}}
+  {{- if not (include "cpuwarden.correctors" .) -}}
+    {{- fail "agent.mode is correct, with nothing to correct; set agent.correct.epp or another corrector there" -}}
   {{- end -}}
   {{- if $agent.revert -}}
     {{- fail "the agent would write again what agent.revert puts back; set agent.mode to bpf or files" -}}
   {{- end -}}
+{{- end -}}
+{{- if and $agent.removeState (not $agent.revert) -}}
+  {{- fail "agent.removeState would lose the journal; set agent.revert too" -}}
 {{- end -}}
 {{- if not (has "pods" .Values.host.maskFolders) -}}
   {{- fail "host.maskFolders must keep `pods`, which holds every pod's secrets" -}}

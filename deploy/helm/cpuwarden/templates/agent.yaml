@@ -3,6 +3,10 @@
 {{- $agent := .Values.agent }}
 {{- $host := .Values.host }}
 {{- $writesEpp := include "cpuwarden.writes" (list . "epp") }}
+{{- $writesCgroups := or (include "cpuwarden.writes" (list . "cpusets")) (include "cpuwarden.writes" (list . "cpuQuota")) }}
+{{- $writesAddresses := include "cpuwarden.writes" (list . "addresses") }}
+{{- $writesMasks := include "cpuwarden.writes" (list . "tuning") }}
+{{- $maskFolders := list "/proc/irq" "/sys/devices" }}
 {{- $version := .Capabilities.KubeVersion.Version }}
 
 {{- /* The links in /sys/bus and /sys/class/net lead into /sys/devices. */}}
@@ -69,19 +73,31 @@ spec:
       initContainers:
       - name: revert
         {{- include "cpuwarden.image" . | nindent 8 }}
+        {{- if $agent.removeState }}
+        args: [revert, --path.rootfs=/host, --remove-state, {{ print "--path.state=/state/" (base $host.state) | quote }}]
+        {{- else }}
         args: [revert, --path.rootfs=/host]
+        {{- end }}
         terminationMessagePolicy: FallbackToLogsOnError
         resources:
           {{- toYaml $agent.resources | nindent 10 }}
         securityContext:
           runAsUser: 0
-          {{- include "cpuwarden.confined" list | nindent 10 }}
+          {{- /* The journal may hold the writes of any corrector. */}}
+          {{- include "cpuwarden.confined" (list "NET_ADMIN") | nindent 10 }}
         volumeMounts:
-        {{- range list "/sys/devices" "/proc/sys/kernel/random/boot_id" }}
+        {{- range list "/sys/bus" "/sys/class/net" "/proc/sys/kernel/random/boot_id" }}
         - {name: {{ get $volumes . }}, mountPath: /host{{ . }}, readOnly: true}
         {{- end }}
-        - {name: cpufreq, mountPath: /host/sys/devices/system/cpu/cpufreq}
+        {{- range $maskFolders }}
+        - {name: {{ get $volumes . }}, mountPath: /host{{ . }}}
+        {{- end }}
+        - {name: cgroups, mountPath: /host/sys/fs/cgroup}
+        {{- if $agent.removeState }}
+        - {name: above-state, mountPath: /state}
+        {{- else }}
         - {name: state, mountPath: /var/lib/cpuwarden}
+        {{- end }}
       {{- end }}
       containers:
       - name: cpuwarden
@@ -112,8 +128,8 @@ spec:
         {{- with $agent.epp.annotationNamespaces }}
         - --epp.annotation-namespaces={{ join "," . }}
         {{- end }}
-        {{- if eq $agent.mode "correct" }}
-        - --correct={{ list (ternary "epp" "" $agent.correct.epp) (ternary "power-workloads" "" $agent.correct.powerWorkloads) | compact | join "," }}
+        {{- if and (eq $agent.mode "correct") (not $agent.correct.onlyFix) }}
+        - --correct={{ include "cpuwarden.correctors" . }}
         {{- if $agent.correct.dryRun }}
         - --dry-run
         {{- end }}
@@ -138,21 +154,26 @@ spec:
         securityContext:
           # Only root may read the kubelet's checkpoints.
           runAsUser: 0
-          {{- include "cpuwarden.confined" (ternary list (list "BPF" "PERFMON") (eq $agent.mode "files")) | nindent 10 }}
+          {{- include "cpuwarden.confined" (concat (ternary list (list "BPF" "PERFMON") (eq $agent.mode "files")) (ternary list (list "NET_ADMIN") (empty $writesMasks))) | nindent 10 }}
         volumeMounts:
         - {name: ignore, mountPath: /etc/cpuwarden, readOnly: true}
         - {name: state, mountPath: /var/lib/cpuwarden}
         {{- range $path, $volume := $volumes }}
-        - {name: {{ $volume }}, mountPath: {{ print "/host" $path | quote }}, readOnly: true}
+        - {name: {{ $volume }}, mountPath: {{ print "/host" $path | quote }}{{ if not (and $writesMasks (has $path $maskFolders)) }}, readOnly: true{{ end }}}
         {{- end }}
         {{- if $writesEpp }}
         - {name: cpufreq, mountPath: /host/sys/devices/system/cpu/cpufreq}
         {{- end }}
+        {{- if $writesAddresses }}
+        - {name: addresses, mountPath: /host/var/lib/cni/networks}
+        {{- end }}
         - name: cgroups
           mountPath: /host/sys/fs/cgroup
+          {{- if not $writesCgroups }}
           readOnly: true
           {{- if semverCompare ">=1.31.0-0" $version }}
           recursiveReadOnly: IfPossible
+          {{- end }}
           {{- end }}
         # Without propagation this pod would keep other pods' volumes mounted after they are gone.
         - name: kubelet
@@ -171,10 +192,21 @@ spec:
       {{- end }}
       volumes:
       {{- include "cpuwarden.commonVolumes" . | nindent 6 }}
+      {{- if $agent.removeState }}
+      - name: above-state
+        hostPath: {path: {{ dir $host.state | quote }}, type: Directory}
+      - name: state
+        emptyDir: {}
+      {{- else }}
       # On the host, so that open findings keep their ages when the pod is replaced.
       - name: state
         hostPath: {path: {{ $host.state | quote }}, type: DirectoryOrCreate}
-      {{- if or $writesEpp $agent.revert }}
+      {{- end }}
+      {{- if $writesAddresses }}
+      - name: addresses
+        hostPath: {path: /var/lib/cni/networks, type: DirectoryOrCreate}
+      {{- end }}
+      {{- if $writesEpp }}
       - name: cpufreq
         hostPath: {path: /sys/devices/system/cpu/cpufreq, type: Directory}
       {{- end }}

@@ -12,7 +12,7 @@ allowHostIPC: false
 allowHostNetwork: false
 allowHostPorts: false
 allowHostPID: {{ .Values.agent.hostPID | default false }}
-allowedCapabilities: [{{ if ne .Values.agent.mode "files" }}BPF, PERFMON{{ end }}]
+allowedCapabilities: [{{ list (ternary "" "BPF, PERFMON" (eq .Values.agent.mode "files")) (ternary "" "NET_ADMIN" (empty (or .Values.agent.revert (include "cpuwarden.writes" (list . "tuning"))))) | compact | join ", " }}]
 defaultAddCapabilities: []
 requiredDropCapabilities: [ALL]
 readOnlyRootFilesystem: true

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "agent/findings/ignore_rules.h"
+#include "agent/kube/api.h"
+#include "agent/node/state/snapshot.h"
+#include "agent/sources/common/source_options.h"
+
+namespace cpuwarden {
+
+// What the engine uses of the agent around it.
+struct EngineContext {
+  const SourceOptions& sources;
+  const std::set<Kind>& disabled_checks;
+  const IgnoreRules& ignore_rules;  // read at each use, so they may change
+  ApiQueue* api;                    // null without an API server
+  // Each reads the node again just before a write, and derives what follows from that.
+  std::function<void(const CpuSet&, Snapshot&)> reread_cpus;
+  std::function<void(Snapshot&)> reread_ledgers;
+  std::function<void()> reread_pods_and_ledgers;  // it also has a full audit follow soon
+};
+
+}  // namespace cpuwarden

@@ -1,0 +1,47 @@
+#include "agent/node/derive/cpu_quota.h"
+
+#include <algorithm>
+
+#include "agent/base/lookup.h"
+
+namespace cpuwarden {
+
+std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool has_exclusive_cpus) {
+  const auto is_unlimited = [&](bool init) {
+    return std::ranges::any_of(pod.containers, [&](const Container& container) {
+      return (container.role == ContainerRole::kInit) == init &&
+             value_in(container.limits, "cpu").is_zero();
+    });
+  };
+  const Quantity limit = value_in(pod.scheduled_limits(), "cpu") + value_in(pod.overhead, "cpu");
+  if (pod.pod_limits.contains("cpu")) {
+    return has_exclusive_cpus ? std::vector{limit, Quantity{}} : std::vector{limit};
+  }
+  if (is_unlimited(false)) {
+    return {Quantity{}};
+  }
+  // Releases differ on an unlimited init container, and from 1.33 exclusive CPUs lift the quota.
+  return is_unlimited(true) || has_exclusive_cpus ? std::vector{limit, Quantity{}}
+                                                  : std::vector{limit};
+}
+
+std::vector<Quantity> allowed_cpu_limits(const Pod& pod, const Container& container,
+                                         bool has_exclusive_cpus) {
+  std::vector allowed = {value_in(container.limits, "cpu")};
+  if (allowed.front().is_zero()) {
+    allowed.push_back(value_in(pod.pod_limits, "cpu"));
+  }
+  if (has_exclusive_cpus) {
+    allowed.emplace_back();
+  }
+  return allowed;
+}
+
+std::int64_t quota_for(std::int64_t limit_millis, std::int64_t period_us) {
+  constexpr std::int64_t kLeast = 1000;
+  constexpr std::int64_t kMost = std::int64_t{1} << 62U;
+  return static_cast<std::int64_t>(
+      std::clamp<__int128_t>(__int128_t{limit_millis} * period_us / 1000, kLeast, kMost));
+}
+
+}  // namespace cpuwarden
