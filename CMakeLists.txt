@@ -38,7 +38,7 @@ pkg_check_modules(rapidjson REQUIRED RapidJSON)
 
 # linked_in(NAME DEPENDENCY...) takes a library from its static archive. --gc-sections then drops
 # what the agent does not call, such as the formats for which libarchive would load libxml2 and ICU.
-# scripts/copy-libraries names these too.
+# scripts/linked-packages names these too.
 function(linked_in name)
   find_library(${name}_ARCHIVE lib${name}.a REQUIRED)
   add_library(static::${name} STATIC IMPORTED)

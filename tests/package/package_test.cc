@@ -122,6 +122,25 @@ TEST_F(Package, TheImageHoldsOneProgramAndIsReproducible) {
   EXPECT_EQ(run({"cmp", second, release_file("image.tar")}).status, 0);
 }
 
+TEST_F(Package, EachHasABillOfMaterialsWithVersionsAndLicences) {
+  for (const char* ending : {".deb", ".tar.gz", "image.tar"}) {
+    const std::string package = release_file(ending);
+    const Document bill = must(Document::parse(read_text(package + ".cdx.json")));
+    EXPECT_EQ(bill["metadata"]["component"]["hashes"].items().at(0)["content"].text(),
+              output_of({"sha256sum", package}).substr(0, 64));
+    std::map<std::string, std::string> licences;
+    for (const Json library : bill["components"].items()) {
+      const std::string name = library["name"].text();
+      EXPECT_EQ(library["version"].text(), output_of({"dpkg-query", "-Wf", "${Version}", name}));
+      EXPECT_FALSE(library["licenses"].items().empty()) << name;
+      licences[name] = library["licenses"].dump();
+    }
+    EXPECT_TRUE(mentions(licences["libgnutls30"], "LGPL")) << "loaded";
+    EXPECT_TRUE(mentions(licences["libbpf-dev"], "BSD-2-Clause")) << "linked in";
+    EXPECT_TRUE(mentions(licences["rapidjson-dev"], "Expat")) << "only headers";
+  }
+}
+
 TEST_F(Package, TheDebRunsTheMainJobAndGuardsItsSettings) {
   unpack_deb();
   expect_the_main_job(root.path("deb/usr/bin/cpuwarden"));
