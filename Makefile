@@ -3,7 +3,25 @@
 .DEFAULT_GOAL := build
 .NOTPARALLEL: # ninja and apt each want the machine to themselves
 .PHONY: build configure build-tests run demo install deb dist image packages manifests
-.PHONY: test test-unit test-package test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
+.PHONY: test test-unit test-package test-matrix test-arm64 test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
+
+# make packages ARCH=arm64
+ifneq ($(filter-out arm64 amd64,$(ARCH)),)
+$(error ARCH must be amd64 or arm64)
+endif
+export MACHINE := $(shell uname -m)
+ifeq ($(ARCH)-$(MACHINE),amd64-aarch64)
+$(error amd64 is built only on an amd64 machine)
+else ifeq ($(ARCH)-$(MACHINE),arm64-x86_64)
+PRESET := arm64
+export MACHINE := aarch64
+export SYSROOT := $(CURDIR)/build/arm64/sysroot
+export EMULATOR := qemu-aarch64
+export QEMU_LD_PREFIX := $(SYSROOT)
+export STRIP := aarch64-linux-gnu-strip
+PACKAGING := env DPKG_ADMINDIR="$(SYSROOT)/var/lib/dpkg"
+CPACK := env DEB_HOST_ARCH=arm64 DEB_HOST_GNU_TYPE=aarch64-linux-gnu
+endif
 
 PRESET ?= release
 PREFIX ?= /usr/local
@@ -12,6 +30,7 @@ export PATH := $(CURDIR)/build/tools/usr/bin:$(PATH):/usr/sbin:/sbin
 
 configure:
 	@scripts/install-packages build
+	@$(if $(SYSROOT),scripts/install-packages arm64)
 	@test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
 
 build: configure
@@ -39,15 +58,19 @@ install: configure
 deb: configure
 	@scripts/install-packages package
 	@cmake --build $(BUILD) --target installables
-	@umask 022 && cpack --config $(BUILD)/CPackConfig.cmake
+	@umask 022 && $(CPACK) cpack --config $(BUILD)/CPackConfig.cmake
+	@for deb in $(BUILD)/dist/*.deb; do \
+	  $(PACKAGING) scripts/sbom "$$deb" $(BUILD)/cpuwarden $(BUILD)/kubectl-cpuwarden || exit; done
 
 # make dist RELEASE_URL=https://HOST/FOLDER, where krew will find the bundle
 dist: configure
+	@scripts/install-packages package
 	@cmake --build $(BUILD) --target installables launcher plugin_launcher
-	@scripts/bundle $(BUILD) "$(RELEASE_URL)"
+	@$(PACKAGING) scripts/bundle $(BUILD) "$(RELEASE_URL)"
 
 image: build
-	@scripts/image $(BUILD)
+	@scripts/install-packages package
+	@$(PACKAGING) scripts/image $(BUILD)
 
 packages: deb dist image
 
@@ -69,11 +92,16 @@ e2e: build-tests packages
 
 e2e-quick: build-tests packages
 	@scripts/as-root "for a network namespace and the guest's disk" \
-	  env GTEST_FILTER='ApiServer.*:Quotas.*:Node.ARewritten*:Shipped.TheDeb*' tests/e2e/run $(BUILD)
+	  env GTEST_FILTER='ApiServer.*:Quotas.*:Matrix.*:Shipped.TheDeb*' tests/e2e/run $(BUILD)
 
-e2e-matrix: e2e
-	@scripts/as-root "for the guest" env LAB_KERNEL=6.12 tests/e2e/run $(BUILD)
-	@scripts/as-root "for the guest" env LAB_CGROUPS=v1 LAB_DRIVER=cgroupfs tests/e2e/run $(BUILD)
+# make test-matrix ROWS='1.29 1.31'
+test-matrix e2e-matrix: build-tests packages
+	@scripts/as-root "for a network namespace and the guests' disks" tests/e2e/matrix $(BUILD) $(ROWS)
+
+test-arm64:
+	@$(MAKE) --no-print-directory packages ARCH=arm64
+	@scripts/install-packages arm64-guest
+	@tests/e2e/arm64 build/arm64
 
 # $(call sanitized,PRESET,TARGET...)
 sanitized = scripts/install-packages sanitizers && scripts/install-packages test && \

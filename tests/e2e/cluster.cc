@@ -108,9 +108,25 @@ void await_ready(const std::string& pod) {
 void delete_pod(const std::string& pod) {
   const std::string uid = pod_field(pod, ".metadata.uid");
   kubectl({"delete", "pod", pod, "--timeout=4m"});
+  make_the_kubelet_free_cpus();
   if (!eventually([&] { return !checkpoint().pods.contains(uid); }, kMaxWait)) {
     throw std::runtime_error("the kubelet keeps the CPUs of " + pod);
   }
+}
+
+bool keeps_the_last_pods_cpus() { return guest("kubelet --version") < "Kubernetes v1.32"; }
+
+void make_the_kubelet_free_cpus() {
+  if (keeps_the_last_pods_cpus()) {
+    kubectl({"run", "sweep", "--image=localhost/busybox:lab"});
+    await_ready("sweep");
+    kubectl({"delete", "pod", "sweep", "--timeout=4m"});
+  }
+}
+
+void run_a_poller_in(const std::string& pod) {
+  guest("setsid sh -c \"echo \\$\\$ >$(dirname " + cgroup_file(pod, "app", "cpuset.cpus") +
+        ")/cgroup.procs; exec yes\" >/dev/null 2>&1 &");
 }
 
 CpuSet cpus_of(const std::string& pod, const std::string& container) {
@@ -122,8 +138,17 @@ std::string cgroup_file(const std::string& pod, const std::string& container,
   const std::string id = pod_field(
       pod, fmt::format(R"(.status.containerStatuses[?(@.name=="{}")].containerID)", container));
   return guest(
-      fmt::format("find /sys/fs/cgroup -path '*{}*' -name {}", id.substr(id.rfind('/') + 1), file));
+      fmt::format("find /sys/fs/cgroup -path '*{}*' -name {} -printf '%d %p\\n' | sort -n | tail "
+                  "-n 1 | cut -d' ' -f2",
+                  id.substr(id.rfind('/') + 1), file));
 }
+
+std::string quota_file(const std::string& pod) {
+  const bool is_v1 = guest("stat -fc %T /sys/fs/cgroup") != "cgroup2fs";
+  return cgroup_file(pod, "app", is_v1 ? "cpu.cfs_quota_us" : "cpu.max");
+}
+
+int random_device_irq() { return std::stoi(guest("grep -m1 'virtio.*-input$' /proc/interrupts")); }
 
 std::string cpufreq_file(int cpu, const std::string& name) {
   return fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/{}", cpu, name);

@@ -40,11 +40,21 @@ std::string pinned_pod(const std::string& name, int cpus, const std::string& lim
 void await_ready(const std::string& pod);
 // Also waits until the kubelet has freed its CPUs.
 void delete_pod(const std::string& pod);
+// Before 1.32 the kubelet does so until it admits another pod.
+bool keeps_the_last_pods_cpus();
+void make_the_kubelet_free_cpus();
+// A busy loop in the container `app`.
+void run_a_poller_in(const std::string& pod);
 // By the kubelet's checkpoint.
 CpuSet cpus_of(const std::string& pod, const std::string& container = "app");
-// The path of one of its cgroup's files, in whichever hierarchy has it.
+// The path of one of its cgroup's files, in whichever hierarchy has it. crun adds a level below.
 std::string cgroup_file(const std::string& pod, const std::string& container,
                         const std::string& file);
+
+// The file of the CFS quota of its container `app`.
+std::string quota_file(const std::string& pod);
+// Each read of /dev/hwrng raises it.
+int random_device_irq();
 
 std::string cpufreq_file(int cpu, const std::string& name = "energy_performance_preference");
 void set_epp(const CpuSet& cpus, const std::string& value);

@@ -13,6 +13,7 @@ class Node : public InLab {
           "rm -rf /etc/kubernetes/manifests/* /var/lib/cni/networks/lab/10.244.0.200 "
           "/var/lib/cpuwarden");
       kubectl({"delete", "pods", "--all", "--timeout=4m"});
+      make_the_kubelet_free_cpus();
       EXPECT_TRUE(eventually(
           [] { return !guest("cat /var/lib/kubelet/cpu_manager_state").contains("entries"); },
           kMaxWait));

@@ -1,7 +1,5 @@
 #include "tests/e2e/release.h"
 
-#include "tests/support/chart.h"
-
 namespace cpuwarden::test {
 namespace {
 
@@ -15,7 +13,7 @@ Arguments in_namespace(const Arguments& command) {
 
 }  // namespace
 
-Release::Release(const std::string& values) { upgrade(values); }
+Release::Release(const std::string& values, const std::string& chart) { upgrade(values, chart); }
 
 Release::~Release() {
   if (testing::Test::HasFailure() || std::uncaught_exceptions() > 0) {
@@ -25,9 +23,10 @@ Release::~Release() {
   run({secure_getenv("LAB"), "ssh", kForwardNothing});
 }
 
-void Release::upgrade(const std::string& values) {
-  output_of(in_namespace({"helm", "upgrade", "--install", "--create-namespace", "--reset-values",
-                          "warden", kChart, "--values", "-"}),
+void Release::upgrade(const std::string& values, const std::string& chart,
+                      const std::string& earlier_values) {
+  output_of(in_namespace({"helm", "upgrade", "--install", "--create-namespace", earlier_values,
+                          "warden", chart, "--values", "-"}),
             values);
   if (run(in_namespace({"kubectl", "rollout", "status", kDaemonSet, "--timeout=4m"})).status != 0) {
     throw std::runtime_error(output_of(in_namespace({"kubectl", "describe", "pods"})));
@@ -39,6 +38,12 @@ void Release::upgrade(const std::string& values) {
                     ip));
   process_ = "/proc/" + guest("pgrep -f '^cpuwarden run'");
   await_sight_of_pods(*this);
+}
+
+Finished Release::helm_test() {
+  Finished tested = run(in_namespace({"helm", "test", "warden"}));
+  tested.out += run(in_namespace({"kubectl", "logs", "warden-cpuwarden-test"})).out;
+  return tested;
 }
 
 Finished Release::exec(const Arguments& arguments) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/e2e/cluster.h"
+#include "tests/support/chart.h"
 
 namespace cpuwarden::test {
 
@@ -10,13 +11,15 @@ class Release : public AgentClient {
   static constexpr const char* kNamespace = "warden";
 
   // `values` is a values file's text.
-  explicit Release(const std::string& values);
+  explicit Release(const std::string& values, const std::string& chart = kChart);
   Release(const Release&) = delete;
   Release& operator=(const Release&) = delete;
   ~Release() override;
 
   // Waits for the new pods, and until the agent sees the API.
-  void upgrade(const std::string& values);
+  void upgrade(const std::string& values, const std::string& chart = kChart,
+               const std::string& earlier_values = "--reset-values");
+  [[nodiscard]] static Finished helm_test();
   // A command of the agent, inside its pod.
   [[nodiscard]] static Finished exec(const Arguments& arguments);
   // The agent's folder in the node's /proc.

@@ -25,11 +25,8 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
   const NodeAgent agent("--grace 0 --stalls.threshold 1us");
   const int cpu = *start("dpdk", 1).begin();
   kubectl({"annotate", "pod", "dpdk", "cpuwarden.dev/max-stall=1us"});
-  const std::string tasks =
-      "$(dirname " + cgroup_file("dpdk", "app", "cpuset.cpus") + ")/cgroup.procs";
-  guest("setsid sh -c \"echo \\$\\$ >" + tasks + "; exec yes\" >/dev/null 2>&1 &");
-  const int irq = std::stoi(
-      guest("grep -m1 'virtio.*-input$' /proc/interrupts"));  // of the random number device
+  run_a_poller_in("dpdk");
+  const int irq = random_device_irq();
   const std::string affinity = fmt::format("/proc/irq/{}/smp_affinity_list", irq);
   const std::string usual = guest("cat " + affinity);
   guest(fmt::format("echo {} >{}", cpu, affinity));

@@ -1,0 +1,81 @@
+// Only for the matrix's row with PREEMPT_RT, nohz_full, TuneD and irqbalance.
+#include <algorithm>
+
+#include "agent/base/text.h"
+#include "agent/history/search.h"
+#include "tests/e2e/node.h"
+
+namespace cpuwarden::test {
+namespace {
+
+constexpr std::uint64_t kReads = 200;
+
+class Realtime : public Node {
+ protected:
+  // Each read makes the random number device interrupt once.
+  static std::string reads() {
+    return fmt::format(
+        "for i in $(seq {}); do taskset -c 0 dd if=/dev/hwrng of=/dev/null bs=64 count=1 "
+        "status=none; done",
+        kReads);
+  }
+
+  // The times that threads took the CPU from osnoise's own poller during the reads.
+  static std::uint64_t thread_noise_by_rtla(int cpu) {
+    const std::string table = guest(fmt::format(
+        "taskset -c 0 rtla osnoise top -q -c {} & sleep 5; {}; sleep 3; kill -INT $!; wait", cpu,
+        reads()));
+    fmt::print("{}\n", table);
+    return std::stoull(std::string(words(table).back()));
+  }
+};
+
+TEST_F(Realtime, ATunedNodeHasNoGapAndItsTunersAreLeftAlone) {
+  ASSERT_EQ(guest("cat /sys/kernel/realtime /sys/devices/system/cpu/nohz_full"), "1\n1-7");
+  ASSERT_EQ(guest("systemctl is-active tuned irqbalance"), "active\nactive");
+  NodeAgent agent("--correct tuning");
+  start("dpdk", 2);
+  const Finished isolation = guest_cpuwarden("isolation");
+  EXPECT_EQ(isolation.status, 0) << isolation.out << isolation.err;
+
+  const std::string workqueues = "/sys/devices/virtual/workqueue/cpumask";
+  const std::string tuned = guest("cat " + workqueues);
+  guest("echo ff >" + workqueues);
+  const Json gap = agent.await_finding("isolation_gap", R"("resource":"workqueue")");
+  EXPECT_EQ(gap["severity"].text(), "warning");
+  const Finished fixed = guest_cpuwarden("fix " + gap["id"].text());
+  EXPECT_EQ(fixed.status, 1);
+  EXPECT_TRUE(mentions(fixed.out, "TuneD runs here"));
+  EXPECT_EQ(guest("cat " + workqueues), "ff");
+  guest(fmt::format("echo {} >{}", tuned, workqueues));
+}
+
+TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
+  const NodeAgent agent("--grace 0");
+  const int cpu = *start("dpdk", 1).begin();
+  const int irq = random_device_irq();
+  guest(
+      fmt::format("systemctl stop irqbalance; echo {} >/proc/irq/{}/smp_affinity_list", cpu, irq));
+  const std::uint64_t by_rtla = thread_noise_by_rtla(cpu);
+
+  run_a_poller_in("dpdk");
+  // The history keeps a minute's largest culprits, so the reads must not straddle two.
+  guest("sleep $((66 - $(date +%-S))); " + reads());
+  const Document answer = must(Document::parse(agent.get("/api/v1/stalls?since=10s").body));
+  std::uint64_t by_threads = 0;
+  std::uint64_t by_the_devices_thread = 0;
+  for (const CulpritTime& time : decode_stalls(answer.root()).pods.at(0).culprits) {
+    by_threads += time.culprit.cause == Cause::kTask ? time.stalls : 0;
+    by_the_devices_thread +=
+        time.culprit.name.starts_with(fmt::format("irq/{}-", irq)) ? time.stalls : 0;
+  }
+  fmt::print("threads took the CPU {} times by rtla, and {} times by the recorder\n", by_rtla,
+             by_threads);
+  EXPECT_GE(by_rtla, kReads * 9 / 10);
+  EXPECT_GE(by_the_devices_thread, kReads * 9 / 10) << answer["pods"].dump();
+  EXPECT_NEAR(by_threads, by_rtla, by_rtla / 4.0) << answer["pods"].dump();
+  guest(fmt::format("echo 0 >/proc/irq/{}/smp_affinity_list; systemctl start irqbalance", irq));
+}
+
+}  // namespace
+}  // namespace cpuwarden::test

@@ -1,0 +1,52 @@
+// Only for the matrix, since it builds the first release from the repository's history.
+#include "tests/e2e/node.h"
+#include "tests/e2e/release.h"
+
+namespace cpuwarden::test {
+namespace {
+
+const std::string kFirstRelease = "e9aac55";
+
+class Upgrade : public Node {
+ protected:
+  // Returns its chart. Both releases have one version number, so the old image gets another tag.
+  static std::string provide_the_first_release() {
+    const std::string folder = lab_file("../release-" + kFirstRelease);
+    output_of({"sh", "-ec", R"(mkdir -p "$2"; git -C "$0" archive "$1" | tar -C "$2" -x)",
+               CPUWARDEN_SOURCE, kFirstRelease, folder});
+    output_of({"make", "-C", folder, "image"});
+    guest(
+        "image=localhost/cpuwarden; ctr='ctr -n k8s.io images'; $ctr tag $image:0.1.0 $image:now; "
+        "$ctr import - && $ctr tag $image:0.1.0 $image:first && $ctr tag --force $image:now "
+        "$image:0.1.0",
+        read_text(folder + "/build/dist/cpuwarden-0.1.0-image.tar"));
+    return folder + "/deploy/helm/cpuwarden";
+  }
+};
+
+TEST_F(Upgrade, FromTheFirstReleaseKeepsOpenFindingsAndTheJournal) {
+  Release release(
+      "{image: {tag: first}, agent: {mode: correct, epp: {exclusive: performance, shared: "
+      "balance_performance}}}",
+      provide_the_first_release());
+  const CpuSet pinned = start("dpdk", 2);
+  ASSERT_TRUE(becomes("performance", pinned));
+  guest("echo 0-7 >" + cgroup_file("dpdk", "app", "cpuset.cpus"));
+  const Json before = release.await_finding("cpuset_drift");
+  ASSERT_TRUE(mentions(guest("head -n 1 /var/lib/cpuwarden/journal.jsonl"), R"("version":1)"));
+
+  // With --reuse-values, Helm gives the new templates none of the new chart's defaults.
+  release.upgrade("image: {tag: now}", kChart, "--reuse-values");
+  const std::vector<Json> after = findings_of(release.report(), "cpuset_drift");
+  ASSERT_EQ(after.size(), 1U);
+  EXPECT_EQ(release.await_finding("cpuset_drift")["id"].text(), before["id"].text());
+  EXPECT_EQ(release.await_finding("cpuset_drift")["since"].text(), before["since"].text());
+  EXPECT_EQ(release.get("/api/v1/history").status, 200) << "a route of the new release";
+  EXPECT_EQ(cpus_at("performance"), pinned);
+
+  release.upgrade("agent: {mode: bpf, revert: true}", kChart, "--reuse-values");
+  EXPECT_EQ(cpus_at("balance_performance"), cpus("0-7"));
+}
+
+}  // namespace
+}  // namespace cpuwarden::test
