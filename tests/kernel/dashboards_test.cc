@@ -188,6 +188,19 @@ TEST(Dashboards, EveryQueryHasAnAnswer) {
         << "\n"
         << join(problems, "\n");
   }
+
+  const std::string recipes = read_text(CPUWARDEN_SOURCE "/docs/jitter.md");
+  int queries = 0;
+  for (std::string_view block : split(recipes, '`')) {
+    if (strip_prefix(block, "promql\n")) {
+      ++queries;
+      const LabelMap query = {{"query", std::string(block)}};
+      EXPECT_TRUE(eventually([&] {
+        return !monitoring.api("query", query)["data"]["result"].items().empty();
+      })) << block << monitoring.api("query", query).root().dump();
+    }
+  }
+  EXPECT_GT(queries, 0);
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "exporters/prometheus.h"
 #include "tests/support/expect.h"
 #include "tests/support/process.h"
+#include "agent/io/file.h"
+#include "tests/support/must.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -45,6 +47,40 @@ TEST(Manual, CoversEveryFindingSourceAndFlag) {
   }
   for (const Flag& flag : all_flags()) {
     EXPECT_TRUE(source("docs/usage.md").contains(fmt::format("`{}", flag.name))) << flag.name;
+  }
+}
+
+// As GitHub makes them of headings.
+std::set<std::string> anchors_in(const std::string& page) {
+  std::set<std::string> anchors;
+  for (const std::string_view line : split(page, '\n')) {
+    std::string anchor;
+    for (const unsigned char c : line.starts_with('#') ? line.substr(line.find(' ') + 1) : "") {
+      if (std::isalnum(c) != 0 || c == '_' || c == '-' || c == ' ') {
+        anchor += c == ' ' ? '-' : static_cast<char>(std::tolower(c));
+      }
+    }
+    anchors.insert(anchor);
+  }
+  return anchors;
+}
+
+TEST(Manual, EveryLinkLeadsSomewhere) {
+  Arguments pages = {"README.md"};
+  for (const FolderEntry& entry : must(list_folder(CPUWARDEN_SOURCE "/docs"))) {
+    pages.push_back("docs/" + entry.name);
+  }
+  for (const std::string& page : pages) {
+    const std::string text = page.ends_with(".md") ? source(page) : "";
+    for (auto at = text.find("]("); at != std::string::npos; at = text.find("](", at + 2)) {
+      const std::string link = text.substr(at + 2, text.find(')', at) - at - 2);
+      const std::vector<std::string_view> parts = split(link, '#');
+      const std::string file =
+          link.starts_with('#') ? page : page.substr(0, page.find('/') + 1).append(parts.front());
+      ASSERT_TRUE(exists(CPUWARDEN_SOURCE "/" + file)) << link << " in " << page;
+      EXPECT_TRUE(!link.contains('#') || anchors_in(source(file)).contains(std::string(parts.back())))
+          << link << " in " << page;
+    }
   }
 }
 
