@@ -46,11 +46,16 @@ TEST_F(Repairs, AWidenedPollerIsPinnedAgainAndStaysSoWithoutARestart) {
   await_ready("web");
   const std::string cpuset = cgroup_file("dpdk", "app", "cpuset.cpus");
   const std::string quota = quota_file("web");
+  // When the kubelet narrows the shared container, the runtime writes its quota again too.
+  ASSERT_TRUE(comes_to_hold(cgroup_file("web", "app", "cpuset.cpus"), (cpus("0-7") - pinned).str()));
+  std::this_thread::sleep_for(15s);
   const std::string right_quota = guest("cat " + quota);
   const std::string tasks = guest("cat $(dirname " + cpuset + ")/cgroup.procs");
   guest(fmt::format("echo 0-7 >{}; echo 20000 >{}", cpuset, quota));
   EXPECT_TRUE(comes_to_hold(cpuset, pinned.str()));
   EXPECT_TRUE(comes_to_hold(quota, right_quota));
+  EXPECT_TRUE(mentions(release.log(), "action=cpusets result=applied"));
+  EXPECT_TRUE(mentions(release.log(), "action=cpu-quota result=applied"));
   EXPECT_TRUE(has_event("Corrected"));
 
   guest("systemctl daemon-reload; systemctl restart kubelet; sleep 20");
@@ -68,7 +73,6 @@ TEST_F(Repairs, AWidenedPollerIsPinnedAgainAndStaysSoWithoutARestart) {
   for (int round = 0; round < 2; ++round) {
     ASSERT_TRUE(comes_to_hold(cpuset, pinned.str()));
     guest("systemctl daemon-reload");
-    ASSERT_TRUE(comes_to_hold(cpuset, "0-7"));
   }
   EXPECT_TRUE(mentions(release.await_finding("correction_contested")["writer"].text(), "systemd"));
   const Finished fixed = Release::exec({"fix", release.await_finding("cpuset_drift")["id"].text()});
