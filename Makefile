@@ -101,6 +101,7 @@ test-matrix e2e-matrix: build-tests packages
 test-arm64:
 	@$(MAKE) --no-print-directory packages ARCH=arm64
 	@scripts/install-packages arm64-guest
+	@command -v qemu-system-aarch64 >/dev/null || scripts/as-root "to install QEMU" tests/e2e/lab/lab install-qemu arm
 	@tests/e2e/arm64 build/arm64
 
 # $(call sanitized,PRESET,TARGET...)

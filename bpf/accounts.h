@@ -51,8 +51,29 @@ static __always_inline struct cw_account cached_account_of(struct cw_bank* bank,
   return (struct cw_account){.slot = cached->slot, .pod = cached->pod};
 }
 
+static __always_inline struct cw_account running_account(struct cw_bank* bank) {
+  return (struct cw_account){.slot = bank->running_slot, .pod = bank->running_pod};
+}
+
+// For the task that gets the CPU, once `bank->running` describes it.
+static __always_inline void note_account(struct cw_bank* bank, struct task_struct* task) {
+  bank->running_version = *(volatile __u32*)&accounts_version;
+  bank->running_cgroups = (__u64)task->cgroups;
+  struct cw_account account = {.slot = CW_SLOT_IDLE};
+  if (task->pid) {
+    account = cached_account_of(bank, task, bank->running.cgroup);
+  }
+  bank->running_slot = account.slot;
+  bank->running_pod = account.pod;
+}
+
+// For the task that leaves the CPU. Usually it is the one that was noted, in the same cgroup.
 static __always_inline struct cw_account account_of(struct cw_bank* bank,
                                                     struct task_struct* task) {
+  if (task->pid == bank->marked_pid && (__u64)task->cgroups == bank->running_cgroups &&
+      bank->running_version == *(volatile __u32*)&accounts_version) {
+    return running_account(bank);
+  }
   if (task->pid == 0) {
     return (struct cw_account){.slot = CW_SLOT_IDLE};
   }

@@ -88,6 +88,10 @@ struct cw_bank {
   __u32 owner_was_preempted;
   __s32 marked_pid;  // whose `run_delay_mark` it is
   struct cw_task running;
+  __u64 running_cgroups;  // the address of its css_set
+  __u32 running_version;  // of the accounts map, when the next two were looked up
+  __u16 running_slot;
+  __u16 running_pod;
   __u64 preemptions[CW_BY_COUNT];
   struct cw_intruder intruders[2][CW_INTRUDER_ROWS];
   struct cw_cached_account accounts[CW_CACHED_ACCOUNTS];

@@ -205,6 +205,7 @@ int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_stru
   bank->run_delay_mark = run_delay_of(next);
   bank->marked_pid = next->pid;
   describe(next, &bank->running);
+  note_account(bank, next);
   advance_sequence(&bank->sequence);
   if (settings.record_stalls && bank->owner) {
     record_switch(bank, cpu, preempt, prev, next, clock);

@@ -278,10 +278,7 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
 
   struct cw_culprit* holder = &recorder->levels[CW_LEVEL_TASK];
   __u64 cgroup = bank->running.cgroup;
-  struct cw_account account = {.slot = CW_SLOT_IDLE};
-  if (next->pid) {
-    account = cached_account_of(bank, next, cgroup);
-  }
+  struct cw_account account = running_account(bank);
   bool is_in_pod = account.pod == recorder->watch.owner;
   if (is_in_pod && !is_rival(recorder, next, cgroup)) {
     if (recorder->owner_state == CW_OWNER_ASLEEP) {

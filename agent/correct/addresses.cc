@@ -23,6 +23,15 @@ constexpr const char* kReleased = "released";
 // The kubelet gives up on a sandbox after four minutes.
 constexpr Duration kLongestSetUp = 5min;
 
+// The agent's pod can't see the CNI config, but the API shows which network gives pods their
+// address.
+bool is_primary(const CniNetwork& network, const Snapshot& snapshot) {
+  return network.primary || std::ranges::any_of(snapshot.objects.pods, [&](const auto& pod) {
+           return std::ranges::find_first_of(pod.second.addresses, network.live_addresses) !=
+                  pod.second.addresses.end();
+         });
+}
+
 Result<Changes> plan_release(const Finding& finding, const Snapshot& snapshot) {
   const std::string name(split(finding.subject, ' ').front());
   const CniNetwork* network = find_in(snapshot.cni.networks, name);
@@ -41,7 +50,7 @@ Result<Changes> plan_release(const Finding& finding, const Snapshot& snapshot) {
     return fail("a pod here runs without a visible sandbox, and may own it");
   }
   const bool is_unexplained = !held->sandbox_id.empty() && held->record.pod_uid.empty();
-  if (is_unexplained && !network->primary && held->record.pod.ns.empty()) {
+  if (is_unexplained && held->record.pod.ns.empty() && !is_primary(*network, snapshot)) {
     return fail("nothing shows that it was a pod's, so another runtime may own it");
   }
   // containerd sets up a sandbox's network before its cgroup, and libcni records it only then.

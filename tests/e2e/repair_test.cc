@@ -37,7 +37,15 @@ bool comes_to_hold(const std::string& file, const std::string& value) {
   return eventually([&] { return guest("cat " + file) == value; }, kMaxWait);
 }
 
-class Repairs : public Node {};
+class Repairs : public Node {
+ protected:
+  void TearDown() override {
+    if (!IsSkipped()) {
+      guest(fmt::format("grep -rl ^00000000 {} | xargs -r rm", kAddresses));
+    }
+    Node::TearDown();
+  }
+};
 
 TEST_F(Repairs, AWidenedPollerIsPinnedAgainAndStaysSoWithoutARestart) {
   Release release(correcting("cpusets: true, cpuQuota: true"));
@@ -47,7 +55,8 @@ TEST_F(Repairs, AWidenedPollerIsPinnedAgainAndStaysSoWithoutARestart) {
   const std::string cpuset = cgroup_file("dpdk", "app", "cpuset.cpus");
   const std::string quota = quota_file("web");
   // When the kubelet narrows the shared container, the runtime writes its quota again too.
-  ASSERT_TRUE(comes_to_hold(cgroup_file("web", "app", "cpuset.cpus"), (cpus("0-7") - pinned).str()));
+  ASSERT_TRUE(
+      comes_to_hold(cgroup_file("web", "app", "cpuset.cpus"), (cpus("0-7") - pinned).str()));
   std::this_thread::sleep_for(15s);
   const std::string right_quota = guest("cat " + quota);
   const std::string tasks = guest("cat $(dirname " + cpuset + ")/cgroup.procs");
@@ -113,7 +122,6 @@ TEST_F(Repairs, AFullRangeIsFreedWhileOtherPodsComeAndGo) {
        const std::string_view address : words(listed)) {
     EXPECT_FALSE(guest(fmt::format("cat {}/{}", kAddresses, address)).empty());
   }
-  guest(fmt::format("grep -rl ^00000000 {} | xargs -r rm", kAddresses));
 }
 
 TEST_F(Repairs, ADevicesInterruptsLeaveAPinnedCpuAndUninstallingLeavesNothing) {

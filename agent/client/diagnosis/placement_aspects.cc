@@ -172,7 +172,7 @@ Aspect assess_memory(const PodEvidence& evidence) {
       aspect.verdict = Verdict::kHarm;
       aspect.summary =
           fmt::format("The memory of container {} is remote: {}.", container.name, amounts);
-      aspect.advice = "Restart the container. The Static memory policy keeps its memory local.";
+      aspect.advice = "Delete the pod. The Static memory policy keeps its memory local.";
     }
   }
   if (aspect.details.empty()) {

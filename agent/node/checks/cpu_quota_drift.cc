@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::int64_t kSystemdStepMillis = 10;
 constexpr const char* kQuotaAdvice =
-    "The kubelet sets a quota once and never reads it back. Restart the pod, and find what "
-    "rewrites its cgroup.";
+    "The kubelet sets a quota once and never reads it back. Run `cpuwarden fix` with this "
+    "finding's id, or delete the pod. Then find what rewrites its cgroup.";
 
 // A limit of zero stands for none.
 bool enforces(const CfsQuota& quota, Quantity limit) {

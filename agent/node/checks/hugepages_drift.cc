@@ -20,7 +20,7 @@ Findings limits_below(const HugePageGrants::ByResource& grants, const CgroupDeta
            .message = fmt::format("{} was granted {} of {}, but cgroup {} allows {}", whose,
                                   format_bytes(granted), resource, limit->cgroup,
                                   format_bytes(limit->bytes)),
-           .advice = "Touching a page past the limit kills the process with SIGBUS. Restart the "
+           .advice = "Touching a page past the limit kills the process with SIGBUS. Delete the "
                      "pod; for a cgroup above the pod's, restart the kubelet."});
     }
   }

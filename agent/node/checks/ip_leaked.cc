@@ -34,8 +34,8 @@ Finding describe(const HeldAddress& held, const std::string& network, std::size_
               held.room ? fmt::format("{} still free in its range", *held.room)
                         : "in a range of unknown size"),
           .advice =
-              "host-local never frees it by itself. Check with `crictl pods` that the sandbox is "
-              "gone, then delete " +
+              "host-local never frees it by itself. Run `cpuwarden fix` with this finding's id. Or "
+              "check with `crictl pods` that the sandbox is gone, then delete " +
               held.path + "."};
 }
 

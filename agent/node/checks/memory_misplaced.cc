@@ -22,7 +22,7 @@ Findings check_memory_misplaced(const CpuState& state, const MemoryState& memory
          .message = fmt::format("{} has {} MiB of its {} MiB of anonymous memory off NUMA node {}",
                                 container.describe(state.names), memory.away_mib(),
                                 memory.total_mib(), home.str()),
-         .advice = "Each access there crosses the interconnect. Restart the container. To keep its "
+         .advice = "Each access there crosses the interconnect. Delete the pod. To keep its "
                    "memory local, use the Static memory policy with the single-numa-node topology "
                    "policy."},
         state.names));

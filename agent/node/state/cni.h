@@ -34,6 +34,7 @@ struct CniNetwork {
   bool for_pods = false;
   bool primary = false;  // the one that gives pods the address that the API shows
   std::vector<HeldAddress> unmatched;
+  std::vector<std::string> live_addresses;  // only if some are unmatched
 };
 
 // The cached results whose sandbox has no cgroup.

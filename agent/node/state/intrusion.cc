@@ -21,7 +21,7 @@ std::string_view advice_for_intruder(UsedBy by, std::string_view process, bool i
            "CPUAffinity=.";
   }
   return is_container
-             ? "Look for a cpuset_drift finding on the intruding pod, and restart its container."
+             ? "Look for a cpuset_drift finding on the intruding pod, and repair that."
              : "The kubelet does not confine a pod's sandbox. With CRI-O, set infra_ctr_cpuset to "
                "the reserved CPUs.";
 }

@@ -63,6 +63,7 @@ class NetworkScan {
     std::ranges::sort(network_.unmatched, {}, &HeldAddress::address);
     if (!network_.unmatched.empty()) {
       measure_room();
+      network_.live_addresses = std::move(live_addresses_);
     }
     return std::move(network_);
   }
@@ -92,6 +93,7 @@ class NetworkScan {
     if (live.contains(held.sandbox_id)) {
       network_.for_pods = true;
       live_result_ = cached;
+      live_addresses_.push_back(name);
     } else {
       held.record = learn_from(cached);
       held.modified = file_info(held.path).value_or(FileInfo{.modified = WallTime::max()}).modified;
@@ -130,6 +132,7 @@ class NetworkScan {
   std::vector<AddressRange> ranges_;
   CniNetwork network_;
   std::vector<Address> held_;
+  std::vector<std::string> live_addresses_;
   std::string live_result_;
   Status status_;
 };

@@ -119,6 +119,21 @@ TEST_F(Repairing, OnlyTheLeakedAddressGoesAndNeverWhileHostLocalHoldsItsLock) {
             "10.0.0.2\n10.0.0.6\nlast_reserved_ip.0\nlock\n");
 }
 
+TEST_F(Repairing, AnAddressWithNoRecordGoesOnlyIfTheApiShowsItsNetworkToBeThePods) {
+  node.remove("etc/cni");
+  node.hold("pods", "10.0.0.5", "gone");
+  start("addresses").wait(3min);
+  EXPECT_EQ(agent->kinds(), Arguments{"ip_leaked"});
+  EXPECT_TRUE(exists(node.path(address)));
+
+  std::string objects = node.read("objects.json");
+  const std::string_view status = R"("status":{)";
+  objects.insert(objects.rfind(status) + status.size(), R"("podIPs":[{"ip":"10.0.0.2"}],)");
+  node.write("objects.json", objects);
+  start("addresses").wait(3min);
+  EXPECT_FALSE(exists(node.path(address)));
+}
+
 TEST_F(Repairing, WritesKeepToTheRateLimit) {
   for (int i = 0; i < 200; ++i) {
     node.leak_address(fmt::format("10.0.1.{}", i));

@@ -115,7 +115,7 @@ ClaimLedger dra_cpu_ledger() {
                           "this node, and delete the pod, so that its claim is prepared afresh.",
        .drift_advice =
            "The driver sets cpusets through NRI. Check that NRI is on in the container runtime and "
-           "that the dra.cpu driver is connected, and then restart the container."}};
+           "that the dra.cpu driver is connected, and then delete the pod."}};
 }
 
 }  // namespace cpuwarden

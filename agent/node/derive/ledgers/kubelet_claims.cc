@@ -38,8 +38,9 @@ ClaimLedger kubelet_ledger() {
        .conflict_advice = "The pod does not have them to itself. Delete it, so that it is admitted "
                           "afresh. If the conflict stays, drain the node, stop the kubelet, delete "
                           "cpu_manager_state and start it again.",
-       .drift_advice = "The kubelet never reads a cpuset back, so this stays. Restart the "
-                       "container, and find what rewrites its cpuset."}};
+       .drift_advice =
+           "The kubelet never reads a cpuset back, so this stays. Run `cpuwarden fix` "
+           "with this finding's id, or delete the pod. Then find what rewrites its cpuset."}};
 }
 
 Known<CpuSet> kubelet_reserved_cpus(const Snapshot& snapshot) {

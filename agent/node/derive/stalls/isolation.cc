@@ -149,7 +149,7 @@ IsolationSetting partitions(const std::map<std::string, std::string>& invalid,
                             const CpuState& state, const Pinning& pinning) {
   IsolationSetting setting{
       .urgent = pinning.exclusive,
-      .advice = "Mend the reason that the kernel gives, and restart the pod.",
+      .advice = "Mend the reason that the kernel gives, and delete the pod.",
       .command = "grep -r invalid --include=cpuset.cpus.partition /sys/fs/cgroup"};
   std::vector<std::string> states;
   for (const auto& [uid, text] : invalid) {
