@@ -20,6 +20,8 @@ Release::~Release() {
     fmt::print("{}", run(in_namespace({"kubectl", "logs", kDaemonSet})).out);
   }
   run(in_namespace({"helm", "uninstall", "warden", "--cascade=foreground", "--wait"}));
+  // Helm may return first, and the next release would then take over the dying DaemonSet.
+  run(in_namespace({"kubectl", "wait", "--for=delete", kDaemonSet, "--timeout=4m"}));
   run({secure_getenv("LAB"), "ssh", kForwardNothing});
 }
 
