@@ -77,12 +77,20 @@ TEST_F(Repairs, AWidenedPollerIsPinnedAgainAndStaysSoWithoutARestart) {
     return;
   }
 
-  // Once systemd holds the wrong value, it writes that again at each reload.
-  guest("systemctl set-property --runtime $(basename $(dirname " + cpuset + ")) AllowedCPUs=0-7");
-  for (int round = 0; round < 2; ++round) {
-    ASSERT_TRUE(comes_to_hold(cpuset, pinned.str()));
-    guest("systemctl daemon-reload");
-  }
+  // Once systemd holds the wrong value, it writes that again at each reload. The restarted kubelet
+  // may still put systemd right once, so each round sets it anew.
+  const std::string widen_through_systemd = fmt::format(
+      "systemctl set-property --runtime $(basename $(dirname {})) AllowedCPUs=0-7; systemctl "
+      "daemon-reload",
+      cpuset);
+  ASSERT_TRUE(eventually(
+      [&] {
+        if (guest("cat " + cpuset) == pinned.str()) {
+          guest(widen_through_systemd);
+        }
+        return !findings_of(release.report(), "correction_contested").empty();
+      },
+      kMaxWait));
   EXPECT_TRUE(mentions(release.await_finding("correction_contested")["writer"].text(), "systemd"));
   const Finished fixed = Release::exec({"fix", release.await_finding("cpuset_drift")["id"].text()});
   EXPECT_EQ(fixed.status, 0) << fixed.out << fixed.err;

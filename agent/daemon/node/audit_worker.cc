@@ -24,6 +24,10 @@ AuditResult AuditWorker::run(AuditJob job) const {
   result.checks = run_checks(snapshot, disabled_checks_, result.job.detail);
   result.audit = summarize(snapshot, result.checks, {});
   result.audit.preflight = Preflight::of(snapshot).verdict;
+  // Freeing these would hold up the reactor.
+  snapshot.names = {};
+  snapshot.objects.pods.clear();
+  snapshot.history.pods.clear();
   return result;
 }
 

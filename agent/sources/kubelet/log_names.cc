@@ -11,16 +11,15 @@ namespace {
 constexpr std::size_t kShortestIdPrefix = 8;
 
 // <namespace>_<pod>_<uid>. The first two can't hold an underscore.
-void add_pod(std::string_view folder, Names& names) {
+void add_pod(std::string_view folder, NameUpdate& names) {
   const auto parts = split(folder, '_');
   if (parts.size() >= 3) {
-    const std::string uid(folder.substr(parts[0].size() + parts[1].size() + 2));
-    names.pods[uid] = {.ns = std::string(parts[0]), .name = std::string(parts[1])};
+    names.add_pod(folder.substr(parts[0].size() + parts[1].size() + 2), parts[0], parts[1]);
   }
 }
 
 // <pod>_<namespace>_<container>-<id>.log. The kubelet cuts a long one, which shortens the id.
-void add_container(std::string_view file, Names& names) {
+void add_container(std::string_view file, NameUpdate& names) {
   if (!strip_suffix(file, ".log")) {
     return;
   }
@@ -31,12 +30,12 @@ void add_container(std::string_view file, Names& names) {
   }
   const std::string_view id = parts.back().substr(dash + 1);
   if (id.size() >= kShortestIdPrefix && is_hex(id)) {
-    names.containers[std::string(id)] = parts.back().substr(0, dash);
+    names.add_container(id, parts.back().substr(0, dash));
   }
 }
 
 // Each link leads to <pod's folder>/<container>/<restarts>.log, whether or not that is mounted.
-void add_pod_of_link(const std::string& link, Names& names) {
+void add_pod_of_link(const std::string& link, NameUpdate& names) {
   const std::string target = read_link(link).value_or("");
   if (const auto parts = split(target, '/'); parts.size() >= 3) {
     add_pod(parts[parts.size() - 3], names);
@@ -45,26 +44,23 @@ void add_pod_of_link(const std::string& link, Names& names) {
 
 }  // namespace
 
-Result<Names> read_log_names(const HostPaths& paths, const std::string& pod_logs_dir) {
-  const auto pods = list_folder(paths.rootfs + pod_logs_dir, Listing::kFolders);
-  const std::string links = paths.rootfs + "/var/log/containers";
-  const auto containers = list_folder(links);
+Status read_log_names(const HostPaths& paths, const std::string& pod_logs_dir, NameUpdate& names) {
+  const Status pods = walk_folder(
+      paths.rootfs + pod_logs_dir, [&](const FolderEntry& entry) { add_pod(entry.name, names); },
+      Listing::kFolders);
   // The pods' folders hold their logs, so the agent's pod does not mount them, and they may be
   // missing.
-  if (!containers || (!pods && pods.error().code != ENOENT)) {
-    return propagate(pods ? containers : pods);
+  if (!pods && pods.error().code != ENOENT) {
+    return propagate(pods);
   }
-  Names names;
-  for (const FolderEntry& entry : pods.value_or(std::vector<FolderEntry>{})) {
-    add_pod(entry.name, names);
-  }
-  for (const FolderEntry& entry : *containers) {
+  const std::string links = paths.rootfs + "/var/log/containers";
+  const Status containers = walk_folder(links, [&](const FolderEntry& entry) {
     add_container(entry.name, names);
     if (!pods) {
       add_pod_of_link(links + "/" + entry.name, names);
     }
-  }
-  return names;
+  });
+  return containers || pods ? containers : pods;
 }
 
 }  // namespace cpuwarden

@@ -36,54 +36,40 @@ std::string describe_policy(const Snapshot& snapshot) {
   return "policy " + snapshot.cpu_ledger.policy;
 }
 
-void add_names(const std::string& uid, const Pod& pod, Names& names) {
-  names.pods[uid] = pod.name;
+void add_names(const std::string& uid, const Pod& pod, NameUpdate& names) {
+  names.add_pod(uid, pod.name.ns, pod.name.name);
   for (const Container& container : pod.containers) {
     if (!container.id.empty()) {
-      names.containers[container.id] = container.name;
+      names.add_container(container.id, container.name);
     }
   }
 }
 
 // False if a pod that has changed has no spec to take its names from.
-bool name_changed_pods(Snapshot& snapshot) {
+bool name_changed_pods(const Snapshot& snapshot, NameUpdate& names) {
   return std::ranges::all_of(snapshot.reread_pods, [&](const std::string& uid) {
     const Pod* pod = pod_spec(snapshot, uid);
     if (pod != nullptr) {
-      add_names(uid, *pod, snapshot.names);
+      add_names(uid, *pod, names);
     }
     return pod != nullptr || !snapshot.cgroups.contains(uid);
   });
 }
 
 void read_names(const HostPaths& paths, Snapshot& snapshot) {
-  if (!snapshot.has_all_pods && name_changed_pods(snapshot)) {
+  NameUpdate names(snapshot.names);
+  if (!snapshot.has_all_pods && name_changed_pods(snapshot, names)) {
     return;
   }
-  Names names;
-  store_reading(
-      read_log_names(paths, snapshot.kubelet_config.pod_logs_dir.value_or(kDefaultPodLogsDir)),
-      names, snapshot.sources[Source::kPodLogs]);
-  if (snapshot.sources.failed(Source::kPodLogs)) {
-    names = snapshot.names;
-  }
+  const Status logs = read_log_names(
+      paths, snapshot.kubelet_config.pod_logs_dir.value_or(kDefaultPodLogsDir), names);
+  snapshot.sources[Source::kPodLogs] = logs ? SourceStatus::ok() : SourceStatus::from(logs.error());
   for (const auto& [uid, pod] : snapshot.objects.pods) {
     add_names(uid, pod, names);
   }
-  // A leak outlasts its pod's logs, and a running container's link may be rotated away.
-  for (const auto& [uid, name] : snapshot.names.pods) {
-    if (snapshot.history.pods.contains(uid)) {
-      names.pods.try_emplace(uid, name);
-    }
+  if (!snapshot.sources.failed(Source::kPodLogs)) {
+    names.drop_the_rest(snapshot.history, snapshot.cgroups);
   }
-  for (const auto& [uid, pod] : snapshot.cgroups) {
-    for (const auto& [id, container] : pod.containers) {
-      if (const std::string name = snapshot.names.container(id); !name.empty()) {
-        names.containers.try_emplace(id, name);
-      }
-    }
-  }
-  snapshot.names = std::move(names);
 }
 
 }  // namespace

@@ -10,6 +10,29 @@
 namespace cpuwarden::test {
 namespace {
 
+Result<Names> names_in_logs(const HostPaths& paths) {
+  Names names;
+  NameUpdate update(names);
+  const Status read = read_log_names(paths, "/var/log/pods", update);
+  return read ? Result<Names>(names) : propagate(read);
+}
+
+TEST(NameUpdate, KeepsAnUnlistedNameOnlyWhileItsBearerHasLeftATrace) {
+  Names names{.pods = {{"gone", {}}, {"leaked", {}}, {"listed", {"old", "old"}}},
+              .containers = {{"aa", "exited"}, {"bb", "rotated"}, {"cc", "listed"}}};
+  NameUpdate update(names);
+  update.add_pod("listed", "ran", "du");
+  update.add_container("cc", "listed");
+  PodCgroups cgroups;
+  cgroups["listed"].containers["bb11"] = {};
+  update.drop_the_rest({.pods = {{"leaked", {}}}}, cgroups);
+  EXPECT_EQ(names.pods.size(), 2U);
+  EXPECT_FALSE(names.pods.contains("gone"));
+  EXPECT_EQ(names.pod("listed").str(), "ran/du");
+  EXPECT_EQ(names.containers,
+            (std::map<std::string, std::string>{{"bb11", "rotated"}, {"cc", "listed"}}));
+}
+
 TEST(CpuCheckpoint, ReadsV2InBothSpellings) {
   for (const char* key : {"defaultCpuSet", "defaultCPUSet"}) {
     const CpuLedger ledger = must(parse_cpu_checkpoint(fmt::format(
@@ -55,7 +78,7 @@ TEST(LogNames, ComeFromFolderAndLinkNamesEvenWhenCut) {
   node.name("web-1", "side-car");
   node.name("long", "app", id_of("long").substr(0, 20));
   node.write("var/log/containers/junk.log", "");
-  const Names names = must(read_log_names(HostPaths::under(node.root()), "/var/log/pods"));
+  const Names names = must(names_in_logs(HostPaths::under(node.root())));
   EXPECT_EQ(names.pod(uid_of("web-1")).str(), "default/web-1");
   EXPECT_EQ(names.container(id_of("web-1", "side-car")), "side-car");
   EXPECT_EQ(names.container(id_of("long")), "app");
@@ -65,12 +88,12 @@ TEST(LogNames, ComeFromFolderAndLinkNamesEvenWhenCut) {
 TEST(LogNames, ComeFromTheLinksAloneWhereTheLogsAreNotMounted) {
   const Scratch node;
   const HostPaths paths = HostPaths::under(node.root());
-  EXPECT_FALSE(read_log_names(paths, "/var/log/pods"));
+  EXPECT_FALSE(names_in_logs(paths));
   node.write("var/log/containers/junk.log", "");
   std::filesystem::create_symlink(
       "/var/log/pods/ran_du_" + uid_of("du") + "/l1/0.log",
       node.path("var/log/containers/du_ran_l1-" + id_of("du") + ".log"));
-  const Names names = must(read_log_names(paths, "/var/log/pods"));
+  const Names names = must(names_in_logs(paths));
   EXPECT_EQ(names.pods, (std::map<std::string, PodName>{{uid_of("du"), {"ran", "du"}}}));
   EXPECT_EQ(names.container(id_of("du")), "l1");
 }
