@@ -201,6 +201,7 @@ struct cw_recorder {
   __u64 joins_until_ns;  // a segment that starts by then continues the last stall
   __u64 largest_part_ns;
   __u64 interrupt_end_ns;
+  __u64 task;  // the address of the one on the CPU, which an interrupt can test without a load
   struct cw_stall last_stall;
   struct cw_culprit levels[CW_LEVELS];  // who has the CPU at each level
   struct cw_stall_totals totals;

@@ -65,16 +65,18 @@ static __always_inline __u64 differs_from_running(struct cw_recorder* recorder, 
 
 // A handler starts with cold branch predictors, where each jump costs as much as twenty other
 // instructions. So the usual case, an interrupt of the running owner, has one test and no jump.
+// Its loads come before the clock is read, so that their cache misses overlap with that call.
 static __always_inline int enter_interrupt(__u32 cause, __u64 detail) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
   if (!recorder) {
     return 0;
   }
-  __u64 now = bpf_ktime_get_ns();
   __u64 unusual = differs_from_running(recorder, CW_LEVEL_TASK) |
-                  (__u32)(recorder->pid ^ bpf_get_current_task_btf()->pid) |
-                  (recorder->started_for_ns ^ recorder->watch.since_ns) |
-                  is_below(now, recorder->segment_start_ns);
+                  (recorder->task ^ bpf_get_current_task()) |
+                  (recorder->started_for_ns ^ recorder->watch.since_ns);
+  asm volatile("" : "+r"(unusual));
+  __u64 now = bpf_ktime_get_ns();
+  unusual |= is_below(now, recorder->segment_start_ns);
   asm volatile("" : "+r"(unusual));
   if (cause != CW_CAUSE_IPI && !unusual) {
     advance_sequence(&recorder->sequence);
@@ -93,15 +95,20 @@ static __always_inline int leave_interrupt(__u32 cause) {
   if (!recorder) {
     return 0;
   }
-  __u64 now = bpf_ktime_get_ns();
   const struct cw_culprit culprit = {.detail = recorder->levels[CW_LEVEL_INTERRUPT].detail,
                                      .cause = cause};
-  __u32 period = now >> CW_PERIOD_SHIFT;
+  __u32 period = recorder->segment_start_ns >> CW_PERIOD_SHIFT;
   struct cw_culprit_row* row = &recorder->culprits[period & 1][first_row_of(&culprit)];
   __u64 unusual = differs_from_running(recorder, CW_LEVEL_INTERRUPT) |
                   (recorder->levels[CW_LEVEL_INTERRUPT].cause ^ cause) |
                   (row->culprit.cause ^ cause) | (row->culprit.detail ^ culprit.detail) |
-                  (row->period ^ period) | is_not_a_lone_stall(recorder, now);
+                  (row->period ^ period) | does_not_follow_a_short_stall(recorder);
+  asm volatile(""
+               : "+r"(unusual)
+               : "r"(recorder->totals.time_ns[cause]), "r"(recorder->totals.stalls[cause]),
+                 "r"(recorder->totals.buckets[0]));
+  __u64 now = bpf_ktime_get_ns();
+  unusual |= is_below(now - 1, recorder->segment_start_ns) | ((now >> CW_PERIOD_SHIFT) ^ period);
   asm volatile("" : "+r"(unusual));
   if (cause != CW_CAUSE_IPI && !unusual) {
     advance_sequence(&recorder->sequence);

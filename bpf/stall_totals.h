@@ -200,13 +200,13 @@ static __always_inline __u64 is_below(__u64 time, __u64 other) {
   return difference >> 63;
 }
 
-// Zero if the segment that ends now is a stall of its own, and the last stall was a short one.
-static __always_inline __u64 is_not_a_lone_stall(struct cw_recorder* recorder, __u64 now) {
+// Zero if the segment under way starts a new stall, and the last stall was a short one.
+static __always_inline __u64 does_not_follow_a_short_stall(struct cw_recorder* recorder) {
   const __u64 bounds[] = CW_STALL_BOUNDS_NS;
   __u64 start = recorder->segment_start_ns;
   __u64 last = recorder->last_stall.length_ns;
-  return is_below((now - start - 1) | (start - recorder->joins_until_ns - 1) | (last - 1) |
-                      (bounds[2] - last) | (recorder->watch.threshold_ns - last - 1),
+  return is_below((start - recorder->joins_until_ns - 1) | (last - 1) | (bounds[2] - last) |
+                      (recorder->watch.threshold_ns - last - 1),
                   0);
 }
 

@@ -83,6 +83,7 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
   name_task(&recorder->levels[CW_LEVEL_TASK], task, account.slot);
   recorder->started_for_ns = recorder->watch.since_ns;
   recorder->pid = task->pid;
+  recorder->task = (__u64)task;
   recorder->level = CW_LEVEL_TASK;
   recorder->in_softirq = false;
   recorder->segment_start_ns = now;
@@ -304,6 +305,7 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
     name_task(holder, next, account.slot);
   }
   recorder->pid = next->pid;
+  recorder->task = (__u64)next;
   recorder->task_start_ns = now;
   recorder->level = CW_LEVEL_TASK;
   recorder->in_softirq = false;
