@@ -33,7 +33,7 @@ std::optional<Finding> finding_with(const std::string& id, const Findings& findi
 std::optional<Finding> await_finding(const std::string& id, InlineAuditor& auditor) {
   const FindingTracker& tracker = auditor.reactor().tracker();
   auditor.reactor().restore_findings(read_clocks());
-  const std::optional<Finding> saved = finding_with(id, tracker.open());
+  std::optional<Finding> saved = finding_with(id, tracker.open());
   if (saved && corrector_for(*saved) == nullptr) {
     return saved;
   }

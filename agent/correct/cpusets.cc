@@ -18,7 +18,7 @@ Result<CpuSet> promised_cpus(const std::string& uid, const std::string& containe
     return fail("a ledger of CPUs can't be read, or its checksum is wrong");
   }
   const Confinement given = claims.confinement_of(uid, container);
-  const CpuSet cpus = given.cpus & snapshot.topology.online;
+  CpuSet cpus = given.cpus & snapshot.topology.online;
   if (claims.rivals.contains(uid) || cpus.intersects(snapshot.ownership.in(Pool::kConflict))) {
     return fail("two owners disagree about these CPUs");
   }

@@ -17,10 +17,11 @@ bool StallCounter::PodCounter::admit(const Culprit& culprit, Duration time, Inst
     return time >= kWorthASeries;
   }
   const auto smallest = std::ranges::min_element(lately, {}, &decltype(lately)::value_type::second);
-  if (time <= smallest->second || now - traded_at < kStallWindow) {
+  if (time <= smallest->second || (now - traded_at < kStallWindow && time <= 4 * traded_for)) {
     return false;
   }
   traded_at = now;
+  traded_for = time;
   totals.culprits.erase(smallest->first);
   lately.erase(smallest);
   return true;

@@ -24,7 +24,7 @@ struct StallTotals {
 };
 
 // Sums readings up. However many culprits come and go, a pod has series for only a few, and trades
-// one for a larger one at most once a minute.
+// one for a larger one once a minute. A culprit of over four times the last one need not wait.
 class StallCounter {
  public:
   static constexpr std::size_t kMostCulprits = 8;
@@ -46,6 +46,7 @@ class StallCounter {
     std::map<Culprit, Duration> lately;  // for the same culprits; it halves each minute
     Instant halved_at;
     Instant traded_at;
+    Duration traded_for{};
 
     void add(const StallReading& reading, Instant now);
     bool admit(const Culprit& culprit, Duration time, Instant now);

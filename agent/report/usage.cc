@@ -1,7 +1,7 @@
 #include "agent/report/usage.h"
 
 #include <algorithm>
-#include <set>
+#include <vector>
 
 #include "agent/base/lookup.h"
 
@@ -48,12 +48,17 @@ void ContainerTotals::prune(const PodCgroups& cgroups, const Names& names, Insta
   std::erase_if(unnamed_, [&](const auto& entry) {
     return !cgroups.contains(entry.first.pod_uid) || book(entry.first, entry.second, names, now);
   });
-  std::set<PodName> present;
+  std::vector<std::pair<std::string_view, std::string_view>> present;
+  present.reserve(cgroups.size());
   for (const auto& [uid, cgroup] : cgroups) {
-    present.insert(names.pod(uid));
+    const PodName* pod = find_in(names.pods, uid);
+    present.emplace_back(pod != nullptr ? std::string_view(pod->ns) : "",
+                         pod != nullptr ? pod->name : uid);
   }
+  std::ranges::sort(present);
   std::erase_if(totals_, [&](const auto& entry) {
-    if (present.contains(entry.first.pod)) {
+    const PodName& pod = entry.first.pod;
+    if (std::ranges::binary_search(present, decltype(present)::value_type(pod.ns, pod.name))) {
       return false;
     }
     std::ranges::replace(by_number_, &entry.second, nullptr);

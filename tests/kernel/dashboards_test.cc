@@ -197,7 +197,8 @@ TEST(Dashboards, EveryQueryHasAnAnswer) {
       const LabelMap query = {{"query", std::string(block)}};
       EXPECT_TRUE(eventually([&] {
         return !monitoring.api("query", query)["data"]["result"].items().empty();
-      })) << block << monitoring.api("query", query).root().dump();
+      })) << block
+          << monitoring.api("query", query).root().dump();
     }
   }
   EXPECT_GT(queries, 0);

@@ -2,11 +2,11 @@
 #include "agent/base/text.h"
 #include "agent/cli/flags.h"
 #include "agent/findings/kind.h"
+#include "agent/io/file.h"
 #include "exporters/prometheus.h"
 #include "tests/support/expect.h"
-#include "tests/support/process.h"
-#include "agent/io/file.h"
 #include "tests/support/must.h"
+#include "tests/support/process.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -78,7 +78,8 @@ TEST(Manual, EveryLinkLeadsSomewhere) {
       const std::string file =
           link.starts_with('#') ? page : page.substr(0, page.find('/') + 1).append(parts.front());
       ASSERT_TRUE(exists(CPUWARDEN_SOURCE "/" + file)) << link << " in " << page;
-      EXPECT_TRUE(!link.contains('#') || anchors_in(source(file)).contains(std::string(parts.back())))
+      EXPECT_TRUE(!link.contains('#') ||
+                  anchors_in(source(file)).contains(std::string(parts.back())))
           << link << " in " << page;
     }
   }

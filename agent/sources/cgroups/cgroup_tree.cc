@@ -124,9 +124,13 @@ bool CgroupTree::drop_if_gone(const CgroupEvent& removal) {
     return node == nullptr;
   }
   const auto child = parent->children.find(node->name());
-  const auto info = file_info(folder_of(*node));
-  if (child == parent->children.end() || child->second.get() != node || info ||
-      info.error().code != ENOENT) {
+  // No write rests on the removal of one of the host's own cgroups, so its event is enough.
+  const auto is_gone = [&] {
+    const auto info = file_info(folder_of(*node));
+    return !info && info.error().code == ENOENT;
+  };
+  if (child == parent->children.end() || child->second.get() != node ||
+      ((node->is_in_kubepods() || !node->children.empty()) && !is_gone())) {
     list(*parent, Reach::kNone);
     return !nodes_.contains(removal.cgroup);
   }

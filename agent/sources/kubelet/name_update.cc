@@ -32,8 +32,8 @@ void NameUpdate::drop_the_rest(const History& history, const PodCgroups& cgroups
   }
   for (const auto& [uid, pod] : cgroups) {
     for (const auto& [id, container] : pod.containers) {
-      if (std::string name = unlisted.container(id); !name.empty()) {
-        names_.containers.try_emplace(id, std::move(name));
+      if (const std::string name = unlisted.container(id); !name.empty()) {
+        names_.containers.try_emplace(id, name);
       }
     }
   }

@@ -154,7 +154,8 @@ TEST_F(AlertRules, EachWaitsExplainsItselfAndHasARunbook) {
 
 TEST_F(AlertRules, OthersNameOnlyAlertsThatExist) {
   const NameSet known = alert_names();
-  for (const char* path : {"deploy/alertmanager.yaml", "docs/jitter.md", "docs/monitoring.md", "docs/runbooks.md"}) {
+  for (const char* path :
+       {"deploy/alertmanager.yaml", "docs/jitter.md", "docs/monitoring.md", "docs/runbooks.md"}) {
     for (const std::string& rest : names_after("Cpuwarden", read_text(kRoot + path))) {
       EXPECT_TRUE(known.contains("Cpuwarden" + rest)) << rest << " in " << path;
     }

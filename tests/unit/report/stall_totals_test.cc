@@ -30,6 +30,17 @@ TEST(StallCounter, SeriesStayFewAndLoseNoTimeWhenNamesNeverRepeat) {
   EXPECT_EQ(totals.others.front(), (900 - std::ssize(ever)) * 1ms);
 }
 
+TEST(StallCounter, ASmallTradeDoesNotKeepOutALargeBurstJustAfterIt) {
+  StallCounter counter;
+  const Instant now(1h);
+  for (int i = 0; i < 20; ++i) {
+    counter.add({reading_of(fmt::format("job-{}", i), (i + 1) * std::chrono::microseconds(200))},
+                now);
+  }
+  counter.add({reading_of("backup", 400ms)}, now + 1s);
+  EXPECT_EQ(counter.totals({2}).pods.at(kPoller).culprits.at({.name = "backup"}), 400ms);
+}
+
 TEST(StallCounter, ALargeNewcomerGetsASeriesAndKeepsIt) {
   StallCounter counter;
   Instant now(1h);
