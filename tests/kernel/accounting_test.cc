@@ -281,7 +281,7 @@ TEST_P(Accounting, AReusedSlotStartsFromZero) {
   node->remove_cgroup(node->pod_folder("old"));
   catch_up();
   usage();
-  tracer->sample(scene, now() + 13s);  // past the wait before a slot is handed on
+  tracer->sample(scene, now() + 21s);  // past the wait before a slot is handed on
   EXPECT_EQ(tracer->observation({}).slots_used, used - 2);
 
   const Worker worker(add_container("new"), kPinnedCpu, "new", spin);

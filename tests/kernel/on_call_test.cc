@@ -102,6 +102,8 @@ TEST_F(OnCall, OneFrameHasRealLoadFromTheStart) {
 
 TEST_F(OnCall, BothNameAnIntruderWithoutObeyingItsName) {
   const Worker hog(node->add_container("web"), kPinnedCpu, "hog\033[2J", spin);
+  // It is named after its first slice, but is harm only once it has had 1% of a minute.
+  ASSERT_TRUE(eventually([&] { return hog.run_time() > 2s; }));
   EXPECT_TRUE(comes_to_say({"top", "--once"}, R"(  hog\u001b[2J (pod default/web))"));
   EXPECT_TRUE(
       comes_to_say({"explain", "default/dpdk"}, R"(- hog\u001b[2J (pod default/web) on CPU 1)"));

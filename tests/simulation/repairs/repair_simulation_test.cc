@@ -41,6 +41,7 @@ class RepairHistory {
       judge_fight();
     } else if (may_write && world_.random.one_in(4)) {
       is_calm_ = true;
+      agent_->end_the_watchs_silence();
       run_for(65s);
       judge_.expect_all_repaired();
       world_.end_pinned_pods();

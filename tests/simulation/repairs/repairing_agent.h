@@ -22,6 +22,11 @@ class RepairingAgent : private NodeInput, private ApiQueue {
   RepairingAgent(RepairWorld& world, RepairFlaw flaw, Hooks hooks);
 
   void world_changed();
+  // The real agent lists again after minutes of silence, which is longer than a history.
+  void end_the_watchs_silence() {
+    is_watch_silent_ = false;
+    world_changed();
+  }
   [[nodiscard]] Instant next() const;
   void step();
 
