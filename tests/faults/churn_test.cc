@@ -50,7 +50,9 @@ class Churn : public testing::Test {
   void expect_all_to_come_back_down() {
     EXPECT_TRUE(eventually([&] { return look() <= series + 5; }));
     EXPECT_TRUE(eventually([&] { return agent->metric("bpf_slots", {"used"}) <= slots + 5; }));
-    EXPECT_TRUE(eventually([&] { return descriptors_of(agent->pid()) <= descriptors; }));
+    // The stall recorder detaches at the first sweep a minute after the last exclusive CPU has
+    // gone.
+    EXPECT_TRUE(eventually([&] { return descriptors_of(agent->pid()) <= descriptors; }, 2min));
     // Gone pods are remembered for two minutes.
     EXPECT_TRUE(is_sanitized() ||
                 eventually([&] { return status_megabytes(agent->pid()) / megabytes < 1.2; }, 4min))
