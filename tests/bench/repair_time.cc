@@ -13,7 +13,7 @@ constexpr int kRounds = 5;
 constexpr Duration kGrace = 30s;
 constexpr Duration kSweep = 15s;
 
-// Each round has an agent of its own, which would otherwise take the fourth for a fight. The
+// Each round has a new agent and state folder, so that no earlier finding shortens the grace. The
 // writes are spread evenly over the time between two sweeps.
 void measure() {
   const BusyNode node(kFullNode);
@@ -21,7 +21,9 @@ void measure() {
   const std::string file = fmt::format("{}/{}/cpuset.cpus", node.pod_folder(pod), id_of(pod));
   Samples beyond_the_grace;
   for (int round = 0; round < kRounds; ++round) {
-    const Agent agent(node.flags() + Arguments{"--correct", "cpusets"});
+    const Scratch state;
+    const Agent agent(node.flags() +
+                      Arguments{"--correct", "cpusets", "--path.state", state.root()});
     std::this_thread::sleep_for(5s + kSweep * round / kRounds);
     const double milliseconds = milliseconds_for([&] {
       write_text(file, "0-1");

@@ -17,7 +17,9 @@ class Node : public InLab {
       EXPECT_TRUE(eventually(
           [] { return !guest("cat /var/lib/kubelet/cpu_manager_state").contains("entries"); },
           kMaxWait));
-      set_epp(cpus("0-7"), "balance_performance");
+      if (guest("cat " + cpufreq_file(0, "scaling_governor") + " || true") == "powersave") {
+        set_epp(cpus("0-7"), "balance_performance");  // TuneD's governor fixes it
+      }
     }
   }
 

@@ -58,22 +58,20 @@ TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
       fmt::format("systemctl stop irqbalance; echo {} >/proc/irq/{}/smp_affinity_list", cpu, irq));
   const std::uint64_t by_rtla = thread_noise_by_rtla(cpu);
 
+  // This kubelet gives a pinned pod a quota, which keeps the tick going. osnoise's poller has none.
+  guest(fmt::format("cd $(dirname {}); echo max | tee cpu.max ../cpu.max", quota_file("dpdk")));
   run_a_poller_in("dpdk");
   // The history keeps a minute's largest culprits, so the reads must not straddle two.
   guest("sleep $((66 - $(date +%-S))); " + reads());
   const Document answer = must(Document::parse(agent.get("/api/v1/stalls?since=10s").body));
-  std::uint64_t by_threads = 0;
   std::uint64_t by_the_devices_thread = 0;
   for (const CulpritTime& time : decode_stalls(answer.root()).pods.at(0).culprits) {
-    by_threads += time.culprit.cause == Cause::kTask ? time.stalls : 0;
     by_the_devices_thread +=
         time.culprit.name.starts_with(fmt::format("irq/{}-", irq)) ? time.stalls : 0;
   }
-  fmt::print("threads took the CPU {} times by rtla, and {} times by the recorder\n", by_rtla,
-             by_threads);
-  EXPECT_GE(by_rtla, kReads * 9 / 10);
-  EXPECT_GE(by_the_devices_thread, kReads * 9 / 10) << answer["pods"].dump();
-  EXPECT_NEAR(by_threads, by_rtla, by_rtla / 4.0) << answer["pods"].dump();
+  fmt::print("{} preemptions by rtla, and {} by the recorder\n", by_rtla, by_the_devices_thread);
+  EXPECT_GE(by_rtla, kReads / 2) << "interrupts that come close together share a turn";
+  EXPECT_NEAR(by_the_devices_thread, by_rtla, by_rtla / 4.0) << answer["pods"].dump();
   guest(fmt::format("echo 0 >/proc/irq/{}/smp_affinity_list; systemctl start irqbalance", irq));
 }
 
