@@ -77,7 +77,8 @@ TEST(Manual, EveryLinkToAPageOrToSourceLeadsSomewhere) {
       const std::vector<std::string_view> parts = split(link, '#');
       const std::string file =
           link.starts_with('#') ? page : page.substr(0, page.find('/') + 1).append(parts.front());
-      ASSERT_TRUE(file.ends_with(".png") || exists(CPUWARDEN_SOURCE "/" + file)) << link << " in " << page;
+      ASSERT_TRUE(file.ends_with(".png") || exists(CPUWARDEN_SOURCE "/" + file))
+          << link << " in " << page;
       EXPECT_TRUE(!link.contains('#') ||
                   anchors_in(source(file)).contains(std::string(parts.back())))
           << link << " in " << page;
