@@ -34,7 +34,7 @@ std::pair<std::optional<CpuSet>, CpuSet> add_claims(const LedgerClaims& own,
   std::optional<CpuSet> shared;
   std::map<std::string, PodClaims> pods;
   for (const CpuClaim& claim : own.claims) {
-    if (claim.pod_uid.empty()) {
+    if (claim.pod_uid.empty() && !claim.is_exclusive) {
       shared = shared.value_or(CpuSet{}) | claim.cpus;
       continue;
     }

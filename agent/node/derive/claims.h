@@ -12,7 +12,7 @@
 namespace cpuwarden {
 
 struct CpuClaim {
-  std::string pod_uid;    // empty for the shared pool
+  std::string pod_uid;    // empty for the shared pool, whose claim is not exclusive
   std::string container;  // empty for a claim of the whole pod
   CpuSet cpus;            // if it is not exclusive, empty stands for the shared pool
   bool is_exclusive = true;

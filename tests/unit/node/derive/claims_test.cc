@@ -30,6 +30,14 @@ TEST(Claims, AnOverlapWithinOneLedgerIsKept) {
   EXPECT_TRUE(merge_claims(scene, kTwoLedgers).shared.contains(2));
 }
 
+TEST(Claims, AnEntryWithoutAUidIsNotTakenForTheSharedPool) {
+  Scene scene = Scene().pin("dpdk", "2-3");
+  scene.cpu_ledger.pods = {{"", scene.cpu_ledger.pods.at(uid_of("dpdk"))}};
+  const CpuClaims claims = merge_claims(scene);
+  EXPECT_EQ(claims.shared, cpus("0-1,4-7"));
+  EXPECT_EQ(claims.assigned(), cpus("2-3"));
+}
+
 TEST(Claims, OneUnreadableLedgerMakesAllOfThemStale) {
   Scene scene;
   scene.sources[Source::kCrio] = SourceStatus::error("unreadable");
