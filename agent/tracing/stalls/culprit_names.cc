@@ -1,6 +1,7 @@
 #include "agent/tracing/stalls/culprit_names.h"
 
 #include <cstring>
+#include "agent/io/file.h"
 #include "agent/sources/isolation/irq_steering.h"
 
 namespace cpuwarden {
@@ -29,6 +30,9 @@ const std::string& CulpritNames::device_of(int irq) {
   std::string& name = devices_[irq];
   if (name.empty()) {
     name = irq_handlers(paths_, irq);
+  }
+  if (name.empty()) {  // a per-CPU interrupt, as Arm's timer and IPIs are, has no name in procfs
+    name = read_value(fmt::format("{}/kernel/irq/{}/actions", paths_.sysfs, irq)).value_or("");
   }
   return name.empty() ? name = fmt::format("irq{}", irq) : name;
 }

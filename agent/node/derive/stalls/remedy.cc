@@ -65,6 +65,29 @@ Remedy move_task(const Culprit& culprit, int cpu, const PodName& pod, const CpuS
                               shell_word(culprit.name), housekeeping.str())};
 }
 
+Remedy stop_the_sender() {
+  return {
+      "Another CPU interrupts this one. Stop what the sender does, or make this CPU "
+      "tickless, which spares it some IPIs.",
+      kIsolationCommand};
+}
+
+// On Arm the timer and IPIs are numbered interrupts too, and can't be steered.
+Remedy remedy_for_interrupt(const Culprit& culprit, const CpuSet& housekeeping) {
+  if (culprit.name == "arch_timer") {
+    return stop_the_tick();
+  }
+  if (culprit.name == "IPI") {
+    return stop_the_sender();
+  }
+  return {
+      "Steer the interrupt away, and ban this CPU in irqbalance. One that its driver manages "
+      "moves only with isolcpus=managed_irq.",
+      culprit.irq ? fmt::format("echo {} > /proc/irq/{}/smp_affinity_list", housekeeping.str(),
+                                *culprit.irq)
+                  : kIsolationCommand};
+}
+
 }  // namespace
 
 Remedy remedy_for(const Culprit& culprit, int cpu, const PodName& pod, const CpuSet& housekeeping) {
@@ -72,23 +95,17 @@ Remedy remedy_for(const Culprit& culprit, int cpu, const PodName& pod, const Cpu
     case Cause::kTask:
       return move_task(culprit, cpu, pod, housekeeping);
     case Cause::kIrq:
-      return {
-          "Steer the interrupt away, and ban this CPU in irqbalance. One that its driver manages "
-          "moves only with isolcpus=managed_irq.",
-          culprit.irq ? fmt::format("echo {} > /proc/irq/{}/smp_affinity_list", housekeeping.str(),
-                                    *culprit.irq)
-                      : kIsolationCommand};
+      return remedy_for_interrupt(culprit, housekeeping);
     case Cause::kSoftirq:
       return culprit.name.ends_with("TIMER") || culprit.name == "SCHED" || culprit.name == "RCU"
                  ? stop_the_tick()
                  : steer_the_device();
     case Cause::kIpi:
-      return {culprit.name.contains("tlb")
-                  ? "A process's threads get a TLB shootdown whenever its mappings change. Stop "
-                    "the sender from unmapping memory, and turn off NUMA balancing."
-                  : "Another CPU interrupts this one. Stop what the sender does, or make this CPU "
-                    "tickless, which spares it some IPIs.",
-              culprit.name.contains("tlb") ? "sysctl kernel.numa_balancing=0" : kIsolationCommand};
+      return culprit.name.contains("tlb")
+                 ? Remedy{"A process's threads get a TLB shootdown whenever its mappings change. "
+                          "Stop the sender from unmapping memory, and turn off NUMA balancing.",
+                          "sysctl kernel.numa_balancing=0"}
+                 : stop_the_sender();
     case Cause::kNmi:
       return {"Stop profilers on this CPU, and turn off the NMI watchdog.",
               "sysctl kernel.nmi_watchdog=0"};

@@ -46,6 +46,14 @@ TEST_F(PodStalled, OneCulpritOverFivePercentOfAMinuteIsAWarningWithItsCommand) {
   EXPECT_TRUE(check("pod_stalled").empty());
 }
 
+TEST_F(PodStalled, NobodyIsToldToSteerArmsTimerOrIpis) {
+  for (const auto& [name, advice] : {std::pair{"arch_timer", "tick"}, {"IPI", "Another CPU"}}) {
+    record(1min, {{{.cause = Cause::kIrq, .name = name, .irq = 11}, {2}, 640ms}});
+    EXPECT_TRUE(mentions(one("pod_stalled").advice, advice));
+    EXPECT_FALSE(one("pod_stalled").advice.contains("smp_affinity"));
+  }
+}
+
 TEST_F(PodStalled, ManySmallCulpritsOrAShortBurstAreNoFinding) {
   record(4s, {{kBackup, {2}, 2s}}, 2s);
   EXPECT_TRUE(check("pod_stalled").empty());
