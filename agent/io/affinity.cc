@@ -58,6 +58,11 @@ void yield_to_the_reactor() {
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kNicer);  // on Linux, one thread's
 }
 
+void wake_without_preempting() {
+  const sched_param priority{};
+  sched_setscheduler(0, SCHED_BATCH, &priority);  // on Linux, one thread's
+}
+
 void ask_for_short_slices() {
   constexpr std::uint64_t kSliceNanoseconds = 300'000;
   // The kernel's struct sched_attr, which glibc 2.36 lacks.

@@ -21,5 +21,8 @@ class Affinity {
 void ask_for_short_slices();
 // Lowers the calling thread's priority, so that its work delays no correction.
 void yield_to_the_reactor();
+// From now on the calling thread, and those that it starts, preempt nobody when they wake. Its
+// share of the CPU stays the same.
+void wake_without_preempting();
 
 }  // namespace cpuwarden

@@ -44,6 +44,7 @@ void NodeReader::begin_audit(Snapshot& snapshot) {
   if (!snapshot.settings.waits() || !snapshot.sources.ok(Source::kCgroups) ||
       std::ranges::any_of(kNodeSources, failed)) {
     snapshot.depth = Depth::kFull;
+    snapshot.is_routine = false;
   }
   snapshot.has_all_pods = snapshot.has_all_pods || snapshot.depth == Depth::kFull;
   next_part_ = snapshot.depth == Depth::kChanges ? Part::kTree : Part::kMachine;
@@ -65,7 +66,7 @@ bool NodeReader::read_next_part(Snapshot& snapshot) {
       } else {
         reread_pods(snapshot.reread_pods, snapshot);
       }
-      if (snapshot.depth == Depth::kLight) {
+      if (snapshot.depth == Depth::kLight || snapshot.is_routine) {
         swept_pods_.merge(cpusets_.take_written());
         for (const auto& [uid, held] : snapshot.claims.pods) {
           swept_pods_.insert(uid);
@@ -190,10 +191,14 @@ bool NodeReader::read_some_pods(Snapshot& snapshot) {
     }
     const std::string& uid = last_pod_read_ = next->first;
     tree_.scan_pod(uid);
-    unread_pods_.erase(uid);
-    const Status read = reread_pod_cgroup(tree_, uid, snapshot.cgroups);
-    pods_status_ = pods_status_ ? read : pods_status_;
+    const bool is_unread = unread_pods_.erase(uid) > 0;
     const bool has_new_cgroups = !tree_.take_changed_pods().empty();
+    const bool is_quiet = snapshot.is_routine && !has_new_cgroups && !is_unread &&
+                          cpusets_.has(uid) && !swept_pods_.contains(uid) &&
+                          !snapshot.reread_pods.contains(uid);
+    const Status read = is_quiet ? reread_quiet_pod(tree_, uid, snapshot.names, snapshot.cgroups)
+                                 : reread_pod_cgroup(tree_, uid, snapshot.cgroups);
+    pods_status_ = pods_status_ ? read : pods_status_;
     if (const PodCgroup* pod = find_in(snapshot.cgroups, uid);
         pod != nullptr && !pod->containers.empty() &&
         (has_new_cgroups || !do_all_have_tasks(*pod) || !cpusets_.has(uid))) {
@@ -226,7 +231,7 @@ Status NodeReader::sweep_pod(const std::string& uid, Snapshot& snapshot) {
     // The watch comes before the read, so that no write falls between them.
     const bool is_watched =
         do_all_have_tasks(*known) && cpusets_.watch(tree_.layout(), uid, *nodes);
-    const auto has_moved = has_pod_moved(tree_.layout(), *nodes, *known, snapshot.names);
+    const auto has_moved = has_pod_moved(tree_.layout(), *nodes, *known);
     if (!has_moved) {
       return propagate(has_moved);
     }

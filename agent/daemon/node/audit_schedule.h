@@ -24,19 +24,21 @@ class AuditSchedule {
     has_changed_ = true;
   }
 
-  // An audit that sees a pod start or stop leaves it a pending finding. One audit after the pod has
-  // settled clears that, where several at once would catch the next pod in the same way.
+  // One audit after the pod has settled, since several at once would each catch the next pod in the
+  // middle of its start.
   void mark_pending_pods_changed(Instant now) { next_ = std::min(next_, now + kFollowUp); }
 
   void mark_node_changed(Instant now) {
     mark_pods_changed(now);
     has_node_changed_ = true;
+    is_full_routine_ = false;
     full_due_ = now;
   }
 
   void start(Instant now, Depth depth) {
     if (depth == Depth::kFull) {
-      full_due_ = std::exchange(has_node_changed_, false) ? now : now + kFullSweep;
+      is_full_routine_ = !std::exchange(has_node_changed_, false);
+      full_due_ = is_full_routine_ ? now + kFullSweep : now;
     }
     if (depth != Depth::kChanges) {
       sweep_due_ = now + kSweep;
@@ -58,6 +60,10 @@ class AuditSchedule {
     }
     return now + kLeastGap >= sweep_due_ ? Depth::kLight : Depth::kChanges;
   }
+  // True if a full audit is due, and neither a change nor a finding calls for it.
+  [[nodiscard]] bool is_routine_at(Instant now) const {
+    return is_full_routine_ && now >= full_due_ && now < finding_due_;
+  }
 
  private:
   Instant last_;
@@ -67,6 +73,7 @@ class AuditSchedule {
   Instant finding_due_ = Instant::max();
   bool has_changed_ = true;
   bool has_node_changed_ = true;
+  bool is_full_routine_ = false;
 };
 
 }  // namespace cpuwarden

@@ -67,6 +67,7 @@ Status HostInput::start_bpf() {
 void HostInput::begin_audit(Snapshot& snapshot) {
   if (!has_events()) {
     snapshot.depth = Depth::kFull;
+    snapshot.is_routine = false;
   }
   reader_.begin_audit(snapshot);
   if (tracer_ && snapshot.has_all_pods) {

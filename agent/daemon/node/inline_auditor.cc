@@ -13,7 +13,7 @@ InlineAuditor::InlineAuditor(const AgentOptions& options, std::unique_ptr<HostIn
            .report_correction = [this](const Correction& made) { corrections_.push_back(made); }}) {
 }
 
-const Audit& InlineAuditor::audit(Now now, Depth depth) {
+const Audit& InlineAuditor::audit(Now now, std::optional<Depth> depth) {
   reactor_.start_audit(now, depth);
   while (auto job = std::exchange(job_, std::nullopt)) {
     reactor_.finish_audit(worker_.run(std::move(*job)), now);

@@ -16,7 +16,7 @@ class InlineAuditor {
   explicit InlineAuditor(const AgentOptions& options)
       : InlineAuditor(options, std::make_unique<HostInput>(options)) {}
 
-  const Audit& audit(Now now, Depth depth = Depth::kFull);
+  const Audit& audit(Now now, std::optional<Depth> depth = Depth::kFull);
   // The corrections made since the last call.
   std::vector<Correction> take_corrections() { return std::exchange(corrections_, {}); }
 

@@ -92,7 +92,10 @@ bool Reactor::note_changes(const InputChanges& changes) {
   if (changed_pods_.size() + changes.pods.size() > kMostChangedPods) {
     has_lost_changes_ = true;
   } else {
-    changed_pods_.insert(changes.pods.begin(), changes.pods.end());
+    for (const std::string& uid : changes.pods) {
+      changed_pods_.insert(uid);
+      settles_at_[uid] = snapshot_.now.monotonic + AuditSchedule::kFollowUp;
+    }
   }
   if (is_node_wide) {
     derive_changed_pods();
@@ -123,16 +126,18 @@ void Reactor::handle_events(Now now, bool ledger_changed) {
   }
 }
 
-// A pod with no finding waits for the next sweep, which adds little to the grace.
+// A pod with no finding waits for the next sweep, which adds little to the grace. So does one that
+// a single audit has caught starting or stopping, if that sweep comes well within the grace.
 void Reactor::schedule_audit_of(const PodUids& changed, Instant now) {
-  const auto has_finding = [&](Phase phase) {
-    const PodUids pods = tracker_.pods(phase);
+  const auto is_among = [&](const PodUids& pods) {
     return std::ranges::any_of(changed, [&](const std::string& uid) { return pods.contains(uid); });
   };
-  if (snapshot_.settings.grace < AuditSchedule::kSweep || tracker_.is_past_bound() ||
-      has_finding(Phase::kOpen)) {
+  const Duration grace = snapshot_.settings.grace;
+  if (grace < AuditSchedule::kSweep || tracker_.is_past_bound() ||
+      is_among(tracker_.pods(Phase::kOpen))) {
     schedule_.mark_pods_changed(now);
-  } else if (has_finding(Phase::kAny)) {
+  } else if (is_among(tracker_.pods(Phase::kAny)) &&
+             (grace < 2 * AuditSchedule::kSweep || is_among(pending_before_audit_))) {
     schedule_.mark_pending_pods_changed(now);
   }
 }
@@ -156,9 +161,14 @@ void Reactor::begin_audit(Now now, std::optional<Depth> depth) {
                         : depth.value_or(schedule_.depth_at(now.monotonic));
   // The findings past the bound name no pod.
   snapshot_.has_all_pods = snapshot_.depth == Depth::kFull || tracker_.is_past_bound();
-  snapshot_.reread_pods = tracker_.pods(Phase::kPending);
-  snapshot_.reread_pods.merge(std::exchange(follow_up_pods_, changed_pods_));
-  snapshot_.reread_pods.merge(std::exchange(changed_pods_, {}));
+  snapshot_.is_routine =
+      !depth && !has_lost_changes_before_audit_ && schedule_.is_routine_at(now.monotonic);
+  snapshot_.reread_pods = pending_before_audit_ = tracker_.pods(Phase::kPending);
+  for (const auto& [uid, settles_at] : settles_at_) {
+    snapshot_.reread_pods.insert(uid);
+  }
+  std::erase_if(settles_at_, [&](const auto& pod) { return pod.second <= now.monotonic; });
+  changed_pods_.clear();
   input_.begin_audit(snapshot_);
   schedule_.start(now.monotonic, snapshot_.depth);
   is_auditing_ = is_reading_ = true;
@@ -192,7 +202,8 @@ void Reactor::end_reading(Now now) {
              snapshot_);
     input_.read_intrusions(snapshot_);
     if (const auto inputs = NodeWideInputs::of(snapshot_);
-        std::exchange(checked_inputs_, inputs) != inputs && snapshot_.depth != Depth::kFull) {
+        std::exchange(checked_inputs_, inputs) != inputs &&
+        (snapshot_.depth != Depth::kFull || snapshot_.is_routine)) {
       begin_audit(now, Depth::kFull);
       return;
     }

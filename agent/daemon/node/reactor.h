@@ -100,11 +100,12 @@ class Reactor {
   bool is_read_ = false;  // and derived; copying it for the worker is a part of its own
   Now audit_began_;
   PodUids changed_pods_;           // since the last audit began
-  PodUids follow_up_pods_;         // those that had changed before that
+  PodUids pending_before_audit_;   // those that had a pending finding then
   PodUids checked_pods_;           // by the audit under way, unless it is of all pods
   PodUids narrowed_pods_;          // they may share a finding about a cgroup above them
   bool has_lost_changes_ = false;  // too many pods have changed for `changed_pods_`
   bool has_lost_changes_before_audit_ = false;
+  std::map<std::string, Instant> settles_at_;  // a changed pod is read up to an audit after that
   NodeWideInputs checked_inputs_;
   std::shared_ptr<const Audit> last_audit_ = std::make_shared<Audit>();
   std::map<std::string, Instant> confirm_pod_at_;  // by UID

@@ -36,7 +36,7 @@ namespace cpuwarden {
 // what they know of the pods that have not changed.
 enum class Depth : std::uint8_t {
   kFull,
-  kLight,    // the machine, the ledgers, every cpuset, and the pods that hold CPUs or have changed
+  kLight,  // the machine, the ledgers, written cpusets, and the pods that hold CPUs or have changed
   kChanges,  // only the pods that have changed
 };
 
@@ -46,6 +46,7 @@ struct AuditContext {
   std::set<std::string> reread_pods;  // by UID: those that have changed, or may have
   bool has_all_pods = true;           // otherwise the pods that can have no finding are left out
   bool needs_all_pods = false;        // a detail has changed that can't be checked without them
+  bool is_routine = false;  // a full audit that only the clock calls for; no finding opens in it
   Settings settings;
   Duration effective_grace{};  // derived: at least three of the kubelet's reconcile periods
   Sources sources;

@@ -38,23 +38,24 @@ class PodReader {
     return pod;
   }
 
-  bool has_moved(const PodNodes& nodes, const PodCgroup& pod, const Names& names) {
-    // Beside containers with names, the one without is the sandbox, which only sleeps.
-    std::string_view sandbox;
-    std::size_t unnamed = 0;
-    for (const auto& [id, container] : pod.containers) {
-      if (names.container(id).empty()) {
-        sandbox = ++unnamed == 1 && pod.containers.size() > 1 ? std::string_view(id) : "";
-      }
-    }
+  bool has_moved(const PodNodes& nodes, const PodCgroup& pod) {
     return std::ranges::any_of(nodes, [&](const CgroupNode* node) {
+      const ContainerCgroup* container = find_in(pod.containers, node->place.account.container_id);
+      return container != nullptr && (container_cpus(binding_level(*node)) != container->cpus ||
+                                      (!container->has_tasks && has_tasks(*node)));
+    });
+  }
+
+  // True if every container but `skipped` still runs, and on the same CPUs.
+  bool runs_as_before(const PodNodes& nodes, const PodCgroup& pod, std::string_view skipped) {
+    return std::ranges::all_of(nodes, [&](const CgroupNode* node) {
       const std::string& id = node->place.account.container_id;
-      const ContainerCgroup* container = id == sandbox ? nullptr : find_in(pod.containers, id);
-      if (container == nullptr) {
-        return false;
+      if (node->place.role != CgroupRole::kContainer || id == skipped) {
+        return true;
       }
-      return container_cpus(binding_level(*node)) != container->cpus ||
-             (!container->has_tasks && has_tasks(*node));
+      const ContainerCgroup* known = find_in(pod.containers, id);
+      return known != nullptr && known->has_tasks && has_tasks(*node) &&
+             container_cpus(binding_level(*node)) == known->cpus;
     });
   }
 
@@ -127,6 +128,18 @@ class PodReader {
   Status status_;
 };
 
+// Beside containers with names, the one without is the sandbox. Empty if the pod shows none.
+std::string_view sandbox_of(const PodCgroup& pod, const Names& names) {
+  std::string_view sandbox;
+  std::size_t unnamed = 0;
+  for (const auto& [id, container] : pod.containers) {
+    if (names.container(id).empty()) {
+      sandbox = ++unnamed == 1 && pod.containers.size() > 1 ? std::string_view(id) : "";
+    }
+  }
+  return sandbox;
+}
+
 }  // namespace
 
 Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree) {
@@ -152,10 +165,20 @@ Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgro
   return reader.status();
 }
 
-Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
-                           const Names& names) {
+Status reread_quiet_pod(const CgroupTree& tree, const std::string& uid, const Names& names,
+                        PodCgroups& pods) {
+  const PodNodes* nodes = find_in(tree.pods(), uid);
+  const PodCgroup* known = find_in(pods, uid);
+  PodReader reader(tree.layout());
+  const bool is_same = nodes != nullptr && known != nullptr && !known->containers.empty() &&
+                       reader.runs_as_before(*nodes, *known, sandbox_of(*known, names));
+  return is_same ? reader.status() : reread_pod_cgroup(tree, uid, pods);
+}
+
+Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes,
+                           const PodCgroup& pod) {
   PodReader reader(layout);
-  const bool has_moved = reader.has_moved(nodes, pod, names);
+  const bool has_moved = reader.has_moved(nodes, pod);
   return reader.status() ? Result<bool>(has_moved) : propagate(reader.status());
 }
 

@@ -133,6 +133,9 @@ SourceReader cni_reader(const SourceOptions& options) {
   return [reader = CniReader(options.paths),
           watch = AddressWatch(options.paths.cni_networks)](Snapshot& snapshot) mutable {
     if (snapshot.has_all_pods) {
+      if (!snapshot.is_routine) {
+        reader.forget_live_addresses();
+      }
       store_reading(reader.read(Sandboxes(snapshot).with_cgroup(), snapshot.now,
                                 snapshot.settings.grace > 0s),
                     snapshot.cni, snapshot.sources[Source::kCni]);

@@ -2,6 +2,8 @@
 
 #include <sys/eventfd.h>
 
+#include "agent/io/affinity.h"
+
 namespace cpuwarden {
 namespace {
 
@@ -61,6 +63,7 @@ void ApiThread::acknowledge_update() const {
 void ApiThread::announce() const { eventfd_write(updated_.get(), 1); }
 
 void ApiThread::run() {
+  wake_without_preempting();  // so that a batch of watch events is decoded in one turn
   while (!stopping_) {
     std::unique_lock lock(mutex_);
     if (tasks_.empty()) {

@@ -29,6 +29,20 @@ TEST(AuditSchedule, AChangeOfTheNodeAndItsFollowUpAreReadInFull) {
   EXPECT_EQ(next_audits(schedule, 3), "FFl");
 }
 
+TEST(AuditSchedule, AFullAuditIsRoutineOnlyIfNothingElseCallsForIt) {
+  AuditSchedule schedule;
+  next_audits(schedule, 1);
+  EXPECT_FALSE(schedule.is_routine_at(schedule.next())) << "the follow-up of a change";
+  next_audits(schedule, 8);
+  const Instant due = schedule.next();
+  EXPECT_TRUE(schedule.is_routine_at(due));
+  AuditSchedule with_a_finding = schedule;
+  with_a_finding.finish(due);
+  EXPECT_FALSE(with_a_finding.is_routine_at(due));
+  schedule.mark_node_changed(due - 1s);
+  EXPECT_FALSE(schedule.is_routine_at(due));
+}
+
 TEST(AuditSchedule, AChangeOfPodsPutsOffNoSweep) {
   AuditSchedule schedule;
   next_audits(schedule, 3);
