@@ -5,6 +5,7 @@
 #include "agent/base/text.h"
 #include "tests/e2e/node.h"
 #include "tests/e2e/release.h"
+#include "tests/support/must.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -14,20 +15,29 @@ class Matrix : public Node {
   static void plant_faults_and_mend_them(Release& release) {
     const std::string cpuset = cgroup_file("dpdk", "poller", "cpuset.cpus");
     const std::string quota = quota_file("web");
-    const std::string address = "/var/lib/cni/networks/lab/10.244.0.200";
-    const std::string undo = fmt::format("echo {} >{}; echo {} >{}; rm {}", guest("cat " + cpuset),
-                                         cpuset, guest("cat " + quota), quota, address);
-    guest(fmt::format(R"(echo 0-7 >{}; echo 20000 >{}; printf '%064d\r\neth0' 1 >{})", cpuset,
-                      quota, address));
+    const std::string undo = fmt::format("echo {} >{}; echo {} >{}", guest("cat " + cpuset), cpuset,
+                                         guest("cat " + quota), quota);
+    guest(fmt::format("echo 0-7 >{}; echo 20000 >{}", cpuset, quota));
     const Json drift = release.await_finding("cpuset_drift");
     EXPECT_EQ(drift["container"].text(), "poller");
     EXPECT_EQ(drift["expected"].text(), cpus_of("dpdk", "poller").str());
     EXPECT_TRUE(mentions(drift["writer"].text(), "bash (pid "));
     EXPECT_EQ(release.await_finding("cpu_quota_drift")["pod"].text(), "web");
-    EXPECT_EQ(release.await_finding("ip_leaked")["actual"].text(), "10.244.0.200");
     guest(undo);
     EXPECT_TRUE(eventually([&] { return findings_above_info(release.report()).empty(); }, kMaxWait))
         << join(findings_above_info(release.report()), "\n");
+  }
+
+  // The agent reports no address in the first ten minutes after boot, so this asks `check`.
+  static void leak_an_address_and_free_it() {
+    const std::string file = "/var/lib/cni/networks/lab/10.244.0.200";
+    guest(R"(printf '%064d\r\neth0' 1 >)" + file);
+    const Finished checked = Release::exec({"check", "--grace", "0", "--output", "json"});
+    guest("rm " + file);
+    const Document report = must(Document::parse(checked.out));
+    const std::vector<Json> leaks = findings_of(report, "ip_leaked");
+    ASSERT_EQ(leaks.size(), 1U) << checked.out << checked.err;
+    EXPECT_EQ(leaks.front()["actual"].text(), "10.244.0.200");
   }
 
   static Arguments warnings_of(const Release& release) {
@@ -52,8 +62,9 @@ TEST_F(Matrix, PlantedFaultsAreFoundAndAHealthyNodeUnderChurnHasNone) {
   const Finished tested = Release::helm_test();
   EXPECT_EQ(tested.status, 0) << tested.out << tested.err;
   plant_faults_and_mend_them(release);
+  leak_an_address_and_free_it();
   const Arguments of_the_faults = warnings_of(release);
-  EXPECT_EQ(of_the_faults.size(), 3U) << join(of_the_faults, "\n");
+  EXPECT_EQ(of_the_faults.size(), 2U) << join(of_the_faults, "\n");
 
   start("first", 2);
   guest("xargs kill -9 <$(dirname " + cgroup_file("dpdk", "poller", "cpuset.cpus") +
