@@ -55,6 +55,12 @@ TEST(CoreIntruded, TheRuntimeEnteringAnotherPodIsOnlyInfo) {
   for (const auto& [process, severity] : {std::pair{"runc", Severity::kInfo},
                                           {"runc:[2:INIT]", Severity::kInfo},
                                           {"runc and others", Severity::kInfo},
+                                          {"exe and others", Severity::kInfo},
+                                          {"memfd:runc_clon", Severity::kInfo},
+                                          {"memfd:crun_clon", Severity::kInfo},
+                                          {"6", Severity::kInfo},
+                                          {"memfd:miner", Severity::kWarning},
+                                          {"7z", Severity::kWarning},
                                           {"runcible", Severity::kWarning}}) {
     Intrusion intrusion = by_pod(1s, 1s);
     intrusion.process = process;
