@@ -10,9 +10,9 @@
 namespace cpuwarden {
 namespace {
 
-// Either takes about a quarter of a millisecond.
-constexpr int kPodsInAFullPart = 4;
-constexpr int kPodsInALightPart = 8;
+// Either takes at most half a millisecond, even when its files are opened for the first time.
+constexpr int kPodsInAFullPart = 2;
+constexpr int kPodsInALightPart = 3;
 
 Host identify_host(const SourceOptions& options) {
   Host host = read_host(options.paths);

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include <thread>
 
 #include "agent/base/text.h"
 #include "agent/io/affinity.h"
@@ -136,6 +137,8 @@ MHD_Result answer(void* context, MHD_Connection* connection, const char* path, c
   if (*upload_size != 0) {
     return MHD_NO;
   }
+  // Under a flood of requests this thread would keep its CPU from a correction until the next tick.
+  std::this_thread::yield();
   ServerState& state = *static_cast<ServerState*>(context);
   const char* encodings =
       MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Accept-Encoding");

@@ -25,11 +25,15 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
       audit_thread_(AuditWorker(make_detail_reader(options), options.disabled_checks)),
       reactor_(options, input, input.first_snapshot(),
                {.submit = std::bind_front(&AuditThread::submit, &audit_thread_),
-                .publish = std::bind_front(&NodeService::publish, this),
-                .report_correction = [this](const Correction& made) {
-                  notifier_.correction(made, reactor_.snapshot());
-                  history_.correction(made);
-                }}) {
+                .publish =
+                    [this](std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
+                      unpublished_.emplace(std::move(audit), changes);
+                    },
+                .report_correction =
+                    [this](const Correction& made) {
+                      notifier_.correction(made, reactor_.snapshot());
+                      history_.correction(made);
+                    }}) {
   if (!options.correctors.empty() && !options.dry_run) {
     journal_watch_.emplace(options.state_folder);
   }
@@ -69,8 +73,11 @@ Instant NodeService::step(bool has_events) {
     state_asked_at_ = read_clocks().monotonic;
     reactor_.ask_for_full_audit(state_asked_at_);
   }
-  if (auto result = audit_thread_.take_result()) {
+  if (auto finished = std::exchange(unpublished_, std::nullopt)) {
+    publish(std::move(finished->first), finished->second);
+  } else if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
+    return Instant();  // with many pods both steps are long, so events get a turn between them
   }
   if (const Now now = read_clocks(); reactor_.is_reading()) {
     reactor_.continue_audit(now);

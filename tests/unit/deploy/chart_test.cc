@@ -103,9 +103,9 @@ TEST_F(Chart, EachCorrectorBringsOnlyItsOwnRights) {
            {"cpuQuota", "cpu-quota", {"/sys/fs/cgroup"}},
            {"addresses", "addresses", {"/var/lib/cni/networks"}},
            {"tuning", "tuning", {"/proc/irq", "/sys/devices"}}}) {
-    const auto with = [&value = value](std::string_view more) {
+    const auto with = [&enabled = value](std::string_view more) {
       return Rendered(fmt::format("agent: {{mode: correct, correct: {{epp: false, {}: true{}}}}}",
-                                  value, more));
+                                  enabled, more));
     };
     Paths expected = writable;
     expected.insert("/var/lib/cpuwarden");
