@@ -148,7 +148,9 @@ void Reactor::derive_changed_pods() {
     return;
   }
   PodUids pods = changed_pods_;
-  pods.insert(snapshot_.reread_pods.begin(), snapshot_.reread_pods.end());
+  if (is_reading_) {  // the end of the reading derives these, and they may be many
+    pods.insert(snapshot_.reread_pods.begin(), snapshot_.reread_pods.end());
+  }
   derive_changes(pods, snapshot_);
 }
 
