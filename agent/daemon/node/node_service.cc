@@ -77,7 +77,7 @@ Instant NodeService::step(bool has_events) {
     publish(std::move(finished->first), finished->second);
   } else if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
-    return Instant();  // with many pods both steps are long, so events get a turn between them
+    return {};  // at once, but after any events: with many pods, both steps are long
   }
   if (const Now now = read_clocks(); reactor_.is_reading()) {
     reactor_.continue_audit(now);
