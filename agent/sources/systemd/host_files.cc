@@ -101,6 +101,9 @@ Result<std::string> HostFiles::locate(const std::string& path) const {
 }
 
 Result<std::string> HostFiles::choose_local_path(const std::string& path) const {
+  if (path.contains('\0')) {  // the kernel would open what comes before it
+    return not_visible("a path in the kubelet's unit or config holds a NUL byte; mend that file");
+  }
   if (std::ranges::any_of(local_, [&](const std::string& own) { return is_within(path, own); })) {
     return path;
   }

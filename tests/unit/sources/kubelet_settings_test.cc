@@ -69,6 +69,14 @@ TEST_F(KubeletLaunch, FlagsBeatDropInsWhichBeatTheFile) {
   EXPECT_EQ(reserved(), "3");
 }
 
+TEST_F(KubeletLaunch, APathWithANulByteIsNotCutShort) {
+  config("d/10.conf", "reservedSystemCPUs: '1'");
+  config("d/deeper/20.conf", "reservedSystemCPUs: '2'");
+  unit(std::string("ExecStart=/usr/bin/kubelet --config-dir=/d") + '\0' + "x");
+  EXPECT_FALSE(read().reserved_cpus.is_known());
+  EXPECT_TRUE(mentions(read().reserved_cpus.note(), "NUL byte"));
+}
+
 TEST_F(KubeletLaunch, AMapFlagReplacesTheFilesMapAndSumsAreRoundedOnce) {
   config("c.yaml",
          "kubeReserved: {cpu: 1.2}\nsystemReserved: {cpu: 700m}\ncpuManagerReconcilePeriod: 0s");
