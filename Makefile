@@ -112,7 +112,7 @@ sanitized = scripts/install-packages sanitizers && scripts/install-packages test
 test-asan:
 	@$(call sanitized,asan,unit_tests simulation_tests kernel_tests faults_tests)
 	@scripts/as-root "for the kernel tests" scripts/sanitize build/asan/cpuwarden build/asan \
-	  '-Limits.*:Orphans.*:*In64Megabytes:Crash.*:OddFiles.None*:Churn.Twenty*:Simulation.*Caught*:Chart.*:AlertRules.*' \
+	  '-Limits.*:Orphans.*:*In64Megabytes:Crash.*:OddFiles.None*:Churn.Twenty*:*Simulation.*Caught*:Chart.*:AlertRules.*' \
 	  unit simulation kernel faults
 
 # The tests in which the agent's threads have work.
