@@ -76,18 +76,23 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
   }
   struct task_struct* task = bpf_get_current_task_btf();
   struct cw_account account = look_up_account_of(task);
+  recorder->pid = task->pid;
+  recorder->task = (__u64)task;
+  recorder->level = CW_LEVEL_TASK;
+  recorder->in_softirq = false;
+  recorder->task_start_ns = now;
+  // A throttled owner loses the time whoever else runs, so its stall goes on.
+  if (recorder->owner_state == CW_OWNER_THROTTLED && account.pod != recorder->watch.owner &&
+      recorder->started_for_ns == recorder->watch.since_ns) {
+    return 0;
+  }
   fall_asleep(recorder, now);
   if (account.pod == recorder->watch.owner) {
     recorder->owner_state = CW_OWNER_RUNNING;
   }
   name_task(&recorder->levels[CW_LEVEL_TASK], task, account.slot);
   recorder->started_for_ns = recorder->watch.since_ns;
-  recorder->pid = task->pid;
-  recorder->task = (__u64)task;
-  recorder->level = CW_LEVEL_TASK;
-  recorder->in_softirq = false;
   recorder->segment_start_ns = now;
-  recorder->task_start_ns = now;
   return 0;
 }
 
