@@ -42,7 +42,7 @@ endif()
 
 bpf_skeletons(bench_skeleton bench/disturbance.bpf.c)
 add_library(bench_support STATIC bench/busy_node.cc bench/figures.cc bench/large_cluster.cc
-                                 bench/node_api.cc bench/scraped.cc)
+                                 bench/node_api.cc bench/scraped.cc bench/sleeper.cc)
 target_link_libraries(bench_support PUBLIC test_support bench_skeleton static::bpf)
 foreach(part switch_cost stall_cost footprint churn restore_time repair_time interference growth large_pod cluster_scale
              fleet_scale)

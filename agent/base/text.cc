@@ -54,7 +54,9 @@ std::optional<std::uint64_t> number_after(std::string_view text, std::string_vie
 }
 
 bool is_hex(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+  });
 }
 
 bool strip_prefix(std::string_view& text, std::string_view prefix) {

@@ -13,6 +13,8 @@ namespace {
 // Either takes at most half a millisecond, even when its files are opened for the first time.
 constexpr int kPodsInAFullPart = 2;
 constexpr int kPodsInALightPart = 3;
+// Each routine audit distrusts the events about another eighth of the pods.
+constexpr std::size_t kRoutineTurns = 8;
 
 Host identify_host(const SourceOptions& options) {
   Host host = read_host(options.paths);
@@ -34,6 +36,7 @@ bool do_all_have_tasks(const PodCgroup& pod) {
 NodeReader::NodeReader(const SourceOptions& options, bool replay)
     : options_(options),
       read_machine_stage_(make_stage_reader(Stage::kMachine, options)),
+      read_part_of_pod_stage_(make_part_reader(options)),
       read_pod_stage_(make_stage_reader(Stage::kPods, options)),
       read_ledger_stage_(make_stage_reader(Stage::kLedgers, options)),
       tree_(options.paths.cgroupfs),
@@ -48,6 +51,7 @@ void NodeReader::begin_audit(Snapshot& snapshot) {
   }
   snapshot.has_all_pods = snapshot.has_all_pods || snapshot.depth == Depth::kFull;
   next_part_ = snapshot.depth == Depth::kChanges ? Part::kTree : Part::kMachine;
+  routine_audits_ += snapshot.is_routine ? 1 : 0;
   last_pod_read_.clear();
   pods_status_ = {};
 }
@@ -60,17 +64,14 @@ bool NodeReader::read_next_part(Snapshot& snapshot) {
       next_part_ = Part::kTree;
       break;
     case Part::kTree:
+      if (snapshot.depth == Depth::kLight || snapshot.is_routine) {
+        choose_swept_pods(snapshot);
+      }
       if (snapshot.depth == Depth::kFull) {
         tree_.scan_around_pods();
         tree_.take_changed_pods();  // every pod is about to be read
       } else {
         reread_pods(snapshot.reread_pods, snapshot);
-      }
-      if (snapshot.depth == Depth::kLight || snapshot.is_routine) {
-        swept_pods_.merge(cpusets_.take_written());
-        for (const auto& [uid, held] : snapshot.claims.pods) {
-          swept_pods_.insert(uid);
-        }
       }
       next_part_ = is_of_changes ? Part::kNames : Part::kPods;
       break;
@@ -78,15 +79,20 @@ bool NodeReader::read_next_part(Snapshot& snapshot) {
       if (!(snapshot.depth == Depth::kFull ? read_some_pods(snapshot)
                                            : sweep_some_pods(snapshot))) {
         end_pods(snapshot);
-        next_part_ = Part::kNames;
+        next_part_ = snapshot.depth == Depth::kFull ? Part::kObjects : Part::kNames;
       }
       break;
+    case Part::kObjects: {
+      std::set<std::string> all_are_read;
+      objects_.read(snapshot, all_are_read);
+      next_part_ = Part::kNames;
+      break;
+    }
     case Part::kNames:
-      if (std::set<std::string> all_are_read; snapshot.depth == Depth::kFull) {
-        objects_.read(snapshot, all_are_read);
+      if (!read_part_of_pod_stage_(snapshot)) {
+        read_pod_stage_(snapshot);
+        next_part_ = is_of_changes ? Part::kNone : Part::kLedgers;
       }
-      read_pod_stage_(snapshot);
-      next_part_ = is_of_changes ? Part::kNone : Part::kLedgers;
       break;
     case Part::kLedgers:
       read_ledgers(snapshot);
@@ -177,9 +183,29 @@ void NodeReader::reread_pods(const std::set<std::string>& uids, Snapshot& snapsh
       swept_pods_.insert(uid);
     } else {
       swept_pods_.erase(uid);
-      cpusets_.forget(uid);
+      settings_.forget(uid);
     }
   }
+}
+
+void NodeReader::choose_swept_pods(const Snapshot& snapshot) {
+  WrittenPods written = settings_.take_written();
+  swept_pods_.merge(written.cpusets);
+  swept_pods_.insert(written.limits.begin(), written.limits.end());
+  rewritten_pods_.merge(written.limits);
+  for (const auto& [uid, held] : snapshot.claims.pods) {
+    swept_pods_.insert(uid);
+  }
+}
+
+// Events tell of every change to a watched pod's cgroups, except that its tasks have gone.
+bool NodeReader::is_unchanged(const std::string& uid, const PodNodes& nodes,
+                              const Snapshot& snapshot) const {
+  const PodCgroup* known = find_in(snapshot.cgroups, uid);
+  return known != nullptr && settings_.has(uid) && !unread_pods_.contains(uid) &&
+         !swept_pods_.contains(uid) && !read_before_watch_.contains(uid) &&
+         !snapshot.reread_pods.contains(uid) && do_all_have_tasks(*known) &&
+         is_still_running(tree_.layout(), nodes, *known, snapshot.names);
 }
 
 // False once every pod has been read.
@@ -190,18 +216,19 @@ bool NodeReader::read_some_pods(Snapshot& snapshot) {
       return false;
     }
     const std::string& uid = last_pod_read_ = next->first;
+    if (snapshot.is_routine &&
+        (std::hash<std::string>()(uid) + routine_audits_) % kRoutineTurns != 0 &&
+        is_unchanged(uid, next->second, snapshot)) {
+      continue;
+    }
     tree_.scan_pod(uid);
-    const bool is_unread = unread_pods_.erase(uid) > 0;
+    unread_pods_.erase(uid);
     const bool has_new_cgroups = !tree_.take_changed_pods().empty();
-    const bool is_quiet = snapshot.is_routine && !has_new_cgroups && !is_unread &&
-                          cpusets_.has(uid) && !swept_pods_.contains(uid) &&
-                          !snapshot.reread_pods.contains(uid);
-    const Status read = is_quiet ? reread_quiet_pod(tree_, uid, snapshot.names, snapshot.cgroups)
-                                 : reread_pod_cgroup(tree_, uid, snapshot.cgroups);
+    const Status read = reread_pod_cgroup(tree_, uid, snapshot.cgroups);
     pods_status_ = pods_status_ ? read : pods_status_;
     if (const PodCgroup* pod = find_in(snapshot.cgroups, uid);
         pod != nullptr && !pod->containers.empty() &&
-        (has_new_cgroups || !do_all_have_tasks(*pod) || !cpusets_.has(uid))) {
+        (has_new_cgroups || !do_all_have_tasks(*pod) || !settings_.has(uid))) {
       swept_pods_.insert(uid);
     }
   }
@@ -223,14 +250,20 @@ bool NodeReader::sweep_some_pods(Snapshot& snapshot) {
 Status NodeReader::sweep_pod(const std::string& uid, Snapshot& snapshot) {
   const PodNodes* nodes = find_in(tree_.pods(), uid);
   const PodCgroup* known = find_in(snapshot.cgroups, uid);
+  const bool is_rewritten = rewritten_pods_.erase(uid) > 0;
   if (nodes == nullptr) {
     swept_pods_.erase(uid);
     return {};
   }
-  if (known != nullptr && !snapshot.claims.pods.contains(uid)) {
+  if (is_rewritten) {
+    snapshot.reread_pods.insert(uid);
+  } else if (known != nullptr && !snapshot.claims.pods.contains(uid)) {
     // The watch comes before the read, so that no write falls between them.
     const bool is_watched =
-        do_all_have_tasks(*known) && cpusets_.watch(tree_.layout(), uid, *nodes);
+        do_all_have_tasks(*known) && settings_.watch(tree_.layout(), uid, *nodes);
+    if (is_watched && !snapshot.reread_pods.contains(uid)) {
+      read_before_watch_.insert(uid);
+    }
     const auto has_moved = has_pod_moved(tree_.layout(), *nodes, *known);
     if (!has_moved) {
       return propagate(has_moved);
@@ -253,13 +286,15 @@ void NodeReader::end_pods(Snapshot& snapshot) {
   }
   if (snapshot.depth == Depth::kFull && status.state != SourceState::kError) {
     tree_.take_changed_pods();
+    read_before_watch_.clear();
+    rewritten_pods_.clear();
     std::erase_if(snapshot.cgroups,
                   [&](const auto& pod) { return !tree_.pods().contains(pod.first); });
   }
   if (snapshot.has_all_pods) {
     forget_writes_to_gone_cgroups(snapshot);
     std::erase_if(swept_pods_, [&](const std::string& uid) { return !tree_.pods().contains(uid); });
-    cpusets_.forget_removed(tree_);
+    settings_.forget_removed(tree_);
   }
 }
 

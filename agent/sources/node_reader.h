@@ -5,8 +5,8 @@
 #include <string>
 
 #include "agent/node/state/snapshot.h"
-#include "agent/sources/cgroups/cpuset_watch.h"
 #include "agent/sources/cgroups/pod_cgroups.h"
+#include "agent/sources/cgroups/setting_watch.h"
 #include "agent/sources/common/source_options.h"
 #include "agent/sources/objects/object_source.h"
 #include "agent/sources/source_table.h"
@@ -45,11 +45,14 @@ class NodeReader {
   ApiThread* api() { return objects_.api(); }
 
  private:
-  enum class Part : std::uint8_t { kMachine, kTree, kPods, kNames, kLedgers, kNone };
+  enum class Part : std::uint8_t { kMachine, kTree, kPods, kObjects, kNames, kLedgers, kNone };
 
   void read_machine(Snapshot& snapshot);
   void read_all_cgroups(Snapshot& snapshot);
   void reread_pods(const std::set<std::string>& uids, Snapshot& snapshot);
+  void choose_swept_pods(const Snapshot& snapshot);
+  [[nodiscard]] bool is_unchanged(const std::string& uid, const PodNodes& nodes,
+                                  const Snapshot& snapshot) const;
   bool read_some_pods(Snapshot& snapshot);
   bool sweep_some_pods(Snapshot& snapshot);
   Status sweep_pod(const std::string& uid, Snapshot& snapshot);
@@ -57,14 +60,18 @@ class NodeReader {
 
   const SourceOptions& options_;
   SourceReader read_machine_stage_;
+  PartReader read_part_of_pod_stage_;
   SourceReader read_pod_stage_;
   SourceReader read_ledger_stage_;
   CgroupTree tree_;
-  CpusetWatch cpusets_;
+  SettingWatch settings_;
   ObjectSource objects_;
 
   std::set<std::string> unread_pods_;
-  std::set<std::string> swept_pods_;  // no event would tell of every change to these
+  std::set<std::string> swept_pods_;         // no event would tell of every change to these
+  std::set<std::string> rewritten_pods_;     // swept, and to be read whole
+  std::set<std::string> read_before_watch_;  // a write to their quotas may have gone unseen
+  std::size_t routine_audits_ = 0;
   Part next_part_ = Part::kNone;
   std::string last_pod_read_;
   Status pods_status_;

@@ -66,6 +66,22 @@ SourceReader make_stage_reader(Stage stage, const SourceOptions& options) {
   return in_sequence(std::move(readers));
 }
 
+PartReader make_part_reader(const SourceOptions& options) {
+  std::vector<PartReader> readers;
+  for (const SourceModule& module : source_table()) {
+    if (module.make_part_reader != nullptr) {
+      readers.push_back(module.make_part_reader(options));
+    }
+  }
+  return [readers = std::move(readers), next = std::size_t{0}](Snapshot& snapshot) mutable {
+    if (readers[next](snapshot)) {
+      return true;
+    }
+    next = (next + 1) % readers.size();
+    return next != 0;
+  };
+}
+
 SourceReader make_detail_reader(const SourceOptions& options) {
   std::vector<SourceReader> readers;
   for (const SourceModule& module : source_table()) {

@@ -12,6 +12,8 @@ const std::vector<SourceModule>& source_table();
 
 // One reader for all the sources of a stage.
 SourceReader make_stage_reader(Stage stage, const SourceOptions& options);
+// One reader for all the sources that are read in parts.
+PartReader make_part_reader(const SourceOptions& options);
 // One reader for all of NodeDetails.
 SourceReader make_detail_reader(const SourceOptions& options);
 // Reads the ledgers of CPUs from their files. Any thread may call it.

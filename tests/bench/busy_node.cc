@@ -15,6 +15,8 @@
 namespace cpuwarden::test {
 namespace {
 
+constexpr Duration kDoze = 500ms;
+
 // Nothing keeps this machine's other processes off the pinned CPU, and the node must stay healthy.
 const Arguments kLenient = {"--intrusion.share", "1",     "--intrusion.stay", "1h",
                             "--node-name",       "worker"};
@@ -54,21 +56,21 @@ void stage_in(const char* folder) {
 
 void doze() {
   while (true) {
-    std::this_thread::sleep_for(500ms);
+    std::this_thread::sleep_for(kDoze);
   }
 }
 
 BusyNode::BusyNode(int pods, const std::function<void()>& pinned_work)
     : pods_(pods), has_pinned_pod_(pinned_work) {
   for (int i = 0; i < pods; ++i) {
-    const bool is_pinned = i == 0 && has_pinned_pod_;
-    start_containers(pod(i), is_pinned ? kPinnedCpu : 0, is_pinned ? pinned_work : doze, [] {});
+    start_containers(pod(i), i == 0 ? pinned_work : nullptr, [] {});
   }
   flags_ = stage_on(*this) + Arguments{"--path.procfs", "/proc"};
 }
 
 BusyNode::~BusyNode() {
-  workers_.clear();
+  sleepers_.clear();
+  pinned_.reset();
   remove_cgroup(quota_folder(top()));
 }
 
@@ -85,13 +87,13 @@ Arguments BusyNode::flags_without_specs() const {
 }
 
 void BusyNode::start_pod(int index, const std::function<void()>& pause) {
-  start_containers(pod(index), 0, doze, pause);
+  start_containers(pod(index), nullptr, pause);
   add_address(*this, index);
 }
 
 void BusyNode::stop_pod(int index, const std::function<void()>& pause) {
   const std::string name = pod(index);
-  workers_.erase(name);
+  sleepers_.erase(name);
   remove_cgroup(pod_folder(name) + "/" + id_of(name));
   pause();
   remove_cgroup(pod_folder(name) + "/" + id_of(name, "sandbox"));
@@ -104,12 +106,12 @@ void BusyNode::stop_pod(int index, const std::function<void()>& pause) {
   remove(fmt::format("var/log/containers/{}_default_app-{}.log", name, id_of(name)));
 }
 
-void BusyNode::start_containers(const std::string& name, int cpu, const std::function<void()>& work,
+void BusyNode::start_containers(const std::string& name, const std::function<void()>& pinned_work,
                                 const std::function<void()>& pause) {
   const std::string sandbox = pod_folder(name) + "/" + id_of(name, "sandbox");
   make_cgroup(pod_folder(name));
   make_cgroup(sandbox);
-  workers_[name].emplace_back(sandbox, 0, "pause", ::pause);
+  sleepers_[name].emplace_back(sandbox, "pause", 24h);
   pause();
   const std::string app = add_container(name);
   if (layout().v1) {
@@ -120,8 +122,12 @@ void BusyNode::start_containers(const std::string& name, int cpu, const std::fun
     }
   }
   const CpuSet shared = must(read_cpu_list("/sys/devices/system/cpu/online")) - CpuSet{kPinnedCpu};
-  write_text(app + "/cpuset.cpus", (cpu == kPinnedCpu ? CpuSet{cpu} : shared).str());
-  workers_[name].emplace_back(app, cpu, "app", work);
+  write_text(app + "/cpuset.cpus", (pinned_work ? CpuSet{kPinnedCpu} : shared).str());
+  if (pinned_work) {
+    pinned_.emplace(app, kPinnedCpu, "app", pinned_work);
+  } else {
+    sleepers_[name].emplace_back(app, "app", kDoze);
+  }
 }
 
 Arguments BusyNode::stage_on(NodeFiles& machine) const {

@@ -3,8 +3,10 @@
 #include <functional>
 #include <list>
 #include <map>
+#include <optional>
 #include <string>
 
+#include "tests/bench/sleeper.h"
 #include "tests/support/agent.h"
 #include "tests/support/live_node.h"
 
@@ -49,14 +51,15 @@ class BusyNode : public LiveNode {
   void confirm_watched_by(const Agent& agent) const;
 
  private:
-  void start_containers(const std::string& name, int cpu, const std::function<void()>& work,
+  void start_containers(const std::string& name, const std::function<void()>& pinned_work,
                         const std::function<void()>& pause);
   [[nodiscard]] std::string quota_folder(const std::string& folder) const;
 
   int pods_;
   bool has_pinned_pod_;
   Arguments flags_;
-  std::map<std::string, std::list<Worker>> workers_;  // by pod
+  std::map<std::string, std::list<Sleeper>> sleepers_;  // by pod
+  std::optional<Worker> pinned_;
 };
 
 }  // namespace cpuwarden::test

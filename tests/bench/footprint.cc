@@ -10,6 +10,8 @@
 namespace cpuwarden::test {
 namespace {
 
+constexpr int kScrapes = 2 * kCycleOfScrapes;
+
 void count_libraries() {
   const std::string listing = output_of({"ldd", cpuwarden_binary()});
   const auto lines = split(trim(listing), '\n');
@@ -33,12 +35,12 @@ void measure() {
   Scraped without_api(offline);
   Scraped theirs(exporter);
   std::this_thread::sleep_for(kTimeToRest);
-  scrape_in_turn({&ours, &without_api, &theirs}, kCycleOfScrapes);
+  scrape_in_turn({&ours, &without_api, &theirs}, kScrapes);
   node.confirm_watched_by(agent);
   node.confirm_watched_by(offline);
 
   fmt::print("CPU time in {} and memory; {} pods at rest, {} scrapes each, in turn\n",
-             format_duration(kScrapeInterval), kFullNode, kCycleOfScrapes);
+             format_duration(kScrapeInterval), kFullNode, kScrapes);
   print_costs("node_exporter", theirs);
   print_costs("cpuwarden", ours);
   print_costs("without the API", without_api);

@@ -19,7 +19,7 @@
 namespace cpuwarden::test {
 namespace {
 
-constexpr int kRounds = 200;
+constexpr int kRounds = 600;  // so that a p99 does not rest on two samples
 constexpr int kTurns = 5;
 constexpr int kScrapers = 200;
 constexpr int kStalledClients = 50;

@@ -7,6 +7,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/live_node.h"
 #include "tests/support/must.h"
+#include "tests/support/pod_specs.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -55,15 +56,57 @@ class RoutineAudit : public testing::Test {
     app_folder = node->add_container("web");
     sandbox_folder = node->pod_folder("web") + "/" + id_of("web", "sandbox");
     node->make_cgroup(sandbox_folder);
+    make_quota_cgroup();
     sandbox = std::make_unique<Worker>(sandbox_folder, 0, "pause", ::pause);
     app = std::make_unique<Worker>(app_folder, 0, "app", ::pause);
     node->write(kAddress, id_of("web", "sandbox") + "\r\neth0");
-    options = parse_command_line(Arguments{"run"} + node->flags()).value();
+    const std::string objects =
+        node->write("objects.json", std::string(kWorkerNode) + running_pod_json("web"));
+    options = parse_command_line(Arguments{"run", "--objects", objects, "--node-name", "worker"} +
+                                 node->flags())
+                  .value();
+    start_agent();
+    audit_up_to_a_routine_one();
+  }
+
+  void TearDown() override {
+    if (node && node->layout().v1) {
+      node->remove_cgroup(in_cpu_hierarchy(node->top()));
+    }
+  }
+
+  void start_agent() {
+    auditor.reset();
     auto input = std::make_unique<HostInput>(options);
     must(input->start_bpf());
     auditor = std::make_unique<InlineAuditor>(options, std::move(input));
     auditor->audit(now);
-    audit_up_to_a_routine_one();
+  }
+
+  [[nodiscard]] std::string in_cpu_hierarchy(const std::string& folder) const {
+    return node->layout().folder_of("cpu") + folder.substr(node->layout().cpuset.size());
+  }
+
+  void make_quota_cgroup() const {
+    if (node->layout().v1) {
+      must(make_folders(in_cpu_hierarchy(app_folder)));
+      return;
+    }
+    for (const std::string& parent :
+         {node->top(), node->top() + "/kubepods", node->pod_folder("web")}) {
+      write_text(parent + "/cgroup.subtree_control", "+cpuset +cpu");
+    }
+  }
+
+  void limit_to_half_a_cpu() const {
+    write_text(
+        in_cpu_hierarchy(app_folder) + (node->layout().v1 ? "/cpu.cfs_quota_us" : "/cpu.max"),
+        "50000");
+  }
+
+  [[nodiscard]] std::string quota() const {
+    const std::optional<CfsQuota>& read = pod().containers.at(id_of("web")).details.quota;
+    return read ? read->str() : "not read";
   }
 
   void audit() {
@@ -98,6 +141,32 @@ TEST_F(RoutineAudit, LeavesAWrittenSandboxToTheNextSweep) {
   audit();
   EXPECT_EQ(auditor->snapshot().depth, Depth::kLight);
   EXPECT_EQ(pod().containers.at(id_of("web", "sandbox")).cpus, CpuSet{0});
+}
+
+TEST_F(RoutineAudit, LeavesAWrittenQuotaToTheNextSweep) {
+  ASSERT_EQ(quota(), "max");
+  limit_to_half_a_cpu();
+  audit();
+  EXPECT_EQ(auditor->snapshot().depth, Depth::kLight);
+  EXPECT_EQ(quota(), "500m");
+}
+
+TEST_F(RoutineAudit, SeesAQuotaThatWasWrittenBeforeItsWatchBegan) {
+  start_agent();
+  audit();
+  ASSERT_EQ(auditor->snapshot().depth, Depth::kFull) << "no sweep has set up the watches yet";
+  limit_to_half_a_cpu();
+  audit_up_to_a_routine_one();
+  EXPECT_EQ(quota(), "500m");
+}
+
+TEST_F(RoutineAudit, ReadsASandboxOnceInEightTurns) {
+  sandbox.reset();
+  for (int turn = 0; turn < 8; ++turn) {
+    audit_up_to_a_routine_one();
+    EXPECT_EQ(quota(), "max");
+  }
+  EXPECT_FALSE(pod().containers.at(id_of("web", "sandbox")).has_tasks);
 }
 
 TEST_F(RoutineAudit, SeesThatAllTasksHaveGone) {

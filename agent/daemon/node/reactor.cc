@@ -44,6 +44,7 @@ Reactor::Reactor(const AgentOptions& options, NodeInput& input, Snapshot first,
                         .reread_cpus = std::bind_front(&Reactor::read_epp, this),
                         .reread_ledgers =
                             [this](Snapshot& snapshot) {
+                              tables_.reset();
                               input_.read_ledgers(snapshot);
                               derive_changed_pods();
                             },
@@ -88,6 +89,9 @@ bool Reactor::note_changes(const InputChanges& changes) {
   const bool is_node_wide =
       changes.is_node_wide ||
       std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot_)));
+  if (is_node_wide || !changes.pods.empty()) {
+    tables_.reset();
+  }
   // With a flood of changes it is cheaper to forget which they were.
   if (changed_pods_.size() + changes.pods.size() > kMostChangedPods) {
     has_lost_changes_ = true;
@@ -178,6 +182,9 @@ void Reactor::begin_audit(Now now, std::optional<Depth> depth) {
 
 void Reactor::continue_audit(Now now) {
   snapshot_.now = now;
+  if (tables_ && tables_->copy_next(snapshot_)) {
+    return;
+  }
   if (std::exchange(is_read_, false)) {
     if (!changed_pods_.empty() || has_lost_changes_) {
       derive_changed_pods();
@@ -211,6 +218,9 @@ void Reactor::end_reading(Now now) {
     }
   }
   is_read_ = true;
+  if (snapshot_.has_all_pods) {
+    tables_.emplace();
+  }
 }
 
 void Reactor::start_audit(Now now, std::optional<Depth> depth) {
@@ -225,9 +235,11 @@ void Reactor::submit(bool is_recheck) {
   snapshot_.reread_pods.insert(changed_pods_.begin(), changed_pods_.end());
   checked_pods_ = pods_to_check(snapshot_, tracker_.pods(Phase::kAny));
   checked_pods_.insert(narrowed_pods_.begin(), narrowed_pods_.end());
-  AuditJob job{.snapshot = copy_for_audit(snapshot_, checked_pods_),
-               .detail = {tracker_.detailed_keys(), ignore_file_.rules(), audit_began_.wall},
-               .is_recheck = is_recheck};
+  AuditJob job{
+      .snapshot = copy_for_audit(snapshot_, checked_pods_,
+                                 std::exchange(tables_, std::nullopt).value_or(TableCopy())),
+      .detail = {tracker_.detailed_keys(), ignore_file_.rules(), audit_began_.wall},
+      .is_recheck = is_recheck};
   job.snapshot.now = audit_began_;  // no finding gets older than its reading
   output_.submit(std::move(job));
 }

@@ -97,7 +97,8 @@ class Reactor {
   AuditSchedule schedule_;
   bool is_auditing_ = false;
   bool is_reading_ = false;
-  bool is_read_ = false;  // and derived; copying it for the worker is a part of its own
+  bool is_read_ = false;             // and derived; copying it for the worker has parts of its own
+  std::optional<TableCopy> tables_;  // dropped if a pod changes, and then made in one step
   Now audit_began_;
   PodUids changed_pods_;           // since the last audit began
   PodUids pending_before_audit_;   // those that had a pending finding then

@@ -1,6 +1,7 @@
 #include "agent/node/derive/audit_scope.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "agent/findings/finding_collector.h"
 #include "agent/node/derive/claims.h"
@@ -67,22 +68,27 @@ void copy_pod(const Snapshot& from, const std::string& uid, Snapshot& to) {
   }
 }
 
+bool is_empty(const PodCgroup& cgroup) { return cgroup.containers.empty() && !cgroup.has_tasks; }
+
 // An empty orphan matters to one check, which needs only its UID and path.
-void copy_all_but_empty_orphans(const Snapshot& from, const PodUids& needed, Snapshot& to) {
-  to.names = from.names;
-  to.objects.pods = from.objects.pods;
-  to.writes = from.writes;
+void copy_empty_cgroups(const Snapshot& from, const PodUids& needed, Snapshot& to) {
   std::size_t orphans = 0;
   for (const auto& [uid, cgroup] : from.cgroups) {
-    if (cgroup.containers.empty() && !cgroup.has_tasks && is_orphan(from, uid) &&
-        ++orphans > FindingCollector::kMostDetailed && !needed.contains(uid)) {
+    if (!is_empty(cgroup)) {
+      continue;
+    }
+    if (is_orphan(from, uid) && ++orphans > FindingCollector::kMostDetailed &&
+        !needed.contains(uid)) {
       to.more_orphans.push_back({uid, cgroup.path});
     } else {
-      to.cgroups.emplace_hint(to.cgroups.end(), uid, cgroup);
+      to.cgroups.emplace(uid, cgroup);
     }
   }
+}
+
+void copy_history(const Snapshot& from, Snapshot& to) {
   for (const auto& [uid, past] : from.history.pods) {
-    if (to.cgroups.contains(uid) || !from.cgroups.contains(uid)) {
+    if (!std::ranges::binary_search(to.more_orphans, uid, {}, &EmptyOrphan::uid)) {
       to.history.pods.emplace_hint(to.history.pods.end(), uid, past);
     }
   }
@@ -159,16 +165,41 @@ PodUids pods_to_check(const Snapshot& snapshot, PodUids with_findings) {
   return pods;
 }
 
-Snapshot copy_for_audit(Snapshot& snapshot, const PodUids& pods) {
-  if (snapshot.has_all_pods && snapshot.cgroups.size() <= FindingCollector::kMostDetailed) {
-    return snapshot;
+bool TableCopy::copy_next(const Snapshot& from) {
+  switch (copied_++) {
+    case 0:
+      names_ = from.names;
+      return true;
+    case 1:
+      std::ranges::remove_copy_if(from.cgroups, std::inserter(cgroups_, cgroups_.end()), is_empty,
+                                  &PodCgroups::value_type::second);
+      return true;
+    case 2:
+      specs_ = from.objects.pods;
+      return true;
+    default:
+      return false;
   }
+}
+
+void TableCopy::move_to(Snapshot& copy) && {
+  copy.names = std::move(names_);
+  copy.cgroups = std::move(cgroups_);
+  copy.objects.pods = std::move(specs_);
+}
+
+Snapshot copy_for_audit(Snapshot& snapshot, const PodUids& pods, TableCopy begun) {
   PodTables tables;
   tables.swap_with(snapshot);
   Snapshot copy = snapshot;
   tables.swap_with(snapshot);
   if (snapshot.has_all_pods) {
-    copy_all_but_empty_orphans(snapshot, pods, copy);
+    while (begun.copy_next(snapshot)) {
+    }
+    std::move(begun).move_to(copy);
+    copy_empty_cgroups(snapshot, pods, copy);
+    copy_history(snapshot, copy);
+    copy.writes = snapshot.writes;
     return copy;
   }
   for (const std::string& uid : pods) {

@@ -40,8 +40,24 @@ struct NodeWideInputs {
 // intrude, and `with_findings`.
 PodUids pods_to_check(const Snapshot& snapshot, PodUids with_findings);
 
-// The audit worker's copy. It has only `pods`, unless the snapshot's audit is of all pods. The
-// snapshot is the same afterwards.
-Snapshot copy_for_audit(Snapshot& snapshot, const PodUids& pods);
+// The largest tables of a snapshot, for an audit of all pods. They are copied one at a time, so
+// that a correction need not wait for all. A change to a pod outdates the copy.
+class TableCopy {
+ public:
+  // False if nothing was left.
+  bool copy_next(const Snapshot& from);
+  // Leaves out the pod cgroups that hold nothing, since a flood of them is not copied.
+  void move_to(Snapshot& copy) &&;
+
+ private:
+  int copied_ = 0;
+  Names names_;
+  PodCgroups cgroups_;
+  decltype(Objects::pods) specs_;
+};
+
+// The audit worker's copy. It has only `pods`, unless the snapshot's audit is of all pods; then it
+// goes on from `begun`. The snapshot is the same afterwards.
+Snapshot copy_for_audit(Snapshot& snapshot, const PodUids& pods, TableCopy begun);
 
 }  // namespace cpuwarden

@@ -146,7 +146,7 @@ void read_container(const std::string& uid, const std::string& name, const Snaps
                     ContainerCgroup& container, LimitReader& reader) {
   const auto paths = levels(container.path, pod_path.empty() ? container.path : pod_path);
   const bool is_pinned = snapshot.claims.entry(uid, name) != nullptr;
-  if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
+  if (!container.details.quota && (is_pinned || pod_spec(snapshot, uid) != nullptr)) {
     reader.read_quota(paths, is_pinned, container.details);
   }
   if (!snapshot.memory_ledger.nodes_of(uid, name).empty()) {
@@ -176,6 +176,12 @@ bool has_cpu_limit(const Pod* pod) {
                             }));
 }
 
+// A pod whose cgroups were read again has no details. The others' quotas are watched for writes.
+void clear(CgroupDetails& details, bool keeps_quota) {
+  details = keeps_quota ? CgroupDetails{.quota = details.quota, .quota_level = details.quota_level}
+                        : CgroupDetails{};
+}
+
 std::uint64_t count_folders(const std::string& folder) {
   std::uint64_t count = 1;
   for (const auto& child :
@@ -195,11 +201,13 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
     }
     const HugePageGrants grants = hugepage_grants(snapshot, snapshot.memory_ledger, uid);
     reader.set_needs_periods(has_cpu_limit(pod_spec(snapshot, uid)));
-    pod.details = {};
+    const bool keeps_quotas = snapshot.is_routine && !snapshot.reread_pods.contains(uid) &&
+                              !snapshot.claims.pods.contains(uid);
+    clear(pod.details, keeps_quotas);
     pod.ancestors.clear();
     bool is_narrowed = false;
     for (auto& [id, container] : pod.containers) {
-      container.details = {};
+      clear(container.details, keeps_quotas);
       if (const std::string name = snapshot.names.container(id);
           !name.empty() && container.has_tasks) {
         read_container(uid, name, snapshot, pod.path, grants, container, reader);
@@ -213,7 +221,7 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
       pod.ancestors = reader.read_ancestors(pod.path);
     }
     const bool is_pinned = snapshot.claims.pods.contains(uid);
-    if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
+    if (!pod.details.quota && (is_pinned || pod_spec(snapshot, uid) != nullptr)) {
       reader.read_quota({pod.path}, is_pinned, pod.details);
     }
     reader.read_hugetlb(levels(pod.path, ""), grants.pod, pod.details);

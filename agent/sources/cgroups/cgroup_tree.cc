@@ -144,8 +144,8 @@ SourceStatus CgroupTree::status() const {
     return SourceStatus::from(*failure_);
   }
   if (kubepods_count_ > 0) {
-    const char* version = layout_.unified.empty() ? "v1" : "hybrid";
-    return SourceStatus::ok(fmt::format("cgroup {}", layout_.v1 ? version : "v2"));
+    const char* v1 = layout_.unified.empty() ? "cgroup v1" : "cgroup hybrid";
+    return SourceStatus::ok(layout_.v1 ? v1 : "cgroup v2");
   }
   if (outside_failure_) {
     return SourceStatus::error(outside_failure_->message);

@@ -46,16 +46,10 @@ class PodReader {
     });
   }
 
-  // True if every container but `skipped` still runs, and on the same CPUs.
-  bool runs_as_before(const PodNodes& nodes, const PodCgroup& pod, std::string_view skipped) {
+  bool all_have_tasks(const PodNodes& nodes, std::string_view skipped) {
     return std::ranges::all_of(nodes, [&](const CgroupNode* node) {
-      const std::string& id = node->place.account.container_id;
-      if (node->place.role != CgroupRole::kContainer || id == skipped) {
-        return true;
-      }
-      const ContainerCgroup* known = find_in(pod.containers, id);
-      return known != nullptr && known->has_tasks && has_tasks(*node) &&
-             container_cpus(binding_level(*node)) == known->cpus;
+      return node->place.role != CgroupRole::kContainer ||
+             node->place.account.container_id == skipped || has_tasks(*node);
     });
   }
 
@@ -165,14 +159,11 @@ Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgro
   return reader.status();
 }
 
-Status reread_quiet_pod(const CgroupTree& tree, const std::string& uid, const Names& names,
-                        PodCgroups& pods) {
-  const PodNodes* nodes = find_in(tree.pods(), uid);
-  const PodCgroup* known = find_in(pods, uid);
-  PodReader reader(tree.layout());
-  const bool is_same = nodes != nullptr && known != nullptr && !known->containers.empty() &&
-                       reader.runs_as_before(*nodes, *known, sandbox_of(*known, names));
-  return is_same ? reader.status() : reread_pod_cgroup(tree, uid, pods);
+bool is_still_running(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
+                      const Names& names) {
+  PodReader reader(layout);
+  return !pod.containers.empty() && reader.all_have_tasks(nodes, sandbox_of(pod, names)) &&
+         reader.status();
 }
 
 Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes,

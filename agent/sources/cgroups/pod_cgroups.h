@@ -12,10 +12,10 @@ namespace cpuwarden {
 Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree);
 // Reads one pod again, or drops it if the tree no longer has it. On an error the old value stays.
 Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods);
-// The same for a pod with the same cgroups as before, none of whose cpusets was written. Its
-// sandbox only sleeps, so it is read only if a container has stopped or moved.
-Status reread_quiet_pod(const CgroupTree& tree, const std::string& uid, const Names& names,
-                        PodCgroups& pods);
+// True if each of the pod's containers can be seen to have tasks. Its sandbox only sleeps, and is
+// not read.
+bool is_still_running(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
+                      const Names& names);
 // Reads only what could forbid a write: where the pod's containers may run, and whether an empty
 // one has got tasks. True if any of that differs from `pod`.
 Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod);

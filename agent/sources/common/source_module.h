@@ -14,6 +14,8 @@ struct Capture;
 
 // Reads a source into its part of the snapshot, and records the source's state there.
 using SourceReader = std::function<void(Snapshot&)>;
+// The same in short parts, between which a correction can be made. False after the last part.
+using PartReader = std::function<bool(Snapshot&)>;
 
 // The order in which the reactor reads. The ledgers come last: if a dead pod's CPU has a new owner,
 // the agent must know that before it writes.
@@ -35,6 +37,8 @@ struct SourceModule {
   Stage stage = Stage::kMachine;
   // For what ownership and corrections depend on. It runs on the reactor thread.
   SourceReader (*make_reader)(const SourceOptions& options) = nullptr;
+  // In its place, for a source of the pods' stage that takes long on a node with many pods.
+  PartReader (*make_part_reader)(const SourceOptions& options) = nullptr;
   // For NodeDetails. It runs on the audit worker, after ownership has been derived.
   SourceReader (*make_detail_reader)(const SourceOptions& options) = nullptr;
   // Its readers also run in an audit that looks only at the pods that have changed.

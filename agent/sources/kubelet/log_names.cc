@@ -44,12 +44,14 @@ void add_pod_of_link(const std::string& link, NameUpdate& names) {
 
 }  // namespace
 
-Status read_log_names(const HostPaths& paths, const std::string& pod_logs_dir, NameUpdate& names) {
-  const Status pods = walk_folder(
+Status read_pod_folder_names(const HostPaths& paths, const std::string& pod_logs_dir,
+                             NameUpdate& names) {
+  return walk_folder(
       paths.rootfs + pod_logs_dir, [&](const FolderEntry& entry) { add_pod(entry.name, names); },
       Listing::kFolders);
-  // The pods' folders hold their logs, so the agent's pod does not mount them, and they may be
-  // missing.
+}
+
+Status read_log_link_names(const HostPaths& paths, const Status& pods, NameUpdate& names) {
   if (!pods && pods.error().code != ENOENT) {
     return propagate(pods);
   }

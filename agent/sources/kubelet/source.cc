@@ -1,6 +1,6 @@
 #include "agent/sources/kubelet/source.h"
 
-#include <algorithm>
+#include <memory>
 
 #include "agent/sources/common/capture.h"
 #include "agent/sources/common/store_reading.h"
@@ -8,8 +8,8 @@
 #include "agent/sources/kubelet/checkpoint_file.h"
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/device_checkpoint.h"
-#include "agent/sources/kubelet/log_names.h"
 #include "agent/sources/kubelet/memory_checkpoint.h"
+#include "agent/sources/kubelet/name_reader.h"
 
 namespace cpuwarden {
 namespace {
@@ -36,40 +36,8 @@ std::string describe_policy(const Snapshot& snapshot) {
   return "policy " + snapshot.cpu_ledger.policy;
 }
 
-void add_names(const std::string& uid, const Pod& pod, NameUpdate& names) {
-  names.add_pod(uid, pod.name.ns, pod.name.name);
-  for (const Container& container : pod.containers) {
-    if (!container.id.empty()) {
-      names.add_container(container.id, container.name);
-    }
-  }
-}
-
-// False if a pod that has changed has no spec to take its names from.
-bool name_changed_pods(const Snapshot& snapshot, NameUpdate& names) {
-  return std::ranges::all_of(snapshot.reread_pods, [&](const std::string& uid) {
-    const Pod* pod = pod_spec(snapshot, uid);
-    if (pod != nullptr) {
-      add_names(uid, *pod, names);
-    }
-    return pod != nullptr || !snapshot.cgroups.contains(uid);
-  });
-}
-
-void read_names(const HostPaths& paths, Snapshot& snapshot) {
-  NameUpdate names(snapshot.names);
-  if (!snapshot.has_all_pods && name_changed_pods(snapshot, names)) {
-    return;
-  }
-  const Status logs = read_log_names(
-      paths, snapshot.kubelet_config.pod_logs_dir.value_or(kDefaultPodLogsDir), names);
-  snapshot.sources[Source::kPodLogs] = logs ? SourceStatus::ok() : SourceStatus::from(logs.error());
-  for (const auto& [uid, pod] : snapshot.objects.pods) {
-    add_names(uid, pod, names);
-  }
-  if (!snapshot.sources.failed(Source::kPodLogs)) {
-    names.drop_the_rest(snapshot.history, snapshot.cgroups);
-  }
+PartReader name_reader(const SourceOptions& options) {
+  return std::bind_front(&NameReader::read_part, std::make_shared<NameReader>(options.paths));
 }
 
 }  // namespace
@@ -104,7 +72,7 @@ SourceModule kubelet_device_source() {
 SourceModule pod_logs_source() {
   return {.source = Source::kPodLogs,
           .stage = Stage::kPods,
-          .make_reader = stateless<read_names>,
+          .make_part_reader = name_reader,
           .capture = capture_log_names,
           .advice = {Absence::kLimits,
                      "Let the agent list /var/log/containers, where it learns names."}};

@@ -389,6 +389,33 @@ TEST(IncrementalAudit, AgreesWithAFullOneUnderEveryNeighbour) {
   }
 }
 
+TEST(IncrementalAudit, GivesTheWorkerAPodThatCameBetweenAnyTwoPartsOfAnAudit) {
+  int parts = 0;
+  for (bool was_reading = true; was_reading; ++parts) {
+    const NodeFiles node;
+    node.start("dns", cpus("0-7"));
+    const Options options = parse_command_line(Arguments{"run"} + node.flags()).value();
+    RecordingAuditor auditor(options);
+    const Now now = read_clocks();
+    auditor.audit(now);
+    Reactor& reactor = auditor.reactor;
+    reactor.begin_audit(now, Depth::kFull);
+    for (int part = 0; part < parts && reactor.is_reading(); ++part) {
+      reactor.continue_audit(now);
+    }
+    was_reading = reactor.is_reading();
+    node.start("web", cpus("0-7"));
+    reactor.handle_events(now, false);
+    while (reactor.is_reading()) {
+      reactor.continue_audit(now);
+    }
+    const Snapshot copy = auditor.job.value_or(AuditJob{}).snapshot;
+    EXPECT_EQ(copy.cgroups.contains(uid_of("web")), was_reading) << "after " << parts << " parts";
+    EXPECT_EQ(copy.names.pod(uid_of("dns")).name, "dns");
+  }
+  EXPECT_GT(parts, 10);
+}
+
 TEST(IncrementalAudit, ANewPodIsNodeWideUnderAnNriPolicyOnlyIfItHasAGrant) {
   const NodeFiles node;
   use_policy_none(node);

@@ -13,7 +13,8 @@ namespace {
 Result<Names> names_in_logs(const HostPaths& paths) {
   Names names;
   NameUpdate update(names);
-  const Status read = read_log_names(paths, "/var/log/pods", update);
+  const Status read =
+      read_log_link_names(paths, read_pod_folder_names(paths, "/var/log/pods", update), update);
   return read ? Result<Names>(names) : propagate(read);
 }
 

@@ -10,8 +10,15 @@
 
 namespace cpuwarden {
 
-// Learns from inotify whose cpuset was written, so that a sweep need not read every container's.
-class CpusetWatch {
+// Pods by UID, by what may have been written.
+struct WrittenPods {
+  std::set<std::string> cpusets;
+  std::set<std::string> limits;  // the CPU quota, or anything if events were lost
+};
+
+// Learns from inotify whose cpuset or CPU quota was written, so that a sweep need not read every
+// container's.
+class SettingWatch {
  public:
   static constexpr std::size_t kMostWatches = 4096;  // half of the lowest usual limit
 
@@ -20,17 +27,23 @@ class CpusetWatch {
   void forget(const std::string& uid);
   void forget_removed(const CgroupTree& tree);
   [[nodiscard]] bool has(const std::string& uid) const { return by_pod_.contains(uid); }
-  // The watched pods whose cpusets may have changed since the last call.
-  std::set<std::string> take_written();
+  // Of the watched pods, since the last call.
+  WrittenPods take_written();
 
  private:
+  struct Watched {
+    std::string uid;  // empty for a cgroup above the pods
+    bool is_quota = false;
+  };
+
+  bool add(const std::string& path, const Watched& watched, std::set<int>& watches);
   bool add(const CgroupLayout& layout, const std::string& uid, const CgroupNode& node,
            std::set<int>& watches);
   void remove(int watch);
 
   Inotify inotify_;
   std::map<std::string, std::set<int>> by_pod_;
-  std::unordered_map<int, std::string> pods_;  // by watch; empty for a cgroup above the pods
+  std::unordered_map<int, Watched> watched_;
 };
 
 }  // namespace cpuwarden
