@@ -33,13 +33,13 @@ static __always_inline struct cw_account root_account_of(struct task_struct* tas
 // Only the scheduler's program may call this, since nothing interrupts its use of the cache.
 static __always_inline struct cw_account cached_account_of(struct cw_bank* bank,
                                                            struct task_struct* task, __u64 key) {
-  if (key == CW_KEY_ROOT) {
+  if (RARELY(key == CW_KEY_ROOT)) {
     return root_account_of(task);
   }
   __u32 version = *(volatile __u32*)&accounts_version;
   struct cw_cached_account* cached =
       &bank->accounts[((key * GOLDEN_RATIO) >> 32) % CW_CACHED_ACCOUNTS];
-  if (cached->cgroup != key || cached->version != version) {
+  if (RARELY(cached->cgroup != key || cached->version != version)) {
     __u64 wanted = key;
     struct cw_account* account = bpf_map_lookup_elem(&accounts, &wanted);
     if (!account) {
@@ -60,7 +60,7 @@ static __always_inline void note_account(struct cw_bank* bank, struct task_struc
   bank->running_version = *(volatile __u32*)&accounts_version;
   bank->running_cgroups = (__u64)task->cgroups;
   struct cw_account account = {.slot = CW_SLOT_IDLE};
-  if (task->pid) {
+  if (USUALLY(task->pid)) {
     account = cached_account_of(bank, task, bank->running.cgroup);
   }
   bank->running_slot = account.slot;
@@ -70,8 +70,8 @@ static __always_inline void note_account(struct cw_bank* bank, struct task_struc
 // For the task that leaves the CPU. Usually it is the one that was noted, in the same cgroup.
 static __always_inline struct cw_account account_of(struct cw_bank* bank,
                                                     struct task_struct* task) {
-  if (task->pid == bank->marked_pid && (__u64)task->cgroups == bank->running_cgroups &&
-      bank->running_version == *(volatile __u32*)&accounts_version) {
+  if (USUALLY(task->pid == bank->marked_pid && (__u64)task->cgroups == bank->running_cgroups &&
+              bank->running_version == *(volatile __u32*)&accounts_version)) {
     return running_account(bank);
   }
   if (task->pid == 0) {

@@ -111,6 +111,7 @@ enum {
 // Values of a culprit's `detail`. Those from CW_FIRST_ADDRESS on are kernel functions.
 enum { CW_IPI_RESCHEDULE = 1, CW_IPI_CALL_FUNCTION, CW_IPI_IRQ_WORK };
 enum { CW_FIRST_ADDRESS = 1 << 24 };
+enum { CW_TIMER_IRQ = CW_FIRST_ADDRESS - 1 };
 enum { CW_THROTTLE_CFS, CW_THROTTLE_RT };
 
 enum { CW_OWNER_ASLEEP, CW_OWNER_RUNNING, CW_OWNER_WAITING, CW_OWNER_THROTTLED };
@@ -193,16 +194,19 @@ struct cw_recorder {
   __u8 owner_state;
   __u8 level;
   __u8 in_softirq;
-  __u8 was_interrupted;  // since the last switch
-  __s32 pid;             // of the task on the CPU
-  __s32 waiting_pid;
-  __u64 started_for_ns;  // the watch's `since_ns`
+  __u8 was_interrupted;    // since the last switch
+  __s32 pid;               // of the task on the CPU
+  __u32 pending_irq;       // CW_TIMER_IRQ for the timer
+  __u64 pending_since_ns;  // the start of an interrupt that is booked only at its end, or 0
+  __u64 started_for_ns;    // the watch's `since_ns`
   __u64 segment_start_ns;
   __u64 joins_until_ns;  // a segment that starts by then continues the last stall
-  __u64 largest_part_ns;
   __u64 interrupt_end_ns;
   __u64 task;  // the address of the one on the CPU, which an interrupt can test without a load
   struct cw_stall last_stall;
+  __u64 largest_part_ns;
+  __s32 waiting_pid;
+  __u32 owner_is_realtime;
   struct cw_culprit levels[CW_LEVELS];  // who has the CPU at each level
   struct cw_stall_totals totals;
   struct cw_culprit_row culprits[2][CW_CULPRIT_ROWS];
@@ -217,7 +221,6 @@ struct cw_recorder {
   __u64 owner_throttled_ns;  // that cgroup's throttled time by then
   __u64 owner_entered_ns;    // when its process tree entered the cgroup
   __s32 owner_tgid;
-  __u32 owner_is_realtime;
   __u32 segment_count;  // since the owner fell asleep
   struct cw_segment segments[CW_RECENT_SEGMENTS];
 } __attribute__((aligned(128)));

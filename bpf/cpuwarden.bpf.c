@@ -58,7 +58,7 @@ __u64 host_events_in_burst = 0;
 // CLOCK_MONOTONIC, extrapolated from the clock that the scheduler has just read anyway.
 static __always_inline __u64 read_clock(struct cw_bank* bank, __u64 clock) {
   __u64 elapsed = clock - bank->clock_mark;
-  if (clock && elapsed < CLOCK_RESYNC_NS) {
+  if (USUALLY(clock && elapsed < CLOCK_RESYNC_NS)) {
     return bank->monotonic_mark + elapsed;
   }
   bank->clock_mark = clock;
@@ -67,7 +67,7 @@ static __always_inline __u64 read_clock(struct cw_bank* bank, __u64 clock) {
 }
 
 static __always_inline void describe(struct task_struct* task, struct cw_task* out) {
-  if (task->pid == 0) {
+  if (RARELY(task->pid == 0)) {
     out->flags = CW_TASK_IDLE;
     return;
   }
@@ -93,8 +93,10 @@ static __always_inline struct cw_intruder* row_for(struct cw_intruder* table, __
   __u64 hash = ((comm[0] ^ comm[1] ^ account.slot) * GOLDEN_RATIO) >> 60;
   for (__u64 probe = 0; probe < INTRUDER_PROBES; probe++) {
     struct cw_intruder* row = &table[(hash + probe) % CW_NAMED_INTRUDERS];
-    if (row->period != period ||
-        (row->slot == account.slot && row->comm[0] == comm[0] && row->comm[1] == comm[1])) {
+    __u64 differs =
+        (row->slot ^ account.slot) | (row->comm[0] ^ comm[0]) | (row->comm[1] ^ comm[1]);
+    asm volatile("" : "+r"(differs));
+    if (USUALLY(!differs) || row->period != period) {
       return row;
     }
   }
@@ -104,10 +106,10 @@ static __always_inline struct cw_intruder* row_for(struct cw_intruder* table, __
 static __always_inline void book_intruder(struct cw_bank* bank, struct task_struct* task,
                                           struct cw_account account, __u64 now) {
   __u64 start = bank->slice_start_ns;
-  if (start < bank->watched_since_ns) {
+  if (RARELY(start < bank->watched_since_ns)) {
     start = bank->watched_since_ns;
   }
-  if (now <= start) {
+  if (RARELY(now <= start)) {
     return;
   }
   __u64 stay = now - start;
@@ -116,12 +118,12 @@ static __always_inline void book_intruder(struct cw_bank* bank, struct task_stru
 
   __u32 period = now >> CW_PERIOD_SHIFT;
   struct cw_intruder* row = row_for(bank->intruders[period & 1], period, account, comm);
-  if (row->period != period) {
+  if (RARELY(row->period != period)) {
     *row = (struct cw_intruder){.period = period};
   }
   row->stays++;
   row->total_ns += stay;
-  if (stay > row->longest_ns) {  // which also names a catch-all row after its worst member
+  if (RARELY(stay > row->longest_ns)) {  // which also names a catch-all row after its worst member
     row->longest_ns = stay;
     row->slot = account.slot;
     row->comm[0] = comm[0];
@@ -135,7 +137,7 @@ static __always_inline void watch_owned_cpu(struct cw_bank* bank, struct task_st
     bank->owner_was_preempted = preempt || prev->__state == TASK_RUNNING;
     return;
   }
-  if (account.slot != CW_SLOT_IDLE) {
+  if (USUALLY(account.slot != CW_SLOT_IDLE)) {
     if (bank->owner_was_preempted) {
       count_preemption(bank, account);
     }
@@ -152,14 +154,14 @@ static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_st
   // Neighbouring pids get different cache lines, since they often run on different CPUs.
   __u32 index = ((pid << 3) + (pid >> 12)) % DELAY_MARKS;
   __u64* mark = bpf_map_lookup_elem(&delay_marks, &index);
-  if (!mark) {
+  if (RARELY(!mark)) {
     return 0;
   }
   __u64 before = *mark;
   __u64 after = (total << PID_BITS) | pid;
   *mark = after;
   __s64 delay = 0;
-  if ((before & PID_MASK) == pid) {
+  if (USUALLY((before & PID_MASK) == pid)) {
     delay = (__s64)(after - before) >> PID_BITS;
   } else if (task->pid == bank->marked_pid) {  // otherwise the switch to this task went unseen
     delay = (__s64)(total - bank->run_delay_mark);
@@ -172,9 +174,9 @@ static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct t
   struct cw_account account = account_of(bank, prev);
   __u32 index = (cpu * settings.slots) + account.slot;
   struct cw_counter* counter = bpf_map_lookup_elem(&counters, &index);
-  if (counter) {
+  if (USUALLY(counter)) {
     counter->run_ns += now - bank->slice_start_ns;
-    if (prev->pid) {
+    if (USUALLY(prev->pid)) {
       counter->delay_ns += take_run_delay(bank, prev);
     }
   }
@@ -187,16 +189,16 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_struct* next) {
   __u32 cpu = bpf_get_smp_processor_id();
   struct cw_bank* bank = bpf_map_lookup_elem(&banks, &cpu);
-  if (!bank) {
+  if (RARELY(!bank)) {
     return 0;
   }
   advance_sequence(&bank->sequence);
   __u64 clock = run_queue_clock(next);
   __u64 now = read_clock(bank, clock);
-  if (now < bank->slice_start_ns) {  // a resync can step back by microseconds
+  if (RARELY(now < bank->slice_start_ns)) {  // a resync can step back by microseconds
     now = bank->slice_start_ns;
   }
-  if (bank->slice_start_ns) {
+  if (USUALLY(bank->slice_start_ns)) {
     book_slice(bank, cpu, prev, preempt, now);
   } else {
     bank->first_switch_ns = now;  // the agent books what ran before it

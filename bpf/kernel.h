@@ -13,6 +13,10 @@
 
 #include "contract.h"
 
+// They keep the usual path free of taken jumps, which cost more than the work between them.
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
 #define MAX_RT_PRIO 100
@@ -61,7 +65,6 @@ struct cgroup_subsys_state {
 };
 struct cgroup {
   struct cgroup_subsys_state self;
-  int level;
   struct kernfs_node* kn;
   struct cgroup_root* root;
 };
@@ -138,9 +141,9 @@ static __always_inline struct kernfs_node* parent_of(struct kernfs_node* node) {
 static __always_inline __u64 cgroup_key_of(struct task_struct* task, bool cpuset_is_v1) {
   struct css_set* set = task->cgroups;
   if (cpuset_is_v1) {
-    struct cgroup* cpuset = set->subsys[CPUSET_SUBSYSTEM]->cgroup;
-    if (cpuset->level > 0) {
-      return cpuset->kn->id | CW_KEY_V1;
+    __u64 id = set->subsys[CPUSET_SUBSYSTEM]->cgroup->kn->id;
+    if (USUALLY(id != CW_KEY_ROOT)) {
+      return id | CW_KEY_V1;
     }
   }
   return set->dfl_cgrp->kn->id;
@@ -195,12 +198,16 @@ static __always_inline __u64 throttled_time_of(struct task_struct* task) {
 
 // Orders this CPU's stores for a reader on another CPU. x86 does so by itself; elsewhere a
 // value-returning atomic is the only fence that BPF has.
-static __always_inline void advance_sequence(__u32* sequence) {
+static __always_inline void set_sequence(__u32* sequence, __u32 value) {
   asm volatile("" ::: "memory");
 #ifdef __TARGET_ARCH_x86
-  *(volatile __u32*)sequence += 1;
+  *(volatile __u32*)sequence = value;
 #else
-  __sync_lock_test_and_set(sequence, *sequence + 1);
+  __sync_lock_test_and_set(sequence, value);
 #endif
   asm volatile("" ::: "memory");
+}
+
+static __always_inline void advance_sequence(__u32* sequence) {
+  set_sequence(sequence, *(volatile __u32*)sequence + 1);
 }

@@ -27,6 +27,7 @@ __noinline int cw_enter_interrupt(struct cw_recorder* recorder, __u64 now, __u32
   if (!recorder) {
     return 0;
   }
+  recorder->pending_since_ns = 0;
   if (!begin_change(recorder)) {
     recorder->totals.missed_events++;
     return 0;
@@ -57,68 +58,79 @@ __noinline int cw_leave_level(struct cw_recorder* recorder, __u64 now, __u32 lev
   return 0;
 }
 
-// Zero if the owner has the CPU at this level, and no change is under way.
-static __always_inline __u64 differs_from_running(struct cw_recorder* recorder, __u32 level) {
-  return (recorder->sequence & 1) | (recorder->owner_state ^ CW_OWNER_RUNNING) |
-         (recorder->level ^ level) | recorder->in_softirq;
+// Makes up for the start of an interrupt that has only been noted.
+static __always_inline void enter_pending_interrupt(struct cw_recorder* recorder) {
+  __u32 irq = recorder->pending_irq;
+  if (recorder->pending_since_ns) {
+    cw_enter_interrupt(recorder, recorder->pending_since_ns,
+                       irq == CW_TIMER_IRQ ? CW_CAUSE_TIMER : CW_CAUSE_IRQ,
+                       irq == CW_TIMER_IRQ ? 0 : irq);
+  }
 }
 
-// A handler starts with cold branch predictors, where each jump costs as much as twenty other
-// instructions. So the usual case, an interrupt of the running owner, has one test and no jump.
-// Its loads come before the clock is read, so that their cache misses overlap with that call.
-static __always_inline int enter_interrupt(__u32 cause, __u64 detail) {
+__noinline int cw_leave_interrupt(struct cw_recorder* recorder, __u64 now) {
+  if (recorder) {
+    enter_pending_interrupt(recorder);
+    cw_leave_level(recorder, now, CW_LEVEL_INTERRUPT);
+  }
+  return 0;
+}
+
+// Another program names an IPI's function while it runs, so its start must be booked at once.
+static __always_inline bool may_be_an_ipi(__u32 cause) {
+  return cause == CW_CAUSE_IPI || (IPI_IS_AN_IRQ && cause == CW_CAUSE_IRQ);
+}
+
+// A handler starts with cold caches and branch predictors. So in the usual case, an interrupt of
+// the running owner, its start is only noted, and its end has one test and no jump.
+static __always_inline int enter_interrupt(__u32 cause, __u32 detail) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
   if (!recorder) {
     return 0;
   }
-  __u64 unusual = differs_from_running(recorder, CW_LEVEL_TASK) |
-                  (recorder->task ^ bpf_get_current_task()) |
-                  (recorder->started_for_ns ^ recorder->watch.since_ns);
-  asm volatile("" : "+r"(unusual));
   __u64 now = bpf_ktime_get_ns();
-  unusual |= is_below(now, recorder->segment_start_ns);
-  asm volatile("" : "+r"(unusual));
-  if (cause != CW_CAUSE_IPI && !unusual) {
-    advance_sequence(&recorder->sequence);
-    recorder->segment_start_ns = now;
-    recorder->levels[CW_LEVEL_INTERRUPT] = (struct cw_culprit){.detail = detail, .cause = cause};
-    recorder->level = CW_LEVEL_INTERRUPT;
-    recorder->was_interrupted = true;
-    advance_sequence(&recorder->sequence);
+  if (may_be_an_ipi(cause) || RARELY(recorder->owner_state != CW_OWNER_RUNNING) ||
+      RARELY(recorder->level != CW_LEVEL_TASK)) {
+    cw_enter_interrupt(recorder, now, cause, detail);
     return 0;
   }
-  return cw_enter_interrupt(recorder, now, cause, detail);
+  *(volatile __u32*)&recorder->pending_irq = cause == CW_CAUSE_TIMER ? CW_TIMER_IRQ : detail;
+  *(volatile __u64*)&recorder->pending_since_ns = now;
+  return 0;
 }
 
-static __always_inline int leave_interrupt(__u32 cause) {
+// The clock comes first, since reading it waits for all work before it.
+static __always_inline int leave_interrupt(__u32 cause, __u32 detail) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
   if (!recorder) {
     return 0;
   }
-  const struct cw_culprit culprit = {.detail = recorder->levels[CW_LEVEL_INTERRUPT].detail,
-                                     .cause = cause};
-  __u32 period = recorder->segment_start_ns >> CW_PERIOD_SHIFT;
+  __u64 now = bpf_ktime_get_ns();
+  if (may_be_an_ipi(cause)) {
+    return cw_leave_level(recorder, now, CW_LEVEL_INTERRUPT);
+  }
+  const struct cw_culprit culprit = {.detail = detail, .cause = cause};
+  __u64 start = recorder->pending_since_ns;
+  __u32 period = start >> CW_PERIOD_SHIFT;
   struct cw_culprit_row* row = &recorder->culprits[period & 1][first_row_of(&culprit)];
-  __u64 unusual = differs_from_running(recorder, CW_LEVEL_INTERRUPT) |
-                  (recorder->levels[CW_LEVEL_INTERRUPT].cause ^ cause) |
+  __u64 unusual = (recorder->sequence & 1) | (recorder->task ^ bpf_get_current_task()) |
+                  (recorder->started_for_ns ^ recorder->watch.since_ns) |
                   (row->culprit.cause ^ cause) | (row->culprit.detail ^ culprit.detail) |
-                  (row->period ^ period) | does_not_follow_a_short_stall(recorder);
-  asm volatile(""
-               : "+r"(unusual)
-               : "r"(recorder->totals.time_ns[cause]), "r"(recorder->totals.stalls[cause]),
-                 "r"(recorder->totals.buckets[0]));
-  __u64 now = bpf_ktime_get_ns();
-  unusual |= is_below(now - 1, recorder->segment_start_ns) | ((now >> CW_PERIOD_SHIFT) ^ period);
+                  (row->period ^ period) | ((now >> CW_PERIOD_SHIFT) ^ period) |
+                  is_below((now - 1 - start) | (start - recorder->segment_start_ns), 0) |
+                  does_not_follow_a_short_stall(recorder, start);
   asm volatile("" : "+r"(unusual));
-  if (cause != CW_CAUSE_IPI && !unusual) {
-    advance_sequence(&recorder->sequence);
-    book_lone_stall(recorder, &culprit, row, now);
-    recorder->level = CW_LEVEL_TASK;
-    recorder->interrupt_end_ns = now;
-    advance_sequence(&recorder->sequence);
+  if (RARELY(unusual)) {
+    cw_leave_interrupt(recorder, now);
     return 0;
   }
-  return cw_leave_level(recorder, now, CW_LEVEL_INTERRUPT);
+  advance_sequence(&recorder->sequence);
+  book_lone_stall(recorder, &culprit, row, start, now);
+  recorder->pending_since_ns = 0;
+  recorder->was_interrupted = true;
+  recorder->interrupt_end_ns = now;
+  advance_sequence(&recorder->sequence);
+  return 0;
 }
 
 // Each program's name is "cw_" and its tracepoint's. The agent loads those that the kernel has.
@@ -126,7 +138,7 @@ static __always_inline int leave_interrupt(__u32 cause) {
   SEC("?tp_btf/" #name "_entry")                                                     \
   int cw_##name##_entry(__u64* arguments) { return enter_interrupt(cause, detail); } \
   SEC("?tp_btf/" #name "_exit")                                                      \
-  int cw_##name##_exit(__u64* arguments) { return leave_interrupt(cause); }
+  int cw_##name##_exit(__u64* arguments) { return leave_interrupt(cause, detail); }
 
 INTERRUPT_PROGRAMS(irq_handler, CW_CAUSE_IRQ, (__u32)arguments[0])
 INTERRUPT_PROGRAMS(local_timer, CW_CAUSE_TIMER, 0)
@@ -172,6 +184,9 @@ int BPF_PROG(cw_nmi_handler, void* handler, __s64 took_ns) {
   if (!recorder || recorder->started_for_ns != recorder->watch.since_ns) {
     return 0;
   }
+  if (!(recorder->sequence & 1)) {
+    enter_pending_interrupt(recorder);
+  }
   if (!begin_change(recorder)) {
     recorder->totals.missed_events++;
     return 0;
@@ -197,9 +212,7 @@ int BPF_PROG(cw_csd_function_entry, void* function) {
     return 0;
   }
   const struct cw_culprit* interrupt = &recorder->levels[CW_LEVEL_INTERRUPT];
-  bool is_ipi =
-      interrupt->cause == CW_CAUSE_IPI || (IPI_IS_AN_IRQ && interrupt->cause == CW_CAUSE_IRQ);
-  if (is_ipi && begin_change(recorder)) {
+  if (may_be_an_ipi(interrupt->cause) && begin_change(recorder)) {
     if (interrupt->detail >= CW_FIRST_ADDRESS) {
       end_segment(recorder, bpf_ktime_get_ns());
     }

@@ -82,7 +82,8 @@ static __always_inline void count_last_stall(struct cw_recorder* recorder) {
   const __u64 bounds[] = CW_STALL_BOUNDS_NS;
   __u64 length = recorder->last_stall.length_ns;
   __u64 cause = recorder->last_stall.culprit.cause;
-  if (length - 1 >= bounds[0] || length >= recorder->watch.threshold_ns || cause >= CW_CAUSES) {
+  if (RARELY(length - 1 >= bounds[0] || length >= recorder->watch.threshold_ns ||
+             cause >= CW_CAUSES)) {
     cw_count_longer_stall(recorder);
   } else {
     recorder->totals.stalls[cause]++;
@@ -142,7 +143,7 @@ static __always_inline __u64 add_to_row(struct cw_recorder* recorder,
   __u32 period = recorder->segment_start_ns >> CW_PERIOD_SHIFT;
   struct cw_culprit_row* table = recorder->culprits[period & 1];
   struct cw_culprit_row* row = &table[first_row_of(culprit)];
-  if (!is_row_of(row, culprit, period)) {
+  if (RARELY(!is_row_of(row, culprit, period))) {
     int index = cw_find_row(recorder, culprit, length);
     if (index < 0) {
       return length;
@@ -150,7 +151,7 @@ static __always_inline __u64 add_to_row(struct cw_recorder* recorder,
     row = &table[(__u32)index % CW_CULPRIT_ROWS];
   }
   row->total_ns += length;
-  if (row->last_stall_ns == recorder->last_stall.start_ns) {
+  if (RARELY(row->last_stall_ns == recorder->last_stall.start_ns)) {
     return row->in_last_stall_ns += length;
   }
   row->last_stall_ns = recorder->last_stall.start_ns;
@@ -164,7 +165,7 @@ static __always_inline void book_segment(struct cw_recorder* recorder,
                                          const struct cw_culprit* culprit, __u64 start, __u64 end,
                                          __u64 join_ns) {
   struct cw_stall* stall = &recorder->last_stall;
-  if (start > recorder->joins_until_ns) {
+  if (USUALLY(start > recorder->joins_until_ns)) {
     count_last_stall(recorder);
     stall->start_ns = start;
     stall->length_ns = 0;
@@ -174,11 +175,11 @@ static __always_inline void book_segment(struct cw_recorder* recorder,
   stall->length_ns += length;
   recorder->joins_until_ns = end + join_ns;
   __u64 cause = culprit->cause;
-  if (cause < CW_CAUSES) {
+  if (USUALLY(cause < CW_CAUSES)) {
     recorder->totals.time_ns[cause] += length;
   }
   __u64 part = add_to_row(recorder, culprit, length);
-  if (part > recorder->largest_part_ns) {
+  if (USUALLY(part > recorder->largest_part_ns)) {
     recorder->largest_part_ns = part;
     stall->culprit = *culprit;
   }
@@ -200,10 +201,10 @@ static __always_inline __u64 is_below(__u64 time, __u64 other) {
   return difference >> 63;
 }
 
-// Zero if the segment under way starts a new stall, and the last stall was a short one.
-static __always_inline __u64 does_not_follow_a_short_stall(struct cw_recorder* recorder) {
+// Zero if a segment from `start` on is a new stall, and the last stall was a short one.
+static __always_inline __u64 does_not_follow_a_short_stall(struct cw_recorder* recorder,
+                                                           __u64 start) {
   const __u64 bounds[] = CW_STALL_BOUNDS_NS;
-  __u64 start = recorder->segment_start_ns;
   __u64 last = recorder->last_stall.length_ns;
   return is_below((start - recorder->joins_until_ns - 1) | (last - 1) | (bounds[2] - last) |
                       (recorder->watch.threshold_ns - last - 1),
@@ -213,9 +214,8 @@ static __always_inline __u64 does_not_follow_a_short_stall(struct cw_recorder* r
 // What book_segment() comes to for such a stall, if `row` is the culprit's.
 static __always_inline void book_lone_stall(struct cw_recorder* recorder,
                                             const struct cw_culprit* culprit,
-                                            struct cw_culprit_row* row, __u64 now) {
+                                            struct cw_culprit_row* row, __u64 start, __u64 now) {
   const __u64 bounds[] = CW_STALL_BOUNDS_NS;
-  __u64 start = recorder->segment_start_ns;
   __u64 length = now - start;
   __u64 last = recorder->last_stall.length_ns;
   recorder->totals.stalls[recorder->last_stall.culprit.cause & CAUSE_MASK]++;

@@ -33,12 +33,12 @@ struct {
 // Null unless the CPU has an owner.
 static __always_inline struct cw_recorder* recorder_of(__u32 cpu) {
   struct cw_recorder* recorder = bpf_map_lookup_elem(&recorders, &cpu);
-  return recorder && recorder->watch.owner ? recorder : 0;
+  return USUALLY(recorder) && USUALLY(recorder->watch.owner) ? recorder : 0;
 }
 
 // False if this program has interrupted another one in the middle of its change.
 static __always_inline bool begin_change(struct cw_recorder* recorder) {
-  if (recorder->sequence & 1) {
+  if (RARELY(recorder->sequence & 1)) {
     return false;
   }
   advance_sequence(&recorder->sequence);
@@ -47,7 +47,7 @@ static __always_inline bool begin_change(struct cw_recorder* recorder) {
 
 // A switch that preempts a program ends that program's change for it.
 static __always_inline void end_change(struct cw_recorder* recorder) {
-  if (recorder->sequence & 1) {
+  if (USUALLY(recorder->sequence & 1)) {
     advance_sequence(&recorder->sequence);
   }
 }
@@ -55,7 +55,7 @@ static __always_inline void end_change(struct cw_recorder* recorder) {
 static __always_inline void name_task(struct cw_culprit* culprit, struct task_struct* task,
                                       __u32 slot) {
   *culprit = (struct cw_culprit){.slot = slot, .cause = CW_CAUSE_TASK};
-  if (slot != CW_SLOT_IDLE) {
+  if (USUALLY(slot != CW_SLOT_IDLE)) {
     __builtin_memcpy(culprit->comm, __builtin_assume_aligned(task->comm, 8), sizeof(culprit->comm));
   }
 }
@@ -80,6 +80,7 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
   recorder->task = (__u64)task;
   recorder->level = CW_LEVEL_TASK;
   recorder->in_softirq = false;
+  recorder->pending_since_ns = 0;
   recorder->task_start_ns = now;
   // A throttled owner loses the time whoever else runs, so its stall goes on.
   if (recorder->owner_state == CW_OWNER_THROTTLED && account.pod != recorder->watch.owner &&
@@ -99,7 +100,7 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
 static __always_inline void follow_task(struct cw_recorder* recorder, struct task_struct* task,
                                         __u64 now) {
   struct cw_culprit* holder = &recorder->levels[CW_LEVEL_TASK];
-  if (recorder->pid != task->pid || recorder->started_for_ns != recorder->watch.since_ns) {
+  if (RARELY(recorder->pid != task->pid || recorder->started_for_ns != recorder->watch.since_ns)) {
     cw_restart_recorder(recorder, now);
   } else if (recorder->owner_state != CW_OWNER_RUNNING && holder->cause == CW_CAUSE_TASK &&
              recorder->pid) {
@@ -110,12 +111,12 @@ static __always_inline void follow_task(struct cw_recorder* recorder, struct tas
 
 static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now) {
   __u64 start = recorder->segment_start_ns;
-  if (now <= start) {
+  if (RARELY(now <= start)) {
     return;
   }
   recorder->segment_start_ns = now;
   __u32 state = recorder->owner_state;
-  __u32 level = state == CW_OWNER_THROTTLED ? CW_LEVEL_TASK : recorder->level % CW_LEVELS;
+  __u32 level = RARELY(state == CW_OWNER_THROTTLED) ? CW_LEVEL_TASK : recorder->level % CW_LEVELS;
   if (state == CW_OWNER_RUNNING && level == CW_LEVEL_TASK) {
     return;
   }
@@ -126,7 +127,7 @@ static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now)
     return;
   }
   __u64 migrated = state == CW_OWNER_RUNNING ? 0 : recorder->inbox.migrated_ns;
-  if (!migrated) {
+  if (USUALLY(!migrated)) {
     book_segment(recorder, culprit, start, now, state == CW_OWNER_RUNNING ? JOIN_NS : 0);
     return;
   }
@@ -189,7 +190,8 @@ __noinline int cw_book_wait(struct cw_recorder* recorder, __u64 since) {
 static __always_inline __u64 time_of_switch(struct cw_recorder* recorder, __u64 clock) {
   __u64 unsynced = clock - recorder->clock_synced_ns;
   __u64 now = clock + recorder->clock_offset_ns;
-  if (!clock || unsynced >= TRUSTED_CLOCK_NS || recorder->was_interrupted || !recorder->pid) {
+  if (RARELY(!clock || unsynced >= TRUSTED_CLOCK_NS || recorder->was_interrupted ||
+             !recorder->pid)) {
     now = bpf_ktime_get_ns();
     __u64 drifted = recorder->clock_offset_ns + (unsynced >> 10);  // twice what NTP may slew
     __u64 excess = now - clock - drifted;
@@ -226,7 +228,7 @@ static __always_inline void owner_leaves(struct cw_recorder* recorder, struct ta
   recorder->inbox.migrated_ns = 0;
   recorder->waiting_pid = task->pid;
   recorder->owner_is_realtime = task->prio < MAX_RT_PRIO;
-  if (recorder->owner_tgid != task->tgid) {
+  if (RARELY(recorder->owner_tgid != task->tgid)) {
     recorder->owner_tgid = task->tgid;
     recorder->owner_entered_ns = entry_time_of(task);
   }
@@ -235,7 +237,7 @@ static __always_inline void owner_leaves(struct cw_recorder* recorder, struct ta
 static __always_inline void owner_wakes(struct cw_recorder* recorder, struct task_struct* task,
                                         __u64 cgroup, __u64 now) {
   __u64 queued = queued_at(task);
-  if (!queued || !recorder->clock_synced_ns) {
+  if (RARELY(!queued || !recorder->clock_synced_ns)) {
     return;
   }
   __u64 since = queued + recorder->clock_offset_ns;
@@ -247,11 +249,11 @@ static __always_inline void owner_wakes(struct cw_recorder* recorder, struct tas
     cw_book_segment(recorder, &quota, since, now);
     return;
   }
-  if (since >= now) {
+  if (RARELY(since >= now)) {
     return;
   }
   struct cw_segment* last = &recorder->segments[(recorder->segment_count - 1) % CW_RECENT_SEGMENTS];
-  if (recorder->segment_count > 0 && last->start_ns <= since) {
+  if (USUALLY(recorder->segment_count > 0 && last->start_ns <= since)) {
     book_segment(recorder, &last->culprit, since, now, 0);
   } else {
     cw_book_wait(recorder, since);
@@ -261,7 +263,7 @@ static __always_inline void owner_wakes(struct cw_recorder* recorder, struct tas
 // A process that was exec'd into a container is the owner's rival while the owner waits for it.
 static __always_inline bool is_rival(struct cw_recorder* recorder, struct task_struct* task,
                                      __u64 cgroup) {
-  return recorder->waiting_pid && task->tgid != recorder->owner_tgid &&
+  return recorder->waiting_pid && RARELY(task->tgid != recorder->owner_tgid) &&
          cgroup == recorder->owner_cgroup && recorder->owner_entered_ns &&
          entry_time_of(task) > recorder->owner_entered_ns;
 }
@@ -274,7 +276,8 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
   if (!recorder) {
     return;
   }
-  begin_change(recorder);
+  // It is odd already if this switch preempts a program.
+  set_sequence(&recorder->sequence, recorder->sequence | 1);
   __u64 now = time_of_switch(recorder, clock);
   follow_task(recorder, prev, now);
   end_segment(recorder, now);
@@ -286,25 +289,25 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
   __u64 cgroup = bank->running.cgroup;
   struct cw_account account = running_account(bank);
   bool is_in_pod = account.pod == recorder->watch.owner;
-  if (is_in_pod && !is_rival(recorder, next, cgroup)) {
+  if (is_in_pod && USUALLY(!is_rival(recorder, next, cgroup))) {
     if (recorder->owner_state == CW_OWNER_ASLEEP) {
       owner_wakes(recorder, next, cgroup, now);
     }
     recorder->owner_state = CW_OWNER_RUNNING;
     recorder->owner_cgroup = cgroup;
     recorder->waiting_pid = 0;
-  } else if (recorder->owner_state == CW_OWNER_THROTTLED && !is_in_pod) {
+  } else if (RARELY(recorder->owner_state == CW_OWNER_THROTTLED && !is_in_pod)) {
     if (holder->cause != CW_CAUSE_THROTTLE) {
       *holder = (struct cw_culprit){.detail = CW_THROTTLE_CFS, .cause = CW_CAUSE_THROTTLE};
     }
-  } else if (recorder->owner_state == CW_OWNER_WAITING && !next->pid) {
+  } else if (RARELY(recorder->owner_state == CW_OWNER_WAITING && !next->pid)) {
     // The CPU idles beside a runnable task only if a limit keeps that task off it.
     recorder->owner_state = CW_OWNER_THROTTLED;
     *holder = (struct cw_culprit){
         .detail = recorder->owner_is_realtime ? CW_THROTTLE_RT : CW_THROTTLE_CFS,
         .cause = CW_CAUSE_THROTTLE};
   } else {
-    if (recorder->owner_state == CW_OWNER_THROTTLED) {
+    if (RARELY(recorder->owner_state == CW_OWNER_THROTTLED)) {
       recorder->owner_state = CW_OWNER_WAITING;
     }
     name_task(holder, next, account.slot);
@@ -314,5 +317,6 @@ static __always_inline void record_switch(struct cw_bank* bank, __u32 cpu, bool 
   recorder->task_start_ns = now;
   recorder->level = CW_LEVEL_TASK;
   recorder->in_softirq = false;
-  end_change(recorder);
+  recorder->pending_since_ns = 0;
+  advance_sequence(&recorder->sequence);
 }

@@ -36,6 +36,10 @@ std::string Samples::describe(std::string_view unit, int decimals) const {
                      sorted_.front(), sorted_.back(), decimals);
 }
 
+std::string Samples::describe_mean(std::string_view unit, int decimals) const {
+  return fmt::format("mean {:.{}f} {}, {}", mean(), decimals, unit, describe(unit, decimals));
+}
+
 void print_row(std::string_view what, std::string_view text) {
   fmt::print("  {:<40} {}\n", what, text);
   std::ignore = std::fflush(stdout);

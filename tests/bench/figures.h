@@ -19,6 +19,7 @@ class Samples {
   [[nodiscard]] double mean() const;
   // The median and the range.
   [[nodiscard]] std::string describe(std::string_view unit, int decimals = 1) const;
+  [[nodiscard]] std::string describe_mean(std::string_view unit, int decimals = 1) const;
 
  private:
   std::vector<double> sorted_;

@@ -73,7 +73,7 @@ void print_costs(std::string_view name, const Scraped& server) {
   const auto row = [&](std::string_view what, const std::string& text) {
     print_row(fmt::format("{}: {}", name, what), text);
   };
-  row("CPU", fmt::format("mean {:.1f} ms, {}", server.cpu_ms.mean(), server.cpu_ms.describe("ms")));
+  row("CPU", server.cpu_ms.describe_mean("ms"));
   row("RSS", fmt::format("{}; {:.1f} anonymous; BPF maps {:.1f}", server.rss_mb.describe("MB"),
                          status_megabytes(server.pid, "RssAnon:"), server.map_megabytes()));
   row("scrape", fmt::format("{}; {} series", server.scrape_ms.describe("ms"), server.series));

@@ -22,6 +22,7 @@ namespace cpuwarden::test {
 namespace {
 
 constexpr int kRounds = 7;
+constexpr int kInterruptRounds = 21;
 const Arguments kAtOnce = {"--grace", "0"};
 
 struct ProgramTime {
@@ -76,7 +77,7 @@ double nanoseconds_an_interrupt(std::string_view programs, const std::string& fi
         fmt::format("no program named {} saw the disk's interrupts", programs));
   }
   const ProgramTime before = time_of_programs(programs);
-  read_from_disk(file, 500ms);
+  read_from_disk(file, 300ms);
   const ProgramTime after = time_of_programs(programs);
   return 2 * (after.nanoseconds - before.nanoseconds) /
          (after.runs - before.runs);  // an entry and an exit
@@ -95,7 +96,7 @@ void compare_with_hardirqs() {
   const Worker poller(node.add_container("dpdk"), interrupted, "poller", spin);
   Samples theirs;
   std::array<Samples, 2> ours;  // with the disk's CPU shared, and exclusive
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < kInterruptRounds; ++round) {
     {
       const Process hardirqs({"hardirqs"});
       theirs.add(nanoseconds_an_interrupt("irq_handler_", file));
@@ -107,12 +108,12 @@ void compare_with_hardirqs() {
       ours.at(is_exclusive ? 1 : 0).add(nanoseconds_an_interrupt("cw_irq_handler_", file));
     }
   }
-  fmt::print("BPF time for each device interrupt; {} alternating rounds\n", kRounds);
-  print_row("hardirqs", theirs.describe("ns", 0));
-  print_row("cpuwarden, shared CPU", ours[0].describe("ns", 0));
-  print_row("cpuwarden, exclusive CPU", ours[1].describe("ns", 0));
-  print_verdict("shared CPU, of hardirqs", "x", {ours[0].median() / theirs.median(), 0.5, 0.3});
-  print_verdict("exclusive CPU, of hardirqs", "x", {ours[1].median() / theirs.median(), 0.5, 0.3});
+  fmt::print("BPF time for each device interrupt; {} alternating rounds\n", kInterruptRounds);
+  print_row("hardirqs", theirs.describe_mean("ns", 0));
+  print_row("cpuwarden, shared CPU", ours[0].describe_mean("ns", 0));
+  print_row("cpuwarden, exclusive CPU", ours[1].describe_mean("ns", 0));
+  print_verdict("shared CPU, of hardirqs", "x", {ours[0].mean() / theirs.mean(), 0.5, 0.3});
+  print_verdict("exclusive CPU, of hardirqs", "x", {ours[1].mean() / theirs.mean(), 0.5, 0.3});
 }
 
 // A poller's gaps, in steps of 10 ns.

@@ -15,7 +15,7 @@
 namespace cpuwarden::test {
 namespace {
 
-constexpr int kRounds = 7;
+constexpr int kRounds = 21;
 
 // The kernel's run-time statistics, over every program that the process holds.
 std::uint64_t bpf_nanoseconds(pid_t pid) { return sum_over_fds(pid, "prog_type:", "run_time_ns:"); }
@@ -39,11 +39,11 @@ double nanoseconds_a_switch(pid_t tracer, const std::string& ping, const std::st
   const Worker first(ping, kPinnedCpu, "ping", [&] { relay(back[0], there[1]); });
   const Worker second(pong, kPinnedCpu, "pong", [&] { relay(there[0], back[1]); });
   must(write_all(owners[1], "the pipe", "o"));
-  std::this_thread::sleep_for(200ms);
+  std::this_thread::sleep_for(100ms);
 
   const std::uint64_t switches = context_switches();
   const std::uint64_t spent = bpf_nanoseconds(tracer);
-  std::this_thread::sleep_for(500ms);
+  std::this_thread::sleep_for(300ms);
   return static_cast<double>(bpf_nanoseconds(tracer) - spent) /
          static_cast<double>(context_switches() - switches);
 }
@@ -80,12 +80,11 @@ void measure() {
 
   fmt::print("BPF time for each context switch; {} pods, {} alternating rounds\n", kFullNode,
              kRounds);
-  print_row("runqlat", theirs.describe("ns", 0));
-  print_row("cpuwarden, shared CPU", shared.describe("ns", 0));
-  print_row("cpuwarden, exclusive CPU", exclusive.describe("ns", 0));
-  print_verdict("shared CPU, of runqlat", "x", {shared.median() / theirs.median(), 0.25, 0.15});
-  print_verdict("exclusive CPU, of runqlat", "x",
-                {exclusive.median() / theirs.median(), 0.25, 0.15});
+  print_row("runqlat", theirs.describe_mean("ns", 0));
+  print_row("cpuwarden, shared CPU", shared.describe_mean("ns", 0));
+  print_row("cpuwarden, exclusive CPU", exclusive.describe_mean("ns", 0));
+  print_verdict("shared CPU, of runqlat", "x", {shared.mean() / theirs.mean(), 0.25, 0.15});
+  print_verdict("exclusive CPU, of runqlat", "x", {exclusive.mean() / theirs.mean(), 0.25, 0.15});
 }
 
 }  // namespace
