@@ -61,9 +61,9 @@ __noinline int cw_leave_level(struct cw_recorder* recorder, __u64 now, __u32 lev
 // Makes up for the start of an interrupt that has only been noted.
 static __always_inline void enter_pending_interrupt(struct cw_recorder* recorder) {
   __u32 irq = recorder->pending_irq;
-  if (recorder->pending_since_ns) {
-    cw_enter_interrupt(recorder, recorder->pending_since_ns,
-                       irq == CW_TIMER_IRQ ? CW_CAUSE_TIMER : CW_CAUSE_IRQ,
+  __u64 since = *(volatile __u64*)&recorder->pending_since_ns;
+  if (since) {
+    cw_enter_interrupt(recorder, since, irq == CW_TIMER_IRQ ? CW_CAUSE_TIMER : CW_CAUSE_IRQ,
                        irq == CW_TIMER_IRQ ? 0 : irq);
   }
 }
@@ -127,6 +127,7 @@ static __always_inline int leave_interrupt(__u32 cause, __u32 detail) {
   advance_sequence(&recorder->sequence);
   book_lone_stall(recorder, &culprit, row, start, now);
   recorder->pending_since_ns = 0;
+  recorder->level = CW_LEVEL_TASK;  // an NMI may have entered this interrupt since the test above
   recorder->was_interrupted = true;
   recorder->interrupt_end_ns = now;
   advance_sequence(&recorder->sequence);
