@@ -3,10 +3,12 @@
 #include <unistd.h>
 
 #include <array>
+#include <memory>
 #include <thread>
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
+#include "empty.skel.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/scraped.h"
@@ -20,11 +22,24 @@ constexpr int kRounds = 21;
 // The kernel's run-time statistics, over every program that the process holds.
 std::uint64_t bpf_nanoseconds(pid_t pid) { return sum_over_fds(pid, "prog_type:", "run_time_ns:"); }
 
+std::uint64_t bpf_runs(pid_t pid) { return sum_over_fds(pid, "prog_type:", "run_cnt:"); }
+
+// For each context switch, one sample a round.
+struct SwitchCost {
+  Samples nanoseconds;
+  Samples runs;
+
+  [[nodiscard]] double beyond(const SwitchCost& empty) const {
+    return nanoseconds.mean() - (runs.mean() * empty.nanoseconds.mean());
+  }
+};
+
 std::uint64_t context_switches() {
   return number_after(read_text("/proc/stat"), "ctxt").value_or(0);
 }
 
-double nanoseconds_a_switch(pid_t tracer, const std::string& ping, const std::string& pong) {
+void time_switches(pid_t tracer, const std::string& ping, const std::string& pong,
+                   SwitchCost& cost) {
   std::array<int, 2> there{};
   std::array<int, 2> back{};
   if (pipe(there.data()) != 0 || pipe(back.data()) != 0) {
@@ -43,9 +58,20 @@ double nanoseconds_a_switch(pid_t tracer, const std::string& ping, const std::st
 
   const std::uint64_t switches = context_switches();
   const std::uint64_t spent = bpf_nanoseconds(tracer);
+  const std::uint64_t runs = bpf_runs(tracer);
   std::this_thread::sleep_for(300ms);
-  return static_cast<double>(bpf_nanoseconds(tracer) - spent) /
-         static_cast<double>(context_switches() - switches);
+  const auto switched = static_cast<double>(context_switches() - switches);
+  cost.nanoseconds.add(static_cast<double>(bpf_nanoseconds(tracer) - spent) / switched);
+  cost.runs.add(static_cast<double>(bpf_runs(tracer) - runs) / switched);
+}
+
+auto attach_an_empty_program() {
+  std::unique_ptr<empty_bpf, void (*)(empty_bpf*)> program(empty_bpf::open_and_load(),
+                                                           empty_bpf::destroy);
+  if (!program || empty_bpf::attach(program.get()) != 0) {
+    throw std::runtime_error("cannot attach a BPF program");
+  }
+  return program;
 }
 
 void measure() {
@@ -57,34 +83,43 @@ void measure() {
     containers.push_back(node.add_container(fmt::format("pod-{}", i)));
   }
   const Arguments flags = node.flags() + Arguments{"--grace", "0"};
-  const auto play = [&](const Process& tracer) {
-    return nanoseconds_a_switch(tracer.pid(), containers[0], containers[1]);
+  const auto play = [&](pid_t tracer, SwitchCost& cost) {
+    time_switches(tracer, containers[0], containers[1], cost);
   };
 
-  Samples theirs;
-  Samples shared;
-  Samples exclusive;
+  SwitchCost empty;
+  SwitchCost theirs;
+  SwitchCost shared;
+  SwitchCost exclusive;
   for (int round = 0; round < kRounds; ++round) {
     {
       const Process runqlat({"runqlat"});
       if (!statistics || !eventually([&] { return bpf_nanoseconds(runqlat.pid()) > 0; }, 20s)) {
         throw std::runtime_error("runqlat did not start: " + runqlat.err());
       }
-      theirs.add(play(runqlat));
+      play(runqlat.pid(), theirs);
+    }
+    {
+      const auto program = attach_an_empty_program();
+      play(getpid(), empty);
     }
     node.release("pod-0");
-    shared.add(play(Agent(flags)));
+    play(Agent(flags).pid(), shared);
     node.assign("pod-0", {kPinnedCpu});
-    exclusive.add(play(Agent(flags)));
+    play(Agent(flags).pid(), exclusive);
   }
 
   fmt::print("BPF time for each context switch; {} pods, {} alternating rounds\n", kFullNode,
              kRounds);
-  print_row("runqlat", theirs.describe_mean("ns", 0));
-  print_row("cpuwarden, shared CPU", shared.describe_mean("ns", 0));
-  print_row("cpuwarden, exclusive CPU", exclusive.describe_mean("ns", 0));
-  print_verdict("shared CPU, of runqlat", "x", {shared.mean() / theirs.mean(), 0.25, 0.15});
-  print_verdict("exclusive CPU, of runqlat", "x", {exclusive.mean() / theirs.mean(), 0.25, 0.15});
+  print_row("an empty program", empty.nanoseconds.describe_mean("ns", 0));
+  print_row("runqlat", theirs.nanoseconds.describe_mean("ns", 0));
+  for (const auto& [cpu, ours] : {std::pair{"shared", &shared}, {"exclusive", &exclusive}}) {
+    print_row(fmt::format("cpuwarden, {} CPU", cpu), ours->nanoseconds.describe_mean("ns", 0));
+    print_verdict("of runqlat", "x",
+                  {ours->nanoseconds.mean() / theirs.nanoseconds.mean(), 0.25, 0.15});
+    print_verdict("less an empty program for each run", "x",
+                  {.value = ours->beyond(empty) / theirs.beyond(empty), .goal = 0.1});
+  }
 }
 
 }  // namespace

@@ -20,13 +20,16 @@ class Realtime : public Node {
         kReads);
   }
 
-  // The times that threads took the CPU from osnoise's own poller during the reads.
-  static std::uint64_t thread_noise_by_rtla(int cpu) {
-    const std::string table = guest(fmt::format(
-        "taskset -c 0 rtla osnoise top -q -c {} & sleep 5; {}; sleep 3; kill -INT $!; wait", cpu,
-        reads()));
-    fmt::print("{}\n", table);
-    return std::stoull(std::string(words(table).back()));
+  // The times that the interrupt's thread took the CPU from osnoise's own poller during the reads.
+  // rtla's table adds up all threads, so the count is of the events behind it.
+  static std::uint64_t thread_noise_by_rtla(int cpu, int irq) {
+    const std::string output = guest(fmt::format(
+        "cd /sys/kernel/tracing; echo >trace; echo 1 >events/osnoise/thread_noise/enable; "
+        "taskset -c 0 rtla osnoise top -q -c {} & sleep 5; {}; sleep 3; kill -INT $!; wait; "
+        "echo 0 >events/osnoise/thread_noise/enable; grep 'thread_noise: *irq/{}-' trace | wc -l",
+        cpu, reads(), irq));
+    fmt::print("{}\n", output);
+    return std::stoull(std::string(words(output).back()));
   }
 };
 
@@ -56,7 +59,7 @@ TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
   const int irq = random_device_irq();
   guest(
       fmt::format("systemctl stop irqbalance; echo {} >/proc/irq/{}/smp_affinity_list", cpu, irq));
-  const std::uint64_t by_rtla = thread_noise_by_rtla(cpu);
+  const std::uint64_t by_rtla = thread_noise_by_rtla(cpu, irq);
 
   // This kubelet gives a pinned pod a quota, which keeps the tick going. osnoise's poller has none.
   guest(fmt::format("cd $(dirname {}); echo max | tee cpu.max ../cpu.max", quota_file("dpdk")));
@@ -65,13 +68,14 @@ TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
   guest("sleep $((66 - $(date +%-S))); " + reads());
   const Document answer = must(Document::parse(agent.get("/api/v1/stalls?since=10s").body));
   std::uint64_t by_the_devices_thread = 0;
-  for (const CulpritTime& time : decode_stalls(answer.root()).pods.at(0).culprits) {
+  const FoundStalls found = decode_stalls(answer.root());
+  for (const CulpritTime& time : found.pods.at(0).culprits) {
     by_the_devices_thread +=
         time.culprit.name.starts_with(fmt::format("irq/{}-", irq)) ? time.stalls : 0;
   }
   fmt::print("{} preemptions by rtla, and {} by the recorder\n", by_rtla, by_the_devices_thread);
   EXPECT_GE(by_rtla, kReads / 2) << "interrupts that come close together share a turn";
-  EXPECT_NEAR(by_the_devices_thread, by_rtla, by_rtla / 4.0) << answer["pods"].dump();
+  EXPECT_NEAR(by_the_devices_thread, by_rtla, by_rtla / 10.0) << answer["pods"].dump();
   guest(fmt::format("echo 0 >/proc/irq/{}/smp_affinity_list; systemctl start irqbalance", irq));
 }
 
