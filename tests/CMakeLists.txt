@@ -40,7 +40,7 @@ if(CMAKE_CXX_FLAGS_DEBUG MATCHES "fuzzer-no-link")
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
-bpf_skeletons(bench_skeleton bench/disturbance.bpf.c bench/empty.bpf.c)
+bpf_skeletons(bench_skeleton bench/disturbance.bpf.c bench/empty.bpf.c bench/clock_only.bpf.c)
 add_library(bench_support STATIC bench/busy_node.cc bench/figures.cc bench/large_cluster.cc
                                  bench/node_api.cc bench/scraped.cc bench/sleeper.cc)
 target_link_libraries(bench_support PUBLIC test_support bench_skeleton static::bpf)

@@ -13,6 +13,8 @@
 #include "agent/io/clock.h"
 #include "agent/io/file.h"
 #include "agent/sources/host/interrupts.h"
+#include "clock_only.skel.h"
+#include "tests/bench/attached.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/figures.h"
 #include "tests/support/gap_log.h"
@@ -95,11 +97,16 @@ void compare_with_hardirqs() {
   move_to_cpu(1 - interrupted);
   const Worker poller(node.add_container("dpdk"), interrupted, "poller", spin);
   Samples theirs;
+  Samples least;
   std::array<Samples, 2> ours;  // with the disk's CPU shared, and exclusive
   for (int round = 0; round < kInterruptRounds; ++round) {
     {
       const Process hardirqs({"hardirqs"});
       theirs.add(nanoseconds_an_interrupt("irq_handler_", file));
+    }
+    {
+      const auto programs = attach_programs<clock_only_bpf>();
+      least.add(nanoseconds_an_interrupt("clock_only_", file));
     }
     for (const bool is_exclusive : {false, true}) {
       node.release("dpdk");
@@ -110,6 +117,9 @@ void compare_with_hardirqs() {
   }
   fmt::print("BPF time for each device interrupt; {} alternating rounds\n", kInterruptRounds);
   print_row("hardirqs", theirs.describe_mean("ns", 0));
+  print_row("two programs that only read the clock",
+            fmt::format("{}; {:.2f}x hardirqs", least.describe_mean("ns", 0),
+                        least.mean() / theirs.mean()));
   print_row("cpuwarden, shared CPU", ours[0].describe_mean("ns", 0));
   print_row("cpuwarden, exclusive CPU", ours[1].describe_mean("ns", 0));
   print_verdict("shared CPU, of hardirqs", "x", {ours[0].mean() / theirs.mean(), 0.5, 0.3});

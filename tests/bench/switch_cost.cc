@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <array>
-#include <memory>
 #include <thread>
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "empty.skel.h"
+#include "tests/bench/attached.h"
 #include "tests/bench/busy_node.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/scraped.h"
@@ -65,15 +65,6 @@ void time_switches(pid_t tracer, const std::string& ping, const std::string& pon
   cost.runs.add(static_cast<double>(bpf_runs(tracer) - runs) / switched);
 }
 
-auto attach_an_empty_program() {
-  std::unique_ptr<empty_bpf, void (*)(empty_bpf*)> program(empty_bpf::open_and_load(),
-                                                           empty_bpf::destroy);
-  if (!program || empty_bpf::attach(program.get()) != 0) {
-    throw std::runtime_error("cannot attach a BPF program");
-  }
-  return program;
-}
-
 void measure() {
   const UniqueFd statistics(bpf_enable_stats(BPF_STATS_RUN_TIME));
   LiveNode node;
@@ -100,7 +91,7 @@ void measure() {
       play(runqlat.pid(), theirs);
     }
     {
-      const auto program = attach_an_empty_program();
+      const auto program = attach_programs<empty_bpf>();
       play(getpid(), empty);
     }
     node.release("pod-0");
