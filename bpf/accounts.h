@@ -6,7 +6,8 @@
 
 const volatile struct cw_settings settings = {};
 
-// The agent raises it after each change to `accounts`, which empties every CPU's cache.
+// Raising it empties every CPU's cache. That is done after each change to `accounts`, and for each
+// new cgroup, which may have the address of a removed one.
 __u32 accounts_version = 0;
 
 // The agent sizes both maps at load.
@@ -30,62 +31,78 @@ static __always_inline struct cw_account root_account_of(struct task_struct* tas
   return (struct cw_account){.slot = (task->flags & PF_KTHREAD) ? CW_SLOT_KERNEL : CW_SLOT_HOST};
 }
 
-// Only the scheduler's program may call this, since nothing interrupts its use of the cache.
-static __always_inline struct cw_account cached_account_of(struct cw_bank* bank,
-                                                           struct task_struct* task, __u64 key) {
-  if (RARELY(key == CW_KEY_ROOT)) {
-    return root_account_of(task);
-  }
-  __u32 version = *(volatile __u32*)&accounts_version;
-  struct cw_cached_account* cached =
-      &bank->accounts[((key * GOLDEN_RATIO) >> 32) % CW_CACHED_ACCOUNTS];
-  if (RARELY(cached->cgroup != key || cached->version != version)) {
-    __u64 wanted = key;
-    struct cw_account* account = bpf_map_lookup_elem(&accounts, &wanted);
-    if (!account) {
-      return (struct cw_account){.slot = CW_SLOT_UNKNOWN};
-    }
-    *cached = (struct cw_cached_account){
-        .cgroup = key, .version = version, .slot = account->slot, .pod = account->pod};
-  }
-  return (struct cw_account){.slot = cached->slot, .pod = cached->pod};
-}
-
 static __always_inline struct cw_account running_account(struct cw_bank* bank) {
   return (struct cw_account){.slot = bank->running_slot, .pod = bank->running_pod};
 }
 
-// For the task that gets the CPU, once `bank->running` describes it.
-static __always_inline void note_account(struct cw_bank* bank, struct task_struct* task) {
-  bank->running_version = *(volatile __u32*)&accounts_version;
-  bank->running_cgroups = (__u64)task->cgroups;
-  struct cw_account account = {.slot = CW_SLOT_IDLE};
-  if (USUALLY(task->pid)) {
-    account = cached_account_of(bank, task, bank->running.cgroup);
+static __always_inline void describe(struct task_struct* task, __u64 cgroup, struct cw_task* out) {
+  out->cgroup = cgroup;
+  out->flags = (task->flags & PF_KTHREAD) ? CW_TASK_KERNEL : 0;
+  __builtin_memcpy(out->comm, __builtin_assume_aligned(task->comm, 8), sizeof(out->comm));
+}
+
+static __always_inline __u64 cpuset_address_in(struct css_set* set) {
+  return settings.cpuset_is_v1 ? (__u64)set->subsys[CPUSET_SUBSYSTEM] : 0;
+}
+
+static __noinline int cache_account(struct cw_cached_account* cached, struct css_set* set,
+                                    __u32 version) {
+  __u64 key = cgroup_key_in(set, settings.cpuset_is_v1);
+  struct cw_account* account = bpf_map_lookup_elem(&accounts, &key);
+  *cached = (struct cw_cached_account){.default_address = (__u64)set->dfl_cgrp,
+                                       .cpuset_address = cpuset_address_in(set),
+                                       .cgroup = key,
+                                       .version = version,
+                                       .slot = account ? account->slot : CW_SLOT_UNKNOWN,
+                                       .pod = account ? account->pod : 0};
+  return 0;
+}
+
+// Only the scheduler's program may call this, since nothing interrupts its use of the cache. The
+// cache goes by addresses, because the chain of loads that leads to a cgroup's id is slow.
+static __always_inline void note_running(struct cw_bank* bank, struct task_struct* task) {
+  struct css_set* set = task->cgroups;
+  __u32 version = *(volatile __u32*)&accounts_version;
+  bank->running_version = version;
+  // The verifier allows arithmetic on an address only once it has been through a map.
+  bank->running_cgroups = (__u64)set;
+  __u64 hash = *(volatile __u64*)&bank->running_cgroups * GOLDEN_RATIO;
+  struct cw_cached_account* cached = &bank->accounts[hash >> (64 - CW_ACCOUNT_CACHE_BITS)];
+  if (RARELY(cached->version != version || cached->default_address != (__u64)set->dfl_cgrp ||
+             cached->cpuset_address != cpuset_address_in(set))) {
+    cache_account(cached, set, version);
   }
-  bank->running_slot = account.slot;
-  bank->running_pod = account.pod;
+  __u64 cgroup = cached->cgroup;
+  describe(task, cgroup, &bank->running);
+  bank->running_slot = cached->slot;
+  bank->running_pod = cached->pod;
+  if (RARELY(cgroup == CW_KEY_ROOT)) {
+    bank->running_slot = task->pid ? root_account_of(task).slot : CW_SLOT_IDLE;
+    bank->running_pod = 0;
+    bank->running.flags = task->pid ? bank->running.flags : CW_TASK_IDLE;
+  }
+}
+
+static __noinline int note_running_again(struct cw_bank* bank, struct task_struct* task) {
+  note_running(bank, task);
+  return 0;
 }
 
 // For the task that leaves the CPU. Usually it is the one that was noted, in the same cgroup.
-static __always_inline struct cw_account account_of(struct cw_bank* bank,
-                                                    struct task_struct* task) {
-  if (USUALLY(task->pid == bank->marked_pid && (__u64)task->cgroups == bank->running_cgroups &&
-              bank->running_version == *(volatile __u32*)&accounts_version)) {
-    return running_account(bank);
+static __always_inline void confirm_running(struct cw_bank* bank, struct task_struct* task,
+                                            __s32 pid) {
+  if (RARELY(pid != bank->marked_pid || (__u64)task->cgroups != bank->running_cgroups ||
+             bank->running_version != *(volatile __u32*)&accounts_version)) {
+    note_running_again(bank, task);
   }
-  if (task->pid == 0) {
-    return (struct cw_account){.slot = CW_SLOT_IDLE};
-  }
-  return cached_account_of(bank, task, cgroup_key_of(task, settings.cpuset_is_v1));
 }
 
-// The same for any program, without the cache.
+// For any program, without the cache.
 static __always_inline struct cw_account look_up_account_of(struct task_struct* task) {
   if (task->pid == 0) {
     return (struct cw_account){.slot = CW_SLOT_IDLE};
   }
-  __u64 key = cgroup_key_of(task, settings.cpuset_is_v1);
+  __u64 key = cgroup_key_in(task->cgroups, settings.cpuset_is_v1);
   if (key == CW_KEY_ROOT) {
     return root_account_of(task);
   }

@@ -65,37 +65,16 @@ struct cw_intruder {
   __u64 longest_ns;
 };
 
-enum { CW_CACHED_ACCOUNTS = 64 };
+enum { CW_ACCOUNT_CACHE_BITS = 6 };
 
 struct cw_cached_account {
+  __u64 default_address;  // of the task's cgroup in the default hierarchy
+  __u64 cpuset_address;   // of its v1 cpuset, or 0
   __u64 cgroup;
   __u32 version;  // of the accounts map
   __u16 slot;
   __u16 pod;
 };
-
-// One per CPU. Only that CPU writes it, but for `owner` and `watched_since_ns`, which the agent
-// sets when the CPU changes hands. Times are CLOCK_MONOTONIC.
-struct cw_bank {
-  __u32 sequence;  // odd while a switch is being booked
-  __u32 owner;     // the owning pod's slot, or 0 if intruders are not watched for
-  __u64 slice_start_ns;
-  __u64 run_delay_mark;
-  __u64 clock_mark;  // the run queue's clock at `monotonic_mark`
-  __u64 monotonic_mark;
-  __u64 watched_since_ns;
-  __u64 first_switch_ns;
-  __u32 owner_was_preempted;
-  __s32 marked_pid;  // whose `run_delay_mark` it is
-  struct cw_task running;
-  __u64 running_cgroups;  // the address of its css_set
-  __u32 running_version;  // of the accounts map, when the next two were looked up
-  __u16 running_slot;
-  __u16 running_pod;
-  __u64 preemptions[CW_BY_COUNT];
-  struct cw_intruder intruders[2][CW_INTRUDER_ROWS];
-  struct cw_cached_account accounts[CW_CACHED_ACCOUNTS];
-} __attribute__((aligned(128)));
 
 enum {
   CW_CAUSE_TASK,
@@ -185,7 +164,7 @@ struct cw_stall_inbox {
   struct cw_culprit ipi;
 } __attribute__((aligned(64)));
 
-// One per CPU. Only that CPU writes the part from `sequence` on.
+// Only its CPU writes the part from `sequence` on.
 struct cw_recorder {
   struct cw_stall_watch watch;
   struct cw_stall_inbox inbox;
@@ -223,6 +202,30 @@ struct cw_recorder {
   __s32 owner_tgid;
   __u32 segment_count;  // since the owner fell asleep
   struct cw_segment segments[CW_RECENT_SEGMENTS];
+} __attribute__((aligned(128)));
+
+// One per CPU. Only that CPU writes up to `recorder`, but for `owner` and `watched_since_ns`, which
+// the agent sets when the CPU changes hands. Times are CLOCK_MONOTONIC.
+struct cw_bank {
+  __u32 sequence;  // odd while a switch is being booked
+  __u32 owner;     // the owning pod's slot, or 0 if intruders are not watched for
+  __u64 slice_start_ns;
+  __u64 run_delay_mark;
+  __u64 clock_mark;  // the run queue's clock at `monotonic_mark`
+  __u64 monotonic_mark;
+  __u64 watched_since_ns;
+  __u64 first_switch_ns;
+  __u32 owner_was_preempted;
+  __s32 marked_pid;  // whose `run_delay_mark` it is
+  struct cw_task running;
+  __u64 running_cgroups;  // the address of its css_set
+  __u32 running_version;  // of the accounts map, when the next two were looked up
+  __u32 running_slot;
+  __u32 running_pod;
+  __u64 preemptions[CW_BY_COUNT];
+  struct cw_intruder intruders[2][CW_INTRUDER_ROWS];
+  struct cw_cached_account accounts[1 << CW_ACCOUNT_CACHE_BITS];
+  struct cw_recorder recorder;
 } __attribute__((aligned(128)));
 
 enum { CW_MOST_SLOTS = 65536, CW_NAME_BYTES = 160 };

@@ -13,7 +13,7 @@
 #include "contract.h"
 #include "kernel.h"
 #include "stall_programs.h"
-#include "stalls.h"
+#include "stall_switch.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
@@ -66,16 +66,6 @@ static __always_inline __u64 read_clock(struct cw_bank* bank, __u64 clock) {
   return bank->monotonic_mark;
 }
 
-static __always_inline void describe(struct task_struct* task, struct cw_task* out) {
-  if (RARELY(task->pid == 0)) {
-    out->flags = CW_TASK_IDLE;
-    return;
-  }
-  out->cgroup = cgroup_key_of(task, settings.cpuset_is_v1);
-  out->flags = (task->flags & PF_KTHREAD) ? CW_TASK_KERNEL : 0;
-  __builtin_memcpy(out->comm, __builtin_assume_aligned(task->comm, 8), sizeof(out->comm));
-}
-
 static __always_inline void count_preemption(struct cw_bank* bank, struct cw_account by) {
   if (by.pod) {
     bank->preemptions[CW_BY_POD]++;
@@ -88,23 +78,38 @@ static __always_inline void count_preemption(struct cw_bank* bank, struct cw_acc
   }
 }
 
-static __always_inline struct cw_intruder* row_for(struct cw_intruder* table, __u32 period,
-                                                   struct cw_account account, const __u64* comm) {
-  __u64 hash = ((comm[0] ^ comm[1] ^ account.slot) * GOLDEN_RATIO) >> 60;
+static __always_inline struct cw_intruder* intruder_row(struct cw_bank* bank, __u32 period,
+                                                        const __u64* comm, __u64 probe) {
+  __u64 hash = ((comm[0] ^ comm[1] ^ bank->running_slot) * GOLDEN_RATIO) >> 60;
+  return &bank->intruders[period & 1][(hash + probe) % CW_NAMED_INTRUDERS];
+}
+
+static __always_inline bool is_intruder_in(const struct cw_intruder* row, __u32 period, __u32 slot,
+                                           const __u64* comm) {
+  return row->period == period && row->slot == slot && row->comm[0] == comm[0] &&
+         row->comm[1] == comm[1];
+}
+
+static __noinline struct cw_intruder* find_intruder_row(struct cw_bank* bank, __u32 period,
+                                                        __u64 comm_start, __u64 comm_end) {
+  const __u64 comm[] = {comm_start, comm_end};
+  struct cw_intruder* found =
+      &bank->intruders[period & 1][bank->running_pod ? CW_OTHER_PODS : CW_OTHER_TASKS];
   for (__u64 probe = 0; probe < INTRUDER_PROBES; probe++) {
-    struct cw_intruder* row = &table[(hash + probe) % CW_NAMED_INTRUDERS];
-    __u64 differs =
-        (row->slot ^ account.slot) | (row->comm[0] ^ comm[0]) | (row->comm[1] ^ comm[1]);
-    asm volatile("" : "+r"(differs));
-    if (USUALLY(!differs) || row->period != period) {
-      return row;
+    struct cw_intruder* row = intruder_row(bank, period, comm, probe);
+    if (row->period != period || is_intruder_in(row, period, bank->running_slot, comm)) {
+      found = row;
+      break;
     }
   }
-  return &table[account.pod ? CW_OTHER_PODS : CW_OTHER_TASKS];
+  if (found->period != period) {
+    *found = (struct cw_intruder){.period = period};
+  }
+  return found;
 }
 
 static __always_inline void book_intruder(struct cw_bank* bank, struct task_struct* task,
-                                          struct cw_account account, __u64 now) {
+                                          __u64 now) {
   __u64 start = bank->slice_start_ns;
   if (RARELY(start < bank->watched_since_ns)) {
     start = bank->watched_since_ns;
@@ -117,15 +122,15 @@ static __always_inline void book_intruder(struct cw_bank* bank, struct task_stru
   __builtin_memcpy(comm, __builtin_assume_aligned(task->comm, 8), sizeof(comm));
 
   __u32 period = now >> CW_PERIOD_SHIFT;
-  struct cw_intruder* row = row_for(bank->intruders[period & 1], period, account, comm);
-  if (RARELY(row->period != period)) {
-    *row = (struct cw_intruder){.period = period};
+  struct cw_intruder* row = intruder_row(bank, period, comm, 0);
+  if (RARELY(!is_intruder_in(row, period, bank->running_slot, comm))) {
+    row = find_intruder_row(bank, period, comm[0], comm[1]);
   }
   row->stays++;
   row->total_ns += stay;
   if (RARELY(stay > row->longest_ns)) {  // which also names a catch-all row after its worst member
     row->longest_ns = stay;
-    row->slot = account.slot;
+    row->slot = bank->running_slot;
     row->comm[0] = comm[0];
     row->comm[1] = comm[1];
   }
@@ -141,15 +146,15 @@ static __always_inline void watch_owned_cpu(struct cw_bank* bank, struct task_st
     if (bank->owner_was_preempted) {
       count_preemption(bank, account);
     }
-    book_intruder(bank, prev, account, now);
+    book_intruder(bank, prev, now);
   }
   bank->owner_was_preempted = false;
 }
 
 // How long the task has waited since it last left a CPU. The kernel adds a wait to run_delay when
 // the task migrates, and otherwise just after the switch to it, so all of it shows only now.
-static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_struct* task) {
-  __u64 pid = (__u32)task->pid;
+static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_struct* task,
+                                            __u64 pid) {
   __u64 total = run_delay_of(task);
   // Neighbouring pids get different cache lines, since they often run on different CPUs.
   __u32 index = ((pid << 3) + (pid >> 12)) % DELAY_MARKS;
@@ -163,25 +168,26 @@ static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_st
   __s64 delay = 0;
   if (USUALLY((before & PID_MASK) == pid)) {
     delay = (__s64)(after - before) >> PID_BITS;
-  } else if (task->pid == bank->marked_pid) {  // otherwise the switch to this task went unseen
+  } else if (pid == (__u32)bank->marked_pid) {  // otherwise the switch to this task went unseen
     delay = (__s64)(total - bank->run_delay_mark);
   }
-  return delay > 0 ? delay : 0;
+  return USUALLY(delay >= 0) ? delay : 0;
 }
 
 static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct task_struct* prev,
                                        bool preempt, __u64 now) {
-  struct cw_account account = account_of(bank, prev);
-  __u32 index = (cpu * settings.slots) + account.slot;
+  __u32 pid = prev->pid;
+  confirm_running(bank, prev, pid);
+  __u32 index = (cpu * settings.slots) + bank->running_slot;
   struct cw_counter* counter = bpf_map_lookup_elem(&counters, &index);
   if (USUALLY(counter)) {
     counter->run_ns += now - bank->slice_start_ns;
-    if (USUALLY(prev->pid)) {
-      counter->delay_ns += take_run_delay(bank, prev);
+    if (USUALLY(pid)) {
+      counter->delay_ns += take_run_delay(bank, prev, pid);
     }
   }
   if (bank->owner) {
-    watch_owned_cpu(bank, prev, account, preempt, now);
+    watch_owned_cpu(bank, prev, running_account(bank), preempt, now);
   }
 }
 
@@ -206,11 +212,10 @@ int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_stru
   bank->slice_start_ns = now;
   bank->run_delay_mark = run_delay_of(next);
   bank->marked_pid = next->pid;
-  describe(next, &bank->running);
-  note_account(bank, next);
+  note_running(bank, next);
   advance_sequence(&bank->sequence);
-  if (settings.record_stalls && bank->owner) {
-    record_switch(bank, cpu, preempt, prev, next, clock);
+  if (settings.record_stalls && bank->recorder.watch.owner) {
+    record_switch(bank, preempt, prev, next, clock);
   }
   return 0;
 }
@@ -268,6 +273,7 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
   if (inherited && bpf_map_update_elem(&accounts, &event.cgroup, inherited, BPF_NOEXIST)) {
     __sync_fetch_and_add(&losses.cgroups, 1);
   }
+  __sync_fetch_and_add(&accounts_version, 1);
   __u64 copied = bpf_probe_read_kernel_str(event.name, sizeof(event.name), cgroup->kn->name);
   send_event(&event, copied < CW_NAME_BYTES ? copied : 0,
              (inherited && inherited->in_kubepods) || is_host_event_urgent());
@@ -290,7 +296,8 @@ int cw_running(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (task && is_on_cpu(task)) {
     struct cw_task found = {.cpu = cpu_of(task)};
-    describe(task, &found);
+    describe(task, cgroup_key_in(task->cgroups, settings.cpuset_is_v1), &found);
+    found.flags = task->pid ? found.flags : CW_TASK_IDLE;
     bpf_seq_write(context->meta->seq, &found, sizeof(found));
   }
   return 0;

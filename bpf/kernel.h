@@ -13,9 +13,18 @@
 
 #include "contract.h"
 
-// They keep the usual path free of taken jumps, which cost more than the work between them.
-#define USUALLY(condition) __builtin_expect(!!(condition), 1)
-#define RARELY(condition) __builtin_expect(!!(condition), 0)
+// They keep the usual path free of taken jumps, which cost more than the work between them. The
+// BPF compiler moves a rare block aside only if a block of the usual path comes before it.
+#define USUALLY(condition)                    \
+  ({                                          \
+    bool is_met = false;                      \
+    if (__builtin_expect(!!(condition), 1)) { \
+      asm volatile("");                       \
+      is_met = true;                          \
+    }                                         \
+    is_met;                                   \
+  })
+#define RARELY(condition) (!USUALLY(!(condition)))
 
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
@@ -138,8 +147,7 @@ static __always_inline struct kernfs_node* parent_of(struct kernfs_node* node) {
 }
 
 // systemd does not use the v1 cpuset hierarchy, so tasks at its root go by their default cgroup.
-static __always_inline __u64 cgroup_key_of(struct task_struct* task, bool cpuset_is_v1) {
-  struct css_set* set = task->cgroups;
+static __always_inline __u64 cgroup_key_in(struct css_set* set, bool cpuset_is_v1) {
   if (cpuset_is_v1) {
     __u64 id = set->subsys[CPUSET_SUBSYSTEM]->cgroup->kn->id;
     if (USUALLY(id != CW_KEY_ROOT)) {

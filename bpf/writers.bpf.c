@@ -71,7 +71,7 @@ static __always_inline void report(int setting, const void* folder, const char* 
   }
   event->setting = setting;
   event->pid = bpf_get_current_pid_tgid() >> 32;
-  event->cgroup = cgroup_key_of(bpf_get_current_task_btf(), settings.cpuset_is_v1);
+  event->cgroup = cgroup_key_in(bpf_get_current_task_btf()->cgroups, settings.cpuset_is_v1);
   bpf_get_current_comm(event->comm, sizeof(event->comm));
   bpf_probe_read_kernel_str(event->folder, sizeof(event->folder), folder);
   bpf_probe_read_kernel_str(event->above, sizeof(event->above), above);

@@ -74,15 +74,13 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   bpf_map__set_max_entries(maps.accounts, slots_ * kCgroupsPerSlot);
   bpf_map__set_max_entries(maps.banks, cpus);
   bpf_map__set_max_entries(maps.counters, cpus * slots_);
-  bpf_map__set_max_entries(maps.recorders, options.records_stalls ? cpus : 1);
   bpf_map__set_max_entries(maps.events, kRingBytes);
   if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
     return -status;
   }
   banks_ = map_array<cw_bank>(maps.banks, PROT_READ | PROT_WRITE);
   counters_ = map_array<cw_counter>(maps.counters, PROT_READ);
-  recorders_ = map_array<cw_recorder>(maps.recorders, PROT_READ | PROT_WRITE);
-  if (banks_.empty() || counters_.empty() || recorders_.empty()) {
+  if (banks_.empty() || counters_.empty()) {
     return errno;
   }
   if (send_events) {
@@ -96,8 +94,7 @@ BpfPrograms::~BpfPrograms() {
   ring_buffer__free(ring_);
   stall_programs_.reset();
   for (const std::span<std::byte> mapped :
-       {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_),
-        std::as_writable_bytes(recorders_)}) {
+       {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_)}) {
     if (!mapped.empty()) {
       munmap(mapped.data(), mapped.size());
     }

@@ -56,7 +56,6 @@ class BpfPrograms {
 
   // Null unless the options asked for stalls.
   [[nodiscard]] StallPrograms* stall_programs() const { return stall_programs_.get(); }
-  [[nodiscard]] std::span<cw_recorder> recorders() const { return recorders_; }
   // The name of the kernel function at this address.
   [[nodiscard]] std::string function_name(std::uint64_t address) const;
 
@@ -76,7 +75,6 @@ class BpfPrograms {
   bool sees_all_tasks_ = false;
   std::span<cw_bank> banks_;
   std::span<cw_counter> counters_;
-  std::span<cw_recorder> recorders_;
   std::unique_ptr<StallPrograms> stall_programs_;
   std::vector<cw_cgroup_event> events_;
 };

@@ -180,6 +180,28 @@ TEST_P(Accounting, AChildCgroupCountsForItsContainerBeforeTheAgentHasSeenIt) {
   expect_within_2_percent(time_of("nested").by_numa_node.at(0), worker.run_time());
 }
 
+TEST_P(Accounting, ANewCgroupAtTheAddressOfARemovedOneCountsForItsOwnContainer) {
+  start();
+  const std::array<std::string, 2> pods = {"first", "second"};
+  const std::array children = {add_container(pods[0]) + "/child",
+                               add_container(pods[1]) + "/child"};
+  std::array<Duration, 2> ran{};
+  for (int turn = 0; turn < 12; ++turn) {
+    const std::string& child = children.at(turn % 2);
+    node->make_cgroup(child);
+    {
+      const Worker worker(child, kPinnedCpu, "nested", spin);
+      await_run_time(worker, 100ms);
+      worker.end();
+      ran.at(turn % 2) += worker.run_time();
+    }
+    node->remove_cgroup(child);
+    std::this_thread::sleep_for(200ms);  // lets the kernel free it, and so reuse its memory
+  }
+  expect_within_2_percent(time_of(pods[0]).by_numa_node.at(0), ran[0]);
+  expect_within_2_percent(time_of(pods[1]).by_numa_node.at(0), ran[1]);
+}
+
 TEST_P(Accounting, ARestartedContainerContinuesItsSeries) {
   start();
   Duration total{};

@@ -31,12 +31,12 @@ void StallRecorder::attach_while_needed(bool has_owners, Instant now) {
 void StallRecorder::follow(const std::map<int, std::string>& owners, const Snapshot& snapshot) {
   attach_while_needed(!owners.empty(), snapshot.now.monotonic);
   bool has_lost_a_cpu = false;
-  for (int cpu = 0; cpu < std::ssize(programs_.recorders()); ++cpu) {
+  for (int cpu = 0; cpu < std::ssize(programs_.banks()); ++cpu) {
     const std::uint32_t owner = failure_.empty() ? programs_.banks()[cpu].owner : 0;
     if (owner == 0 && !cpus_.contains(cpu)) {
       continue;
     }
-    cw_recorder& recorder = programs_.recorders()[cpu];
+    cw_recorder& recorder = programs_.banks()[cpu].recorder;
     const std::string uid = value_in(owners, cpu);
     // A stall over the budget must have a record, however low the budget is.
     const auto threshold = static_cast<__u64>(
