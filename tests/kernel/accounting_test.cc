@@ -182,24 +182,22 @@ TEST_P(Accounting, AChildCgroupCountsForItsContainerBeforeTheAgentHasSeenIt) {
 
 TEST_P(Accounting, ANewCgroupAtTheAddressOfARemovedOneCountsForItsOwnContainer) {
   start();
-  const std::array<std::string, 2> pods = {"first", "second"};
-  const std::array children = {add_container(pods[0]) + "/child",
-                               add_container(pods[1]) + "/child"};
-  std::array<Duration, 2> ran{};
-  for (int turn = 0; turn < 12; ++turn) {
-    const std::string& child = children.at(turn % 2);
-    node->make_cgroup(child);
-    {
-      const Worker worker(child, kPinnedCpu, "nested", spin);
-      await_run_time(worker, 100ms);
-      worker.end();
-      ran.at(turn % 2) += worker.run_time();
+  const std::string first = add_container("first");
+  const std::string second = add_container("second");
+  // It takes many, since the old and the new cgroup must also meet in one place of the cache.
+  const auto run_in_new_children = [&](const std::string& container) {
+    for (int turn = 0; turn < 40; ++turn) {
+      node->make_cgroup(container + "/child");
+      await_run_time(Worker(container + "/child", kPinnedCpu, "nested", spin), 1ms);
+      node->remove_cgroup(container + "/child");
+      std::this_thread::sleep_for(60ms);  // lets the kernel free it, and so reuse its memory
     }
-    node->remove_cgroup(child);
-    std::this_thread::sleep_for(200ms);  // lets the kernel free it, and so reuse its memory
-  }
-  expect_within_2_percent(time_of(pods[0]).by_numa_node.at(0), ran[0]);
-  expect_within_2_percent(time_of(pods[1]).by_numa_node.at(0), ran[1]);
+  };
+  run_in_new_children(first);
+  const Duration before = time_of("first").by_numa_node.at(0);
+  run_in_new_children(second);
+  EXPECT_EQ(time_of("first").by_numa_node.at(0), before);
+  EXPECT_GE(time_of("second").by_numa_node.at(0), 40ms);
 }
 
 TEST_P(Accounting, ARestartedContainerContinuesItsSeries) {
