@@ -90,8 +90,8 @@ static __noinline int note_running_again(struct cw_bank* bank, struct task_struc
 
 // For the task that leaves the CPU. Usually it is the one that was noted, in the same cgroup.
 static __always_inline void confirm_running(struct cw_bank* bank, struct task_struct* task,
-                                            __s32 pid) {
-  if (RARELY(pid != bank->marked_pid || (__u64)task->cgroups != bank->running_cgroups ||
+                                            __u32 pid) {
+  if (RARELY(pid != (__u32)bank->marked_pid || (__u64)task->cgroups != bank->running_cgroups ||
              bank->running_version != *(volatile __u32*)&accounts_version)) {
     note_running_again(bank, task);
   }

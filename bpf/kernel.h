@@ -13,17 +13,14 @@
 
 #include "contract.h"
 
-// They keep the usual path free of taken jumps, which cost more than the work between them. The
-// BPF compiler moves a rare block aside only if a block of the usual path comes before it.
-#define USUALLY(condition)                    \
-  ({                                          \
-    bool is_met = false;                      \
-    if (__builtin_expect(!!(condition), 1)) { \
-      asm volatile("");                       \
-      is_met = true;                          \
-    }                                         \
-    is_met;                                   \
-  })
+// The BPF compiler moves a rare block aside only if a block of the usual path comes before it.
+static __always_inline bool start_usual_block(void) {
+  asm volatile("");
+  return true;
+}
+
+// They keep the usual path free of taken jumps, which cost more than the work between them.
+#define USUALLY(condition) (__builtin_expect(!!(condition), 1) && start_usual_block())
 #define RARELY(condition) (!USUALLY(!(condition)))
 
 #define PF_KTHREAD 0x00200000
