@@ -1,5 +1,6 @@
 #include "agent/sources/kubelet/log_names.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "agent/base/text.h"
@@ -42,23 +43,33 @@ void add_pod_of_link(const std::string& link, NameUpdate& names) {
   }
 }
 
+bool is_wanted(const FolderEntry& entry, WantedIds wanted) {
+  return wanted.empty() || std::ranges::any_of(wanted, [&](std::string_view id) {
+           return entry.name.contains(id.substr(0, kShortestIdPrefix));
+         });
+}
+
 }  // namespace
 
 Status read_pod_folder_names(const HostPaths& paths, const std::string& pod_logs_dir,
-                             NameUpdate& names) {
-  return walk_folder(
-      paths.rootfs + pod_logs_dir, [&](const FolderEntry& entry) { add_pod(entry.name, names); },
-      Listing::kFolders);
+                             NameUpdate& names, WantedIds wanted) {
+  const auto add = [&](const FolderEntry& entry) {
+    if (is_wanted(entry, wanted)) {
+      add_pod(entry.name, names);
+    }
+  };
+  return walk_folder(paths.rootfs + pod_logs_dir, add, Listing::kFolders);
 }
 
-Status read_log_link_names(const HostPaths& paths, const Status& pods, NameUpdate& names) {
+Status read_log_link_names(const HostPaths& paths, const Status& pods, NameUpdate& names,
+                           WantedIds wanted) {
   if (!pods && pods.error().code != ENOENT) {
     return propagate(pods);
   }
   const std::string links = paths.rootfs + "/var/log/containers";
   const Status containers = walk_folder(links, [&](const FolderEntry& entry) {
     add_container(entry.name, names);
-    if (!pods) {
+    if (!pods && is_wanted(entry, wanted)) {
       add_pod_of_link(links + "/" + entry.name, names);
     }
   });

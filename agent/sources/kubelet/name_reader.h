@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "agent/base/result.h"
 #include "agent/io/host_paths.h"
@@ -24,6 +26,7 @@ class NameReader {
   Part next_ = Part::kPodFolders;
   std::optional<NameUpdate> update_;
   Status logs_;
+  std::vector<std::string> wanted_;  // empty while all names are read
 };
 
 }  // namespace cpuwarden

@@ -4,6 +4,7 @@
 #include "agent/sources/kubelet/checkpoint_watch.h"
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/log_names.h"
+#include "agent/sources/kubelet/name_reader.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 
@@ -97,6 +98,25 @@ TEST(LogNames, ComeFromTheLinksAloneWhereTheLogsAreNotMounted) {
   const Names names = must(names_in_logs(paths));
   EXPECT_EQ(names.pods, (std::map<std::string, PodName>{{uid_of("du"), {"ran", "du"}}}));
   EXPECT_EQ(names.container(id_of("du")), "l1");
+}
+
+TEST(NameReader, NamesAChangedPodWithoutASpecAndAlsoItsContainerThatHasEnded) {
+  const NodeFiles node;
+  node.name("job", "init");
+  node.name("job", "app");
+  node.name("unchanged");
+  Snapshot snapshot;
+  snapshot.has_all_pods = false;
+  snapshot.reread_pods = {uid_of("job")};
+  snapshot.cgroups[uid_of("job")].containers[id_of("job")] = {};
+  snapshot.names.pods["known"] = {"ran", "du"};
+  for (NameReader reader(HostPaths::under(node.root())); reader.read_part(snapshot);) {
+  }
+  EXPECT_EQ(snapshot.names.pods,
+            (std::map<std::string, PodName>{{uid_of("job"), {"default", "job"}},
+                                            {"known", {"ran", "du"}}}));
+  EXPECT_EQ(snapshot.names.container(id_of("job")), "app");
+  EXPECT_EQ(snapshot.names.container(id_of("job", "init")), "init");
 }
 
 }  // namespace
