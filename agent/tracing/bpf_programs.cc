@@ -151,8 +151,13 @@ bool BpfPrograms::set_account(std::uint64_t cgroup, cw_account account) {
   return status == 0;
 }
 
-void BpfPrograms::erase_account(std::uint64_t cgroup) {
-  bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup);
+void BpfPrograms::erase_accounts(std::span<const std::uint64_t> cgroups) {
+  // A batch stops at a key that the map lacks, and tells how many came before it.
+  for (__u32 done = 0; done < cgroups.size(); ++done) {
+    __u32 count = cgroups.size() - done;
+    bpf_map_delete_batch(bpf_map__fd(skeleton_->maps.accounts), &cgroups[done], &count, nullptr);
+    done += count;
+  }
   __atomic_add_fetch(&skeleton_->bss->accounts_version, 1, __ATOMIC_RELEASE);
 }
 

@@ -44,7 +44,7 @@ class BpfPrograms {
   [[nodiscard]] cw_losses losses() const;
 
   bool set_account(std::uint64_t cgroup, cw_account account);
-  void erase_account(std::uint64_t cgroup);
+  void erase_accounts(std::span<const std::uint64_t> cgroups);
   // The removal of a holder's cgroup wakes the agent. That of any other waits for take_events().
   void set_holder(std::uint32_t pod_slot, bool is_holder);
   [[nodiscard]] std::optional<cw_account> find_account(std::uint64_t cgroup) const;

@@ -120,15 +120,19 @@ void SlotTable::mark_unconfirmed(CgroupKey key, Instant now) {
 }
 
 void SlotTable::release_keys(Instant now) {
+  std::vector<CgroupKey> expired;
   for (; !gone_keys_.empty() && now - gone_keys_.front().first >= kKeepKey;
        gone_keys_.pop_front()) {
     const auto [since, key] = gone_keys_.front();
     if (const Entry* entry = find_in(entries_, key);
         entry != nullptr && entry->gone_since == since) {
-      programs_.erase_account(key);
+      expired.push_back(key);
       entries_.erase(key);
-      may_fit_more_ = has_overflowed_;
     }
+  }
+  if (!expired.empty()) {
+    programs_.erase_accounts(expired);
+    may_fit_more_ = has_overflowed_;
   }
 }
 

@@ -310,6 +310,16 @@ TEST_P(Accounting, AReusedSlotStartsFromZero) {
   expect_within_2_percent(time_of("new").by_numa_node.at(0), worker.run_time());
 }
 
+TEST(AccountMap, ErasingSeveralGoesOnPastThoseThatItLacks) {
+  NEEDS(kernel_test_obstacle().empty(), kernel_test_obstacle());
+  const auto programs = must(BpfPrograms::load({.slots = 64}));
+  for (const std::uint64_t cgroup : {2, 3, 5, 7}) {
+    ASSERT_TRUE(programs->set_account(cgroup, {}));
+  }
+  programs->erase_accounts(std::to_array<std::uint64_t>({1, 2, 4, 6, 5, 7, 8}));
+  EXPECT_EQ(programs->account_keys(), std::vector<std::uint64_t>{3});
+}
+
 TEST_P(Accounting, AScanFindsWhatChangedDeepInTheTree) {
   const std::string container = add_container("web");
   const auto key_of_child = [&] {
