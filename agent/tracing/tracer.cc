@@ -90,8 +90,8 @@ CgroupEvents Tracer::take_events(Instant now) {
 
 void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   const Instant now = snapshot.now.monotonic;
-  slots_->sync(tree, now);
-  if (now - tables_read_at_ >= kReadInterval / 2) {
+  follow_cgroups(tree, now);
+  if (is_time_to_read(now)) {
     read_tables(snapshot, now);
   }
   mark_holders(snapshot);

@@ -34,12 +34,18 @@ class Tracer {
   // Books the CPU time so far to the old owners, and then takes over the new cgroups and owners.
   // Call it again by follow_due().
   void follow(CgroupTree& tree, const Snapshot& snapshot);
+  // Takes over only the new cgroups.
+  void follow_cgroups(CgroupTree& tree, Instant now) { slots_->sync(tree, now); }
   // Books the CPU time so far. No time is lost between two calls, but only this frees slots.
   void sample(const Snapshot& snapshot, Instant now);
   // Drops the series of the containers that are gone.
   void prune(const Snapshot& snapshot);
 
   [[nodiscard]] Instant follow_due() const { return tables_read_at_ + kReadInterval; }
+  // True well before then, so that a step that is taken anyway spares a wake-up.
+  [[nodiscard]] bool is_time_to_read(Instant now) const {
+    return now - tables_read_at_ >= kReadInterval / 2;
+  }
   [[nodiscard]] Instant sampled_at() const { return sampled_at_; }
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
   [[nodiscard]] StallState stalls() const;

@@ -114,6 +114,14 @@ void HostInput::follow_owners(const Snapshot& snapshot) {
   }
 }
 
+void HostInput::follow_cgroups(const Snapshot& snapshot) {
+  if (has_events() && !tracer_->is_time_to_read(snapshot.now.monotonic)) {
+    tracer_->follow_cgroups(reader_.cgroup_tree(), snapshot.now.monotonic);
+  } else {
+    follow_owners(snapshot);
+  }
+}
+
 void HostInput::read_intrusions(Snapshot& snapshot) {
   if (tracer_) {
     sample(snapshot, snapshot.now.monotonic);

@@ -30,6 +30,7 @@ class HostInput : public NodeInput {
   InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
   void read_ledgers(Snapshot& snapshot) override { reader_.read_ledgers(snapshot); }
   void follow_owners(const Snapshot& snapshot) override;
+  void follow_cgroups(const Snapshot& snapshot) override;
   void read_intrusions(Snapshot& snapshot) override;
   ApiThread* api() override { return reader_.api(); }
 

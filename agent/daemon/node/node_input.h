@@ -28,6 +28,8 @@ class NodeInput {
   virtual void read_ledgers(Snapshot& snapshot) = 0;
   // Call it with a derived snapshot after each read, so that tracing knows who owns each CPU.
   virtual void follow_owners(const Snapshot& snapshot) = 0;
+  // The cheaper call, after a read that can't have changed an owner.
+  virtual void follow_cgroups(const Snapshot& snapshot) { follow_owners(snapshot); }
   // Adds who has intruded on the exclusive CPUs, and what has stalled their owners.
   virtual void read_intrusions(Snapshot& snapshot) = 0;
   // Null without an API server.

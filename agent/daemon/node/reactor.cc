@@ -121,8 +121,10 @@ void Reactor::handle_events(Now now, bool ledger_changed) {
   const bool is_node_wide = note_changes(changes);
   if (is_node_wide) {
     correct({});
+    input_.follow_owners(snapshot_);
+  } else {
+    input_.follow_cgroups(snapshot_);
   }
-  input_.follow_owners(snapshot_);
   if (is_node_wide || agent_changed || has_lost_changes_) {
     schedule_.mark_node_changed(now.monotonic);
   } else if (!changes.pods.empty()) {
