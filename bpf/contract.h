@@ -38,10 +38,13 @@ struct cw_settings {
   __u8 sees_all_interrupts;  // the kernel has tracepoints for its timer and IPIs
 };
 
+// Where a cgroup is. That decides whether a new cgroup in it wakes the agent.
+enum { CW_ON_HOST, CW_ABOVE_PODS, CW_IN_POD };
+
 struct cw_account {
   __u32 slot;
-  __u32 pod;          // the slot of the enclosing pod, or 0 outside pods
-  __u32 in_kubepods;  // then a new cgroup in this one wakes the agent at once
+  __u32 pod;  // the slot of the enclosing pod, or 0 outside pods
+  __u32 place;
 };
 
 struct cw_counter {

@@ -47,6 +47,9 @@ struct {
 // A bit for each slot of a pod whose end may free a CPU.
 __u64 holders[CW_MOST_SLOTS / 64] = {};
 
+// Set while the agent waits for no pod's own cgroup. No task runs before its first container's.
+__u32 new_pods_can_wait = 0;
+
 __u64 last_host_event_ns = 0;
 __u64 host_events_in_burst = 0;
 
@@ -269,14 +272,21 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
   if (!locate(cgroup, &event)) {
     return 0;
   }
-  struct cw_account* inherited = bpf_map_lookup_elem(&accounts, &event.parent);
-  if (inherited && bpf_map_update_elem(&accounts, &event.cgroup, inherited, BPF_NOEXIST)) {
-    __sync_fetch_and_add(&losses.cgroups, 1);
+  const struct cw_account* parent = bpf_map_lookup_elem(&accounts, &event.parent);
+  __u32 parents_place = parent ? parent->place : CW_ON_HOST;
+  if (parent) {
+    struct cw_account inherited = *parent;
+    inherited.place = parents_place == CW_ON_HOST ? CW_ON_HOST : CW_IN_POD;
+    if (bpf_map_update_elem(&accounts, &event.cgroup, &inherited, BPF_NOEXIST)) {
+      __sync_fetch_and_add(&losses.cgroups, 1);
+      parents_place = inherited.place;  // its children would not be known as a pod's
+    }
   }
   __sync_fetch_and_add(&accounts_version, 1);
   __u64 copied = bpf_probe_read_kernel_str(event.name, sizeof(event.name), cgroup->kn->name);
   send_event(&event, copied < CW_NAME_BYTES ? copied : 0,
-             (inherited && inherited->in_kubepods) || is_host_event_urgent());
+             parents_place == CW_ON_HOST ? is_host_event_urgent()
+                                         : parents_place == CW_IN_POD || !new_pods_can_wait);
   return 0;
 }
 

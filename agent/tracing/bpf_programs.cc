@@ -167,6 +167,10 @@ void BpfPrograms::set_holder(std::uint32_t pod_slot, bool is_holder) {
   __atomic_store_n(&word, is_holder ? word | bit : word & ~bit, __ATOMIC_RELAXED);
 }
 
+void BpfPrograms::set_new_pods_can_wait(bool can_wait) {
+  __atomic_store_n(&skeleton_->bss->new_pods_can_wait, can_wait ? 1 : 0, __ATOMIC_RELAXED);
+}
+
 std::optional<cw_account> BpfPrograms::find_account(std::uint64_t cgroup) const {
   cw_account account{};
   if (bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup, &account) != 0) {

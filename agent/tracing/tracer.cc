@@ -1,5 +1,7 @@
 #include "agent/tracing/tracer.h"
 
+#include <algorithm>
+
 #include "agent/base/lookup.h"
 #include "agent/node/derive/audit_scope.h"
 #include "agent/node/state/snapshot.h"
@@ -133,6 +135,11 @@ void Tracer::mark_holders(const Snapshot& snapshot) {
     }
   }
   holders_ = std::move(holders);
+  // With a short grace, even a pod cgroup that stays empty must be audited soon.
+  programs_->set_new_pods_can_wait(snapshot.settings.grace >= 2 * kReadInterval &&
+                                   std::ranges::all_of(snapshot.claims.pods, [&](const auto& pod) {
+                                     return snapshot.cgroups.contains(pod.first);
+                                   }));
 }
 
 void Tracer::read_tables(const Snapshot& snapshot, Instant now) {

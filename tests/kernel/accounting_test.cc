@@ -1,4 +1,5 @@
 // The real programs against the kernel's own accounts.
+#include <poll.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -308,6 +309,26 @@ TEST_P(Accounting, AReusedSlotStartsFromZero) {
   await_run_time(worker, 500ms);
   worker.pause();
   expect_within_2_percent(time_of("new").by_numa_node.at(0), worker.run_time());
+}
+
+TEST_P(Accounting, ANewPodWakesTheAgentWithItsFirstContainerUnlessALedgerAwaitsIt) {
+  add_container("first");
+  scene.settings.grace = 30s;
+  start();
+  const auto is_woken_by = [&](const std::string& cgroup) {
+    pollfd events{.fd = tracer->event_fd(), .events = POLLIN};
+    poll(&events, 1, 0);  // which clears the last wake-up
+    node->make_cgroup(cgroup);
+    return poll(&events, 1, 200) == 1;
+  };
+  EXPECT_FALSE(is_woken_by(node->pod_folder("web")));
+  EXPECT_TRUE(is_woken_by(node->pod_folder("web") + "/" + id_of("web")));
+  catch_up();
+  EXPECT_EQ(scene.cgroups.at(uid_of("web")).containers.size(), 1U);
+
+  scene.assign("dpdk", "1");
+  catch_up();
+  EXPECT_TRUE(is_woken_by(node->pod_folder("dpdk")));
 }
 
 TEST(AccountMap, ErasingSeveralGoesOnPastThoseThatItLacks) {
