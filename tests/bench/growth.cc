@@ -11,6 +11,8 @@ namespace cpuwarden::test {
 namespace {
 
 constexpr int kRounds = 2;
+constexpr int kMoreScrapes = 7;
+constexpr Duration kPause = 500ms;  // so that no scrape gets the answer to the last one
 constexpr int kPodFactor = 10;
 constexpr int kFewCpus = 64;
 constexpr int kCpuFactor = 8;
@@ -62,7 +64,12 @@ struct Size {
   double memory = 0;  // RSS and maps; a mapped page of a map counts twice
 };
 
-Size finish(std::string_view name, const Scraped& costs, const BusyNode& node, const Agent& agent) {
+Size finish(std::string_view name, Scraped costs, const BusyNode& node, const Agent& agent) {
+  // With only two, one scrape that had to wait for the CPU would decide the median.
+  for (int scrape = 0; scrape < kMoreScrapes; ++scrape) {
+    std::this_thread::sleep_for(kPause);
+    costs.scrape_ms.add(milliseconds_for([&] { std::ignore = http_get(costs.url); }));
+  }
   node.confirm_watched_by(agent);
   print_costs(name, costs);
   return {costs, costs.rss_mb.median() + costs.map_megabytes()};
