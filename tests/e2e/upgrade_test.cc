@@ -1,20 +1,15 @@
-// Only for the matrix, since it builds the first release from the repository's history.
+// Only for the matrix, which builds the first release from the repository's history.
 #include "tests/e2e/node.h"
 #include "tests/e2e/release.h"
 
 namespace cpuwarden::test {
 namespace {
 
-const std::string kFirstRelease = "e9aac55";
-
 class Upgrade : public Node {
  protected:
   // Returns its chart. Both releases have one version number, so the old image gets another tag.
   static std::string provide_the_first_release() {
-    const std::string folder = lab_file("../release-" + kFirstRelease);
-    output_of({"sh", "-ec", R"(mkdir -p "$2"; git -C "$0" archive "$1" | tar -C "$2" -x)",
-               CPUWARDEN_SOURCE, kFirstRelease, folder});
-    output_of({"make", "-C", folder, "image"});
+    const std::string folder = lab_file("../first-release");
     guest(
         "image=localhost/cpuwarden; ctr='ctr -n k8s.io images'; $ctr tag $image:0.1.0 $image:now; "
         "$ctr import - && $ctr tag $image:0.1.0 $image:first && $ctr tag --force $image:now "
