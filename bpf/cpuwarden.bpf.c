@@ -283,7 +283,7 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
     }
   }
   __sync_fetch_and_add(&accounts_version, 1);
-  __u64 copied = bpf_probe_read_kernel_str(event.name, sizeof(event.name), cgroup->kn->name);
+  __u64 copied = copy_name(event.name, sizeof(event.name), cgroup->kn->name);
   send_event(&event, copied < CW_NAME_BYTES ? copied : 0,
              parents_place == CW_ON_HOST ? is_host_event_urgent()
                                          : parents_place == CW_IN_POD || !new_pods_can_wait);

@@ -131,6 +131,9 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+// It came with the atomics of arm64's JIT, in Linux 5.18.
+enum aarch64_insn_mem_atomic_op { AARCH64_INSN_MEM_ATOMIC_SWP };
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 static __always_inline __u32 cpu_of(struct task_struct* task) {
@@ -154,9 +157,17 @@ static __always_inline __u64 cgroup_key_in(struct css_set* set, bool cpuset_is_v
   return set->dfl_cgrp->kn->id;
 }
 
+// Copies the name of a file or a cgroup, and returns the bytes that all of it takes. A kernel that
+// is locked down has no bpf_probe_read_kernel_str().
+static __always_inline long copy_name(char* to, __u32 size, const void* name) {
+  static const char format[] = "%s";
+  __u64 argument = (__u64)name;
+  return bpf_snprintf(to, size, format, &argument, sizeof(argument));
+}
+
 // The field's width differs between kernels.
 static __always_inline bool is_on_cpu(struct task_struct* task) {
-  return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0;
+  return BPF_CORE_READ_BITFIELD(task, on_cpu) != 0;
 }
 
 // Zero without CONFIG_SCHED_INFO.
@@ -202,14 +213,18 @@ static __always_inline __u64 throttled_time_of(struct task_struct* task) {
 }
 
 // Orders this CPU's stores for a reader on another CPU. x86 does so by itself; elsewhere a
-// value-returning atomic is the only fence that BPF has.
+// value-returning atomic is the only fence that BPF has. Where the JIT has none, the verifier drops
+// that branch, and a reader may see one reading torn.
 static __always_inline void set_sequence(__u32* sequence, __u32 value) {
   asm volatile("" ::: "memory");
-#ifdef __TARGET_ARCH_x86
-  *(volatile __u32*)sequence = value;
-#else
-  __sync_lock_test_and_set(sequence, value);
+#ifndef __TARGET_ARCH_x86
+  if (bpf_core_type_exists(enum aarch64_insn_mem_atomic_op)) {
+    __sync_lock_test_and_set(sequence, value);
+    asm volatile("" ::: "memory");
+    return;
+  }
 #endif
+  *(volatile __u32*)sequence = value;
   asm volatile("" ::: "memory");
 }
 

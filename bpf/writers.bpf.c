@@ -73,8 +73,11 @@ static __always_inline void report(int setting, const void* folder, const char* 
   event->pid = bpf_get_current_pid_tgid() >> 32;
   event->cgroup = cgroup_key_in(bpf_get_current_task_btf()->cgroups, settings.cpuset_is_v1);
   bpf_get_current_comm(event->comm, sizeof(event->comm));
-  bpf_probe_read_kernel_str(event->folder, sizeof(event->folder), folder);
-  bpf_probe_read_kernel_str(event->above, sizeof(event->above), above);
+  copy_name(event->folder, sizeof(event->folder), folder);
+  event->above[0] = 0;
+  if (above) {
+    copy_name(event->above, sizeof(event->above), above);
+  }
   // Nothing waits for the writer of a mask, and irqbalance writes them all the time.
   bpf_ringbuf_submit(event, setting >= CW_SET_IRQ_MASK ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP);
 }
@@ -82,7 +85,7 @@ static __always_inline void report(int setting, const void* folder, const char* 
 static __always_inline void report_kernfs(struct kernfs_open_file* opened, long written) {
   char name[NAME_SIZE] = {};
   struct kernfs_node* file = opened->kn;
-  bpf_probe_read_kernel_str(name, sizeof(name), file->name);
+  copy_name(name, sizeof(name), file->name);
   int setting = setting_named(name);
   if (written >= 0 && setting >= 0) {
     struct kernfs_node* folder = parent_of(file);
@@ -95,7 +98,7 @@ static __always_inline void report_kernfs(struct kernfs_open_file* opened, long 
   int BPF_PROG(program, struct file* file, char* text, unsigned long size, long long* offset, \
                long written) {                                                                \
     if (written >= 0) {                                                                       \
-      report(CW_SET_IRQ_MASK, BPF_CORE_READ(file, f_path.dentry, d_parent, d_name.name), 0);  \
+      report(CW_SET_IRQ_MASK, file->f_path.dentry->d_parent->d_name.name, 0);                 \
     }                                                                                         \
     return 0;                                                                                 \
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 #include <string>
+#include <vector>
 
 #include "agent/base/text.h"
 
@@ -45,19 +46,55 @@ std::tm local_parts(WallTime time) {
   return parts;
 }
 
-std::optional<WallTime> latest_time_of_day(const std::string& text, WallTime now) {
-  std::tm today = local_parts(now);
-  today.tm_sec = 0;
-  if (after(text, "%H:%M", today) != "" && after(text, "%H:%M:%S", today) != "") {
-    return std::nullopt;
-  }
-  for (today.tm_isdst = -1;; --today.tm_mday) {
-    std::tm day = today;  // mktime() changes it
-    if (const WallTime time = std::chrono::system_clock::from_time_t(std::mktime(&day));
-        time <= now) {
-      return time;
+// In the hour that the end of summer time repeats, a local time stands for two moments.
+std::vector<WallTime> moments_of(const std::tm& local) {
+  std::vector<WallTime> moments;
+  for (const int is_dst : {1, 0, -1}) {
+    std::tm parts = local;  // mktime() changes it
+    parts.tm_isdst = is_dst;
+    const WallTime moment = std::chrono::system_clock::from_time_t(std::mktime(&parts));
+    if (is_dst < 0 ? moments.empty() : parts.tm_isdst == is_dst) {
+      moments.push_back(moment);
     }
   }
+  return moments;
+}
+
+// Each moment from two days ago until tomorrow at which the clock shows HH:MM[:SS], in order. Empty
+// for any other text.
+std::vector<WallTime> moments_around(const std::string& text, WallTime now) {
+  std::tm day = local_parts(now);
+  day.tm_sec = 0;
+  if (after(text, "%H:%M", day) != "" && after(text, "%H:%M:%S", day) != "") {
+    return {};
+  }
+  std::vector<WallTime> moments;
+  const int today = day.tm_mday;
+  for (day.tm_mday = today - 2; day.tm_mday <= today + 1; ++day.tm_mday) {
+    std::ranges::copy(moments_of(day), std::back_inserter(moments));
+  }
+  std::ranges::sort(moments);
+  return moments;
+}
+
+// "2030-01-31 18:00:00.250", as local_time() prints it. The earlier moment comes first.
+std::vector<WallTime> moments_on_date(std::string_view text) {
+  const auto as_if_utc = parse_date_or_time(fmt::format("{}Z", text));
+  if (!as_if_utc) {
+    return {};
+  }
+  const std::time_t seconds = std::chrono::system_clock::to_time_t(*as_if_utc);
+  std::tm parts{};
+  gmtime_r(&seconds, &parts);
+  std::vector<WallTime> moments = moments_of(parts);
+  std::ranges::sort(moments);
+  return moments;
+}
+
+// If all are still to come, the first of them.
+WallTime latest_until(WallTime now, const std::vector<WallTime>& moments) {
+  const auto later = std::ranges::upper_bound(moments, now);
+  return later == moments.begin() ? *later : *std::prev(later);
 }
 
 }  // namespace
@@ -82,13 +119,28 @@ Result<WallTime> parse_past_time(std::string_view text, WallTime now) {
   if (const auto ago = parse_duration(text)) {
     return now - *ago;
   }
-  if (const auto time = latest_time_of_day(std::string(text), now)) {
-    return *time;
+  if (const auto moments = moments_around(std::string(text), now); !moments.empty()) {
+    return latest_until(now, moments);
   }
   if (const auto time = parse_date_or_time(text)) {
     return *time + fraction_in(text);
   }
+  if (const auto moments = moments_on_date(text); !moments.empty()) {
+    return latest_until(now, moments) + fraction_in(text);
+  }
   return fail("{} is not a time; write one like 03:12, 2h or 2030-01-31T03:12:00Z", excerpt(text));
+}
+
+Result<WallTime> parse_range_end(std::string_view text, WallTime start, WallTime now) {
+  // Past this, two times of day are more likely swapped than a range that is under way.
+  constexpr Duration kLongestRangeUnderWay = 12h;
+  const std::vector<WallTime> moments = moments_around(std::string(trim(text)), now);
+  const auto next = std::ranges::upper_bound(moments, now);
+  if (next != moments.end() && latest_until(now, moments) < start &&
+      *next - start < kLongestRangeUnderWay) {
+    return *next;
+  }
+  return parse_past_time(text, now);
 }
 
 std::string local_time(WallTime time, int fraction_digits) {

@@ -19,13 +19,15 @@ struct Unit {
   Duration length;
 };
 
-constexpr auto kUnits = std::to_array<Unit>({{"h", 1h},
-                                             {"m", 1min},
-                                             {"s", 1s},
-                                             {"ms", 1ms},
-                                             {"us", Duration(1000)},
-                                             {"µs", Duration(1000)},
-                                             {"ns", Duration(1)}});
+constexpr auto kUnits =
+    std::to_array<Unit>({{"h", 1h},
+                         {"m", 1min},
+                         {"s", 1s},
+                         {"ms", 1ms},
+                         {"us", Duration(1000)},
+                         {"\u00b5s", Duration(1000)},  // the micro sign
+                         {"\u03bcs", Duration(1000)},  // the Greek letter, which looks the same
+                         {"ns", Duration(1)}});
 
 }  // namespace
 

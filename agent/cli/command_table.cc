@@ -81,8 +81,9 @@ Exit status:
 Examples:
   sudo cpuwarden fix --dry-run 3f9c2a7e51b04d68
   sudo cpuwarden fix 3f9c2a7e51b04d68)"},
-      {kRevert, "revert", "Put back the values that the agent and fix changed",
-       R"(Stop the agent first. A value that something else has changed since is left alone.
+      {kRevert, "revert", "Undo the agent's and fix's changes of EPP and tuning",
+       R"(Stop the agent first, except for a dry run. Repairs of cpusets and quotas are kept,
+and so is a value that something else has changed since.
 
 Examples:
   sudo cpuwarden revert --dry-run

@@ -35,11 +35,12 @@ struct Options : AgentOptions {
   std::string capture_file;
   std::string finding_id;
   bool removes_state = false;
+  bool undoes_repairs = false;
   bool anonymize = false;
   std::string agent_url = "http://127.0.0.1:10190";
   std::string pod;  // NAMESPACE/POD, as typed
   std::optional<WallTime> since;
-  std::optional<WallTime> until;
+  std::string until;  // as typed, since its day depends on `since`
   std::optional<WallTime> at;
   Duration min{};
 

@@ -18,18 +18,21 @@ Result<Reverted> revert(const Options& options) {
                 folder.error().message);
   }
   const std::string boot_id = read_host(options.paths).boot_id;
-  auto journal = Journal::open_to_revert(options.state_folder, boot_id);
+  // A dry run writes nothing, so it needs no lock, and works beside a running agent.
+  const auto open = options.dry_run && !boot_id.empty() ? Journal::read : Journal::open_to_revert;
+  const RevertOptions how{.dry_run = options.dry_run, .undoes_repairs = options.undoes_repairs};
+  auto journal = open(options.state_folder, boot_id);
   if (!journal) {
     return propagate(journal);
   }
   if (!exists(fix_folder_in(options.state_folder))) {
-    return revert_all({&*journal}, options.paths, options.dry_run);
+    return revert_all({&*journal}, options.paths, how);
   }
-  auto fixes = Journal::open_to_revert(fix_folder_in(options.state_folder), boot_id);
+  auto fixes = open(fix_folder_in(options.state_folder), boot_id);
   if (!fixes) {
     return propagate(fixes);
   }
-  return revert_all({&*journal, &*fixes}, options.paths, options.dry_run);
+  return revert_all({&*journal, &*fixes}, options.paths, how);
 }
 
 std::string as_text(const Reverted& reverted, const Options& options) {

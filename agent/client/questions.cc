@@ -1,6 +1,8 @@
 #include "agent/client/questions.h"
 
 #include <algorithm>
+
+#include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/client/diagnosis/near_names.h"
 #include "agent/client/terminal/explanation.h"
@@ -8,6 +10,7 @@
 #include "agent/client/terminal/isolation_text.h"
 #include "agent/client/terminal/tty.h"
 #include "agent/history/search.h"
+#include "agent/io/clock.h"
 #include "agent/kube/api.h"
 #include "agent/kube/http/url.h"
 
@@ -64,10 +67,19 @@ Result<Document> search(AgentApi& api, std::string_view route, std::string_view 
   const auto time = [](std::optional<WallTime> given) {
     return given ? url_encode(rfc3339(*given, 6)) : "";
   };
-  auto answer = api.get(fmt::format("/api/v1/{}?since={}&until={}&min={}ns&{}", route,
-                                    time(question.since), time(question.until),
-                                    question.min.count(), pod_query(name_as_typed(question.pod))),
-                        list);
+  std::optional<WallTime> until;
+  if (!question.until.empty()) {
+    const auto end =
+        parse_range_end(question.until, question.since.value_or(WallTime{}), read_clocks().wall);
+    if (!end) {
+      return propagate(end);
+    }
+    until = *end;
+  }
+  auto answer = api.get(
+      fmt::format("/api/v1/{}?since={}&until={}&min={}ns&{}", route, time(question.since),
+                  time(until), question.min.count(), pod_query(name_as_typed(question.pod))),
+      list);
   if (!answer && answer.error().code == kNotFound && !question.pod.empty()) {
     if (const auto advice = find_pod(api, question.pod); !advice) {
       return propagate(advice);
@@ -89,7 +101,7 @@ Result<Explanation> explain_now(AgentApi& api, const std::string& typed) {
 // "03:12" means that minute, and an exact time the minute around it.
 Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTime at) {
   const WallTime since = at == std::chrono::floor<std::chrono::minutes>(at) ? at : at - 30s;
-  const Question range{.pod = typed, .since = since, .until = since + 1min};
+  const Question range{.pod = typed, .since = since, .until = rfc3339(since + 1min, 6)};
   const auto answer = search(api, "stalls", "stalls", range);
   const auto history = answer ? search(api, "history", "events", range) : answer;
   if (!history) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+
 #include "agent/client/agent_api.h"
 
 namespace cpuwarden {
@@ -11,7 +12,7 @@ namespace cpuwarden {
 struct Question {
   std::string pod;  // NAMESPACE/POD, as typed
   std::optional<WallTime> since;
-  std::optional<WallTime> until;
+  std::string until;  // as typed, since its day depends on `since`
   std::optional<WallTime> at;
   Duration min{};
   bool json = false;

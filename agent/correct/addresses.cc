@@ -23,15 +23,6 @@ constexpr const char* kReleased = "released";
 // The kubelet gives up on a sandbox after four minutes.
 constexpr Duration kLongestSetUp = 5min;
 
-// The agent's pod can't see the CNI config, but the API shows which network gives pods their
-// address.
-bool is_primary(const CniNetwork& network, const Snapshot& snapshot) {
-  return network.primary || std::ranges::any_of(snapshot.objects.pods, [&](const auto& pod) {
-           return std::ranges::find_first_of(pod.second.addresses, network.live_addresses) !=
-                  pod.second.addresses.end();
-         });
-}
-
 Result<Changes> plan_release(const Finding& finding, const Snapshot& snapshot) {
   const std::string name(split(finding.subject, ' ').front());
   const CniNetwork* network = find_in(snapshot.cni.networks, name);

@@ -78,7 +78,8 @@ struct FileRepair {
   std::string (*give_back)(const std::string& original, const std::string& current,
                            const Snapshot& snapshot) = nullptr;
   bool needs_fresh_objects = false;  // the pods are listed again between the read and the write
-  std::string_view why_final;        // set if its writes can't be undone
+  bool undoing_restores_a_fault = false;  // `revert` then keeps its writes, unless it is asked
+  std::string_view why_final;             // set if its writes can't be undone
 };
 
 // For a corrector that repairs an API object, whose controller then changes the node.

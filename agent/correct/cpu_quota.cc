@@ -20,24 +20,40 @@ std::string as_cpu_max(const CfsQuota& quota) {
                               : fmt::format("{} {}", quota.quota_us, quota.period_us);
 }
 
-Result<Quantity> wanted_limit(const Finding& finding, const Pod& pod, const Snapshot& snapshot) {
-  const Container* container = pod.container(finding.container);
-  const bool is_pinned = container != nullptr
-                             ? snapshot.claims.entry(pod.uid, finding.container) != nullptr
-                             : snapshot.claims.pods.contains(pod.uid);
+Result<bool> kubelet_lifts_exclusive_quotas(const Snapshot& snapshot) {
+  const Known<std::optional<bool>>& gate = snapshot.kubelet_config.exclusive_quota_gate;
+  if (!gate.is_known()) {
+    return fail(
+        "the kubelet's feature gates are not known, and decide if exclusive CPUs have a quota");
+  }
   const int minor = snapshot.objects.node.value_or(NodeObject{}).kubelet_minor;
-  if (is_pinned && minor == 0) {
+  if (!gate.value() && minor == 0) {
     return fail("the kubelet's version is not known, and decides if exclusive CPUs have a quota");
   }
-  if (is_pinned && minor >= kFirstMinorWithoutQuotaWhenPinned &&
-      snapshot.claims.ledger_of(pod.uid) == kKubeletCpuLedger) {
-    return Quantity();
+  return gate.value().value_or(minor >= kFirstMinorWithoutQuotaWhenPinned);
+}
+
+Result<Quantity> wanted_limit(const Finding& finding, const Pod& pod, const Snapshot& snapshot) {
+  const Container* container = pod.container(finding.container);
+  const PodClaims* held = find_in(snapshot.claims.pods, pod.uid);
+  const bool is_pinned =
+      held != nullptr && held->ledger == kKubeletCpuLedger &&
+      (container != nullptr ? has_cpus_to_itself(snapshot, pod.uid, container->name)
+                            : held->pod_level.empty());
+  if (const auto lifts = is_pinned ? kubelet_lifts_exclusive_quotas(snapshot) : false;
+      lifts != false) {
+    return lifts ? Result<Quantity>(Quantity()) : propagate(lifts);
   }
   const std::vector<Quantity> allowed = container != nullptr
                                             ? allowed_cpu_limits(pod, *container, false)
                                             : allowed_cpu_limits(pod, false);
   if (std::ranges::count(allowed, allowed.front()) != std::ssize(allowed)) {
     return fail("releases of the kubelet differ on the quota of such a pod");
+  }
+  // Programs that the agent does not know cap pods too.
+  if (allowed.front().is_zero() || finding.expected == "max") {
+    return fail(
+        "no limit of the pod explains this quota, so another program may have set it on purpose");
   }
   return allowed.front();
 }
@@ -48,7 +64,8 @@ Result<Changes> plan_quota(const Finding& finding, const Snapshot& snapshot) {
   if (pod == nullptr || pod_cgroup == nullptr || pod->resizing || pod->deleting) {
     return fail("the pod is being resized or deleted");
   }
-  if (snapshot.koordinator_ledger.contains(pod->uid)) {
+  if (snapshot.sources.ok(Source::kKoordinatorCpu) ||
+      snapshot.objects.node.value_or(NodeObject{}).cpu_normalization > 1) {
     return fail("koordlet may manage this pod's quota");
   }
   if (!snapshot.claims.is_current) {
@@ -148,7 +165,8 @@ Corrector cpu_quota_corrector() {
           .read = read_quota,
           .apply = apply_quota,
           .needs_to_write = [](const HostPaths& paths) { return hierarchy_of("cpu", paths); },
-          .needs_fresh_objects = true}};
+          .needs_fresh_objects = true,
+          .undoing_restores_a_fault = true}};
 }
 
 }  // namespace cpuwarden

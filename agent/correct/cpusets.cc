@@ -6,6 +6,7 @@
 #include "agent/correct/setting_file.h"
 #include "agent/io/file.h"
 #include "agent/node/checks/checks.h"
+#include "agent/node/derive/crio.h"
 #include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
@@ -22,8 +23,19 @@ Result<CpuSet> promised_cpus(const std::string& uid, const std::string& containe
   if (claims.rivals.contains(uid) || cpus.intersects(snapshot.ownership.in(Pool::kConflict))) {
     return fail("two owners disagree about these CPUs");
   }
-  if (claims.may_lag) {
-    return fail("Koordinator sets the cpusets on this node");
+  if (!claims.lagging_keeper.empty()) {
+    return fail("{} sets the cpusets on this node, and its ledger may lag", claims.lagging_keeper);
+  }
+  const Pod* pod = find_in(snapshot.objects.pods, uid);
+  const auto under_crio = crio_container(snapshot, uid, container);
+  if ((under_crio && under_crio->has_shared_cpus()) ||
+      (pod != nullptr && may_be_a_management_pod(*pod, snapshot.kubelet_config))) {
+    return fail("CRI-O gives it reserved CPUs that no ledger lists");
+  }
+  // The kernel would cut the reserved CPUs out again where an operator keeps all pods off them.
+  if (const PodCgroup* cgroup = find_in(snapshot.cgroups, uid);
+      cgroup != nullptr && !cgroup->ancestors.empty() && !cgroup->ancestors.back().cpus.empty()) {
+    cpus -= snapshot.ownership.reserved.value_or({}) - cgroup->ancestors.back().cpus;
   }
   if (given.leeway != Leeway::kNone) {
     return fail("its ledger allows it more than one cpuset");
@@ -136,7 +148,8 @@ Corrector cpuset_corrector() {
                          .apply = apply_cpuset,
                          .needs_to_write =
                              [](const HostPaths& paths) { return hierarchy_of("cpuset", paths); },
-                         .wanted_now = wanted_cpuset}};
+                         .wanted_now = wanted_cpuset,
+                         .undoing_restores_a_fault = true}};
 }
 
 }  // namespace cpuwarden

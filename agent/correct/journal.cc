@@ -103,8 +103,11 @@ Result<bool> Journal::keep() {
   return rewritten ? Result<bool>(true) : propagate(rewritten);
 }
 
-Status Journal::verify(const std::string& folder, const std::string& boot_id) {
-  return Journal(folder, boot_id).load();
+Result<Journal> Journal::read(const std::string& folder, const std::string& boot_id) {
+  Journal journal(folder, boot_id);
+  journal.is_lock_marked_ = !boot_id.empty() && journal.lock_mark() == boot_id;
+  const Status loaded = journal.load();
+  return loaded ? Result<Journal>(std::move(journal)) : propagate(loaded);
 }
 
 bool Journal::is_held(const std::string& folder) {

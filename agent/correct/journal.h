@@ -42,8 +42,8 @@ class Journal {
   static Result<Journal> open(const std::string& folder, const std::string& boot_id);
   // The same, but it accepts a folder that has become read-only.
   static Result<Journal> open_to_revert(const std::string& folder, const std::string& boot_id);
-  // These two are for `doctor`, and create nothing.
-  static Status verify(const std::string& folder, const std::string& boot_id);
+  // These two take no lock and create nothing. What is read may only be looked at.
+  static Result<Journal> read(const std::string& folder, const std::string& boot_id);
   static bool is_held(const std::string& folder);
 
   // Writes the file again from memory if anyone else has changed or removed it. True if it did.

@@ -46,7 +46,8 @@ ApiRepair::Task make_removal_task(const Change& change, const Snapshot& snapshot
       .workload = std::ranges::find(snapshot.objects.workloads, change.target, subject_of)->ref,
       .cpus = change.cpus,
       .node = snapshot.host.name,
-      .boot_id = snapshot.host.boot_id};
+      .boot_id = snapshot.host.boot_id,
+      .has_koordinator = snapshot.sources.ok(Source::kKoordinatorCpu)};
   for (const auto& [uid, held] : snapshot.claims.pods) {
     if (liveness_of(snapshot, uid) == Liveness::kDead) {
       repair.dead_pods.insert(uid);

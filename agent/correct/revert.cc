@@ -17,7 +17,7 @@ Correction unknown_write(const JournalKey& key) {
 
 class Reverter {
  public:
-  Reverter(const HostPaths& paths, bool dry_run) : paths_(paths), dry_run_(dry_run) {}
+  Reverter(const HostPaths& paths, RevertOptions options) : paths_(paths), options_(options) {}
 
   void revert(Journal& journal, const JournalKey& key, const JournalEntry& written) {
     const Corrector* corrector = corrector_named(key.corrector);
@@ -30,7 +30,7 @@ class Reverter {
     } else {
       reverted_.corrections.push_back(unknown_write(key));
     }
-    if (is_settled && !dry_run_) {
+    if (is_settled && !options_.dry_run) {
       journal.release(key);
     }
   }
@@ -47,7 +47,7 @@ class Reverter {
   // This and the next two return whether the journal can forget the target.
   bool write(const Corrector& corrector, const Change& change,
              Attempt (*apply)(const Change&, const HostPaths&)) {
-    const Attempt attempt = dry_run_ ? Attempt{Outcome::kDryRun} : apply(change, paths_);
+    const Attempt attempt = options_.dry_run ? Attempt{Outcome::kDryRun} : apply(change, paths_);
     attempts_[&corrector].emplace_back(change, attempt);
     return attempt.outcome == Outcome::kApplied || attempt.outcome == Outcome::kNotNeeded;
   }
@@ -76,6 +76,10 @@ class Reverter {
     if (!repair.why_final.empty()) {
       return leave(std::string(repair.why_final));
     }
+    if (repair.undoing_restores_a_fault && !options_.undoes_repairs) {
+      leave("it is a repair; --repairs would put the fault back");
+      return false;
+    }
     const auto value = repair.read(target, paths_);
     const Change change{.target = target,
                         .from = value.value_or(*written.ours.begin()),
@@ -93,14 +97,15 @@ class Reverter {
   }
 
   const HostPaths& paths_;
-  bool dry_run_;
+  RevertOptions options_;
   Reverted reverted_;
   std::map<const Corrector*, Attempts> attempts_;
 };
 
 }  // namespace
 
-Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& paths, bool dry_run) {
+Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& paths,
+                    RevertOptions options) {
   struct Record {
     Journal* journal;
     JournalKey key;
@@ -119,7 +124,7 @@ Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& path
              earlier->ours.contains(record.written.original);
     });
   });
-  Reverter reverter(paths, dry_run);
+  Reverter reverter(paths, options);
   for (const Record& record : records) {
     reverter.revert(*record.journal, record.key, record.written);
   }

@@ -21,8 +21,14 @@ struct Reverted {
   bool is_incomplete = false;  // a journal has lost records
 };
 
+struct RevertOptions {
+  bool dry_run = false;
+  bool undoes_repairs = false;  // of cpusets and quotas, which puts their faults back
+};
+
 // Puts back the original value of each journalled target that still holds the agent's value. Where
 // two journals wrote one target in turn, the later write is undone first.
-Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& paths, bool dry_run);
+Reverted revert_all(const std::vector<Journal*>& journals, const HostPaths& paths,
+                    RevertOptions options);
 
 }  // namespace cpuwarden

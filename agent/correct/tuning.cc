@@ -9,6 +9,7 @@
 #include "agent/correct/setting_file.h"
 #include "agent/io/file.h"
 #include "agent/node/checks/checks.h"
+#include "agent/node/derive/crio.h"
 #include "agent/node/derive/ownership.h"
 #include "agent/node/derive/stalls/budget.h"
 #include "agent/sources/isolation/irq_steering.h"
@@ -62,10 +63,11 @@ Status refuse_other_tuners(std::string_view resource, const Snapshot& snapshot) 
     return fail("TuneD runs here and owns these masks; name the CPUs in its profile");
   }
   const bool is_about_irqs = resource.ends_with("irq_affinity");
+  const auto has_irqs_steered = [](const CrioContainer& container) {
+    return container.pod.has_runtime_class && container.pod.has_annotation_under(kIrqAnnotation);
+  };
   if (host.crio_steers_irqs ||
-      (is_about_irqs && std::ranges::any_of(snapshot.objects.pods, [](const auto& pod) {
-         return pod.second.has_annotation_under(kIrqAnnotation);
-       }))) {
+      (is_about_irqs && std::ranges::any_of(crio_containers(snapshot), has_irqs_steered))) {
     return fail("CRI-O steers interrupts here; give the pod {}: disable", kIrqAnnotation);
   }
   if (resource == "irq_affinity" && host.irqbalance.value_or({.is_running = true}).is_running) {
@@ -95,10 +97,11 @@ Result<Changes> plan_masks(const Finding& finding, const Snapshot& snapshot) {
   Changes changes;
   for (const Mask& mask : *masks) {
     if (mask.cpus.intersects(finding.cpus)) {
-      const CpuSet rest = mask.cpus - finding.cpus;
+      // The kernel may pick any CPU that is left, so none may be pinned or isolated.
+      const CpuSet rest = mask.cpus - quiet_cpus(snapshot);
       changes.push_back(
           {.target = mask.target,
-           .cpus = mask.cpus & finding.cpus,
+           .cpus = mask.cpus - rest,
            .from = mask.cpus.str(),
            .to = (rest.intersects(snapshot.topology.online) ? rest : housekeeping).str(),
            .subject = mask.subject,
@@ -115,7 +118,8 @@ std::string give_cpus_back(const std::string& original, const std::string& curre
   const CpuSet held = ownership.in(Pool::kExclusive) | ownership.in(Pool::kConflict) |
                       ownership.in(Pool::kUnaccounted) | ownership.pinned;
   const CpuSet before = CpuSet::parse(original).value_or(CpuSet{});
-  const CpuSet cpus = (before - held) | (before & CpuSet::parse(current).value_or(CpuSet{}));
+  const CpuSet withheld = before.intersects(held) ? held | quiet_cpus(snapshot) : CpuSet{};
+  const CpuSet cpus = (before - withheld) | (before & CpuSet::parse(current).value_or(CpuSet{}));
   return knows_owners(snapshot) && cpus.intersects(snapshot.topology.online) ? cpus.str() : current;
 }
 

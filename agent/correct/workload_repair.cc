@@ -57,7 +57,7 @@ CpuSet removable(const WorkloadRepair& repair, const PowerWorkload& workload,
   }
   // Koordinator's ledger is in no file, so it is not among the claims that were read again.
   for (const auto& [uid, pod] : pods) {
-    if (pod.phase != PodPhase::kFinished) {
+    if (repair.has_koordinator && pod.phase != PodPhase::kFinished) {
       cpus -= koordinator_cpus_of(pod).value_or(CpuSet{});
     }
   }

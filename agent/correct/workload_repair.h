@@ -16,6 +16,7 @@ struct WorkloadRepair {
   std::set<std::string> dead_pods;  // in the checkpoint, with no task left
   std::string node;
   std::string boot_id;
+  bool has_koordinator = false;
 };
 
 using ClaimsReader = std::function<Result<CpuClaims>()>;

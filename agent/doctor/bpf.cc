@@ -14,9 +14,9 @@ Prerequisite kernel(const BpfEnvironment& environment, Prerequisite::State lacki
     return {"kernel", lacking, linux_release + " is too old for the BPF programs",
             "Use Linux 5.14 or later, or pass --bpf off."};
   }
-  if (!environment.ring_buffer_is_safe()) {
+  if (!ring_buffer_is_safe()) {
     return {"kernel", kLimited, linux_release + " with PREEMPT_RT; cgroups are polled each second",
-            "From Linux 6.12 its ring buffer is safe (CVE-2024-50138), and events are used."};
+            "Use a kernel with the fix for CVE-2024-50138, which makes its ring buffer safe."};
   }
   return {"kernel", kOk, linux_release};
 }

@@ -23,14 +23,15 @@ Prerequisite cpufreq(const AgentOptions& options, const Snapshot& snapshot) {
     return {"cpufreq", kFailed, status.detail, "Let the agent read the host's /sys."};
   }
   const CpuSet& online = snapshot.topology.online;
-  const std::string folder = options.paths.cpu(online.empty() ? 0 : *online.begin()) + "/cpufreq";
-  const std::string driver = read_value(folder + "/scaling_driver").value_or("");
+  const int first = online.empty() ? 0 : *online.begin();
+  const std::string folder = options.paths.cpu(first) + "/cpufreq";
+  const std::string driver = read_driver(options.paths, first);
   const std::string the_driver = driver.empty() ? "the driver" : "the driver " + driver;
   if (status.state == SourceState::kOk) {
     return {"cpufreq", kOk, the_driver + " has EPP"};
   }
-  const Prerequisite::State lacking =
-      options.corrects(kEppAction) || epp_is_declared(snapshot) ? kFailed : kLimited;
+  // One set of values serves a whole fleet, in which some nodes may be virtual machines.
+  const Prerequisite::State lacking = exists(folder) && writes_epp(options) ? kFailed : kLimited;
   if (!exists(folder)) {
     return {"cpufreq", lacking, "there is no cpufreq, as is usual in virtual machines",
             "On bare metal, let the OS control P-states in the firmware's settings. Only EPP and "
@@ -65,7 +66,9 @@ Prerequisite epp_write(const AgentOptions& options, const Snapshot& snapshot) {
   }
   CpuSet fixed;
   for (const int cpu : snapshot.topology.online) {
-    if (read_governor(options.paths, cpu) == "performance") {
+    const CpuFreq now{.governor = read_governor(options.paths, cpu),
+                      .driver = read_driver(options.paths, cpu)};
+    if (now.governor_fixes_epp()) {
       fixed.add(cpu);
     }
   }
@@ -117,7 +120,7 @@ Prerequisite state_folder(const AgentOptions& options, const Snapshot& snapshot)
     return {"state", kFailed, "there is no boot id for the journal's records",
             "Let the agent read the host's /proc/sys/kernel/random/boot_id."};
   }
-  if (const Status sound = Journal::verify(folder, snapshot.host.boot_id); !sound) {
+  if (const auto sound = Journal::read(folder, snapshot.host.boot_id); !sound) {
     return {"state", corrects ? kFailed : kLimited, sound.error().message,
             "Until that is done, nothing is corrected or reverted."};
   }

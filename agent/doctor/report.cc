@@ -10,16 +10,20 @@
 namespace cpuwarden {
 namespace {
 
+constexpr std::size_t kLongestNameInLine = 24;
+
 std::string render(const Prerequisite& prerequisite, std::size_t name_width) {
   const std::string lead =
       fmt::format("  {:<8}{:<{}}", name_of(prerequisite.state), prerequisite.name, name_width);
+  std::string lead_alone = fmt::format("  {}\n", trim(lead));
   if (prerequisite.detail.empty()) {
-    return fmt::format("  {}\n", trim(lead));
+    return lead_alone;
   }
-  return paragraph(lead, prerequisite.detail) +
-         (prerequisite.remedy.empty()
-              ? ""
-              : paragraph(std::string(lead.size(), ' ') + "next: ", prerequisite.remedy));
+  const std::string indent = fmt::format("  {:<8}{:<{}}", "", "", name_width);
+  return (prerequisite.name.size() < name_width
+              ? paragraph(lead, prerequisite.detail)
+              : lead_alone + paragraph(indent, prerequisite.detail)) +
+         (prerequisite.remedy.empty() ? "" : paragraph(indent + "next: ", prerequisite.remedy));
 }
 
 std::string verdict(const std::vector<PrerequisiteGroup>& groups) {
@@ -51,7 +55,9 @@ std::string doctor_text(const std::string& node, const std::vector<PrerequisiteG
     text += fmt::format("\n{}\n", group.name);
     std::size_t name_width = 16;
     for (const Prerequisite& prerequisite : group.prerequisites) {
-      name_width = std::max(name_width, prerequisite.name.size() + 1);
+      if (prerequisite.name.size() <= kLongestNameInLine) {
+        name_width = std::max(name_width, prerequisite.name.size() + 1);
+      }
     }
     for (const Prerequisite& prerequisite : group.prerequisites) {
       text += render(prerequisite, name_width);

@@ -1,5 +1,6 @@
 #include "agent/doctor/doctor.h"
 #include "agent/io/file.h"
+#include "agent/node/derive/blindness.h"
 #include "agent/node/state/snapshot.h"
 #include "agent/sources/source_table.h"
 
@@ -25,10 +26,10 @@ Prerequisite examine(const Mount& mount) {
                       mount.on_host, mount.name)};
 }
 
-Prerequisite examine(const SourceModule& module, const Snapshot& snapshot) {
+Prerequisite examine(const SourceModule& module, const Sources& sources, const Snapshot& snapshot) {
   const std::string name(name_of(module.source));
   const DoctorAdvice& advice = module.advice;
-  const auto& [state, detail] = snapshot.sources[module.source];
+  const auto& [state, detail] = sources[module.source];
   if (state == SourceState::kOk) {
     return {name, kOk, advice.describe != nullptr ? advice.describe(snapshot) : detail};
   }
@@ -62,8 +63,9 @@ Prerequisites examine_mounts(const SourceOptions& options, const CgroupLayout& l
 
 Prerequisites examine_sources(const Snapshot& snapshot) {
   Prerequisites prerequisites;
-  for (const SourceModule& module : source_table()) {
-    prerequisites.push_back(examine(module, snapshot));
+  for (const Sources sources = reported_sources(snapshot);
+       const SourceModule& module : source_table()) {
+    prerequisites.push_back(examine(module, sources, snapshot));
   }
   return prerequisites;
 }

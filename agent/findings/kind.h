@@ -12,6 +12,7 @@ namespace cpuwarden {
 
 // In alphabetical order, which is the order in which findings of one severity are listed.
 enum class Kind : std::uint8_t {
+  kAnnotationIgnored,
   kCgroupOrphaned,
   kCheckpointInvalid,
   kCniCacheStale,
@@ -64,6 +65,7 @@ struct KindInfo {
 
 // clang-format off
 inline constexpr auto kKinds = std::to_array<KindInfo>({
+    {.kind = Kind::kAnnotationIgnored, .name = "annotation_ignored", .grace = Grace::kNone},
     {.kind = Kind::kCgroupOrphaned, .name = "cgroup_orphaned", .cleared_by_kubelet = true},
     {.kind = Kind::kCheckpointInvalid, .name = "checkpoint_invalid"},
     {.kind = Kind::kCniCacheStale, .name = "cni_cache_stale", .grace = Grace::kAtLeastAMinute, .cleared_by_kubelet = true},

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 
-#include <optional>
 #include "agent/base/known.h"
 #include "agent/base/time.h"
 
@@ -46,6 +46,8 @@ struct Settings {
   bool replay = false;   // a copy of a node: it won't change, so waiting tells nothing
   EppPolicy epp;
   KoordinatorSettings koordinator;
+  // Only there does a pod with koordlet's label show that Koordinator is installed.
+  std::set<std::string> koordlet_namespaces = {"koordinator-system", "kube-system"};
   double intrusion_share = 0.01;
   Duration intrusion_stay = 5ms;
   std::optional<Duration> stall_budget;  // for the pinned pods that declare none

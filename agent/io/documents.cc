@@ -110,7 +110,7 @@ Result<std::vector<Document>> parse_json_sequence(std::string_view text) {
 
 }  // namespace
 
-Result<std::vector<Document>> parse_documents(std::string_view bytes) {
+Result<std::vector<Document>> parse_documents(std::string_view bytes, RepeatedKeys repeated_keys) {
   Result<std::string> converted;
   if (const char* variant = utf16_variant(bytes)) {
     converted = from_utf16(std::string(bytes), variant);
@@ -130,7 +130,7 @@ Result<std::vector<Document>> parse_documents(std::string_view bytes) {
       return documents;
     }
   }
-  const auto as_json = yaml_to_json(bytes);
+  const auto as_json = yaml_to_json(bytes, repeated_keys);
   return as_json ? parse_each(*as_json) : propagate(as_json);
 }
 

@@ -8,11 +8,13 @@
 
 #include "agent/io/file.h"
 #include "agent/io/json.h"
+#include "agent/io/yaml.h"
 
 namespace cpuwarden {
 
 // Empty documents are left out.
-Result<std::vector<Document>> parse_documents(std::string_view bytes);
+Result<std::vector<Document>> parse_documents(std::string_view bytes,
+                                              RepeatedKeys repeated_keys = RepeatedKeys::kRefused);
 // Errors name the file.
 Result<std::vector<Document>> read_documents(const std::string& path,
                                              std::size_t limit = kFileLimit);

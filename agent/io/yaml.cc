@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
@@ -40,6 +39,8 @@ std::string plain_scalar(const std::string& text) {
 // Builds JSON from the parser's events, so that no tree of the whole file is held in memory.
 class Converter {
  public:
+  explicit Converter(RepeatedKeys repeated_keys) : repeated_keys_(repeated_keys) {}
+
   Status take(const yaml_event_t& event) {
     const auto& data = event.data;
     switch (event.type) {
@@ -72,10 +73,10 @@ class Converter {
  private:
   struct Collection {
     std::string anchor;
-    std::optional<JsonArray> items;  // unset for a map
-    JsonObject members;
-    std::set<std::string, std::less<>> keys;
-    std::optional<std::string> key;  // it waits for its value
+    std::optional<JsonArray> items;                            // unset for a map
+    std::vector<std::pair<std::string, std::string>> members;  // each value as JSON
+    std::map<std::string, std::size_t, std::less<>> places;    // in `members`, by key
+    std::optional<std::string> key;                            // it waits for its value
     std::vector<std::string> merges;
   };
 
@@ -116,14 +117,18 @@ class Converter {
       }
       merge(merged->root(), done);
     }
-    return add(done.anchor, done.items ? std::move(*done.items).str() : done.members.str(), "?");
+    JsonObject object;
+    for (auto& [key, json] : done.members) {
+      object.raw(key, std::move(json));
+    }
+    return add(done.anchor, done.items ? std::move(*done.items).str() : object.str(), "?");
   }
 
   static void merge(Json maps, Collection& into) {
     for (const Json map : maps.is_array() ? maps.items() : std::vector{maps}) {
       for (const auto& [key, value] : map.members()) {
-        if (into.keys.emplace(key).second) {
-          into.members.raw(key, value.dump());
+        if (into.places.emplace(key, into.members.size()).second) {
+          into.members.emplace_back(key, value.dump());
         }
       }
     }
@@ -147,18 +152,22 @@ class Converter {
       parent.items->add(json);
     } else if (const auto key = std::exchange(parent.key, std::nullopt); !key) {
       parent.key = as_key;
-      if (!parent.keys.insert(as_key).second && as_key != kMergeKey) {
+      if (repeated_keys_ == RepeatedKeys::kRefused && parent.places.contains(as_key)) {
         return fail("the key {} appears twice; documents need --- between them",
                     json_string(as_key).substr(0, 60));
       }
     } else if (*key == kMergeKey) {
       parent.merges.push_back(std::move(json));
+    } else if (const auto [place, is_new] = parent.places.emplace(*key, parent.members.size());
+               is_new) {
+      parent.members.emplace_back(*key, std::move(json));
     } else {
-      parent.members.raw(*key, std::move(json));
+      parent.members[place->second].second = std::move(json);
     }
     return {};
   }
 
+  RepeatedKeys repeated_keys_;
   std::vector<Collection> stack_;
   std::map<std::string, Anchored> anchors_;
   std::size_t alias_bytes_ = 0;
@@ -197,7 +206,7 @@ std::string_view remedy_near(std::string_view text, int line) {
 
 }  // namespace
 
-Result<std::vector<std::string>> yaml_to_json(std::string_view text) {
+Result<std::vector<std::string>> yaml_to_json(std::string_view text, RepeatedKeys repeated_keys) {
   const std::string valid = without_tabs_on_blank_lines(valid_utf8(text));
   yaml_parser_t parser;
   yaml_parser_initialize(&parser);
@@ -207,7 +216,7 @@ Result<std::vector<std::string>> yaml_to_json(std::string_view text) {
   const auto error_at = [&](std::size_t line, std::string_view problem) {
     return fail("line {}: {}; {}", line + 1, problem, remedy_near(valid, static_cast<int>(line)));
   };
-  Converter converter;
+  Converter converter(repeated_keys);
   for (yaml_event_t event; yaml_parser_parse(&parser, &event) != 0;) {
     const std::unique_ptr<yaml_event_t, void (*)(yaml_event_t*)> event_owner(&event,
                                                                              yaml_event_delete);

@@ -39,7 +39,8 @@ Status visit_object(Json object, ObjectType type, const ObjectVisitor& visit) {
     type.kind = kind.substr(0, kind.size() - 4);
     return object["items"] ? visit_object(object["items"], type, visit) : Status{};
   }
-  if (kind.empty() || type.version.empty() || !object["metadata"]["name"]) {
+  const bool is_named = object["metadata"]["name"] || object["metadata"]["generateName"];
+  if (kind.empty() || type.version.empty() || !is_named) {
     return fail("{} lacks a kind, an apiVersion or a name; save objects with `kubectl get -o yaml`",
                 excerpt(object.is_string() ? object.text() : object.dump()));
   }

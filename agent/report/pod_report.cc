@@ -31,7 +31,7 @@ PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapsh
          .id = id,
          .exclusive = held != nullptr ? *held & snapshot.topology.online : CpuSet{},
          .allowed = container.cpus,
-         .home_nodes = home_nodes(snapshot, snapshot.memory_ledger, uid, name),
+         .home_nodes = home_nodes(snapshot, snapshot, uid, name),
          .anonymous = container.details.anonymous,
          .throttling = throttling_of(container.details),
          .cgroup = container.path});

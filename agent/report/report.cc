@@ -4,6 +4,7 @@
 #include <set>
 
 #include "agent/base/lookup.h"
+#include "agent/node/derive/blindness.h"
 #include "agent/node/derive/ownership.h"
 #include "agent/node/derive/stalls/budget.h"
 #include "agent/node/derive/stalls/isolation.h"
@@ -82,7 +83,7 @@ Audit summarize(const Snapshot& snapshot, const std::vector<CheckResult>& result
                 std::vector<Finding> findings) {
   Audit audit{.node = snapshot.host.name,
               .time = snapshot.now.wall,
-              .sources = snapshot.sources,
+              .sources = reported_sources(snapshot),
               .checks = states_by_kind(results),
               .findings = std::move(findings),
               .offline = snapshot.topology.offline,

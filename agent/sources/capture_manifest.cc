@@ -10,7 +10,7 @@
 namespace cpuwarden {
 namespace {
 
-constexpr int kCaptureVersion = 1;
+constexpr int kCaptureVersion = 2;
 const std::string kName = "cpuwarden-capture.json";
 
 bool is_from_objects(Source source) { return source == Source::kPods || source == Source::kPower; }
@@ -33,8 +33,9 @@ bool use_captured_objects(SourceOptions& options) {
 }
 
 Status adopt(Json manifest, SourceOptions& options) {
-  if (manifest["version"].integer() != kCaptureVersion) {
-    return fail("its format is not version {}; upgrade cpuwarden, or unpack the capture again",
+  const std::int64_t format = manifest["version"].integer().value_or(0);
+  if (format < 1 || format > kCaptureVersion) {
+    return fail("its format is not version 1 or {}; upgrade cpuwarden, or unpack the capture again",
                 kCaptureVersion);
   }
   if (options.node_name.empty()) {
@@ -53,6 +54,7 @@ Status adopt(Json manifest, SourceOptions& options) {
   }
   options.captured_kubelet_runs = manifest["kubelet_runs"].boolean();
   const bool has_own_objects = use_captured_objects(options);
+  options.has_objects_of_capture_1 = has_own_objects && format == 1;
   for (const Source source : kNodeSources) {
     const Json status = manifest["sources"][name_of(source)];
     const auto state = choice(status["state"].text(), kSourceStateNames);

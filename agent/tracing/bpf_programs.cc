@@ -45,7 +45,7 @@ Result<std::unique_ptr<BpfPrograms>> BpfPrograms::load(const BpfOptions& options
   const BpfEnvironment environment = BpfEnvironment::detect();
   std::unique_ptr<BpfPrograms> programs(new BpfPrograms);
   programs->sees_all_tasks_ = environment.in_host_pid_namespace;
-  const int error = programs->open_and_load(options, environment.ring_buffer_is_safe());
+  const int error = programs->open_and_load(options, ring_buffer_is_safe());
   malloc_trim(0);  // libbpf has just parsed and freed the kernel's whole BTF
   if (error != 0) {
     return explain_bpf_failure(error);

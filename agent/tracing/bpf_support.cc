@@ -1,5 +1,6 @@
 #include "agent/tracing/bpf_support.h"
 
+#include <bpf/btf.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -7,6 +8,8 @@
 
 #include <array>
 #include <cerrno>
+#include <memory>
+#include <span>
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
@@ -33,13 +36,25 @@ std::vector<std::string_view> capabilities_lacking() {
   return names;
 }
 
+// Null unless `outer` is a struct with that member.
+const btf_type* member_type(const btf* types, const btf_type* outer, std::string_view name) {
+  if (outer == nullptr || !btf_is_struct(outer)) {
+    return nullptr;
+  }
+  for (const btf_member& member : std::span(btf_members(outer), btf_vlen(outer))) {
+    if (btf__name_by_offset(types, member.name_off) == name) {
+      return btf__type_by_id(types, btf__resolve_type(types, member.type));
+    }
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 BpfEnvironment BpfEnvironment::detect() {
   utsname system{};
   uname(&system);
   return {.release = system.release,
-          .version = system.version,
           .has_btf = exists("/sys/kernel/btf/vmlinux"),
           .missing_capabilities = capabilities_lacking(),
           .in_host_pid_namespace = is_in_host_pid_namespace()};
@@ -53,8 +68,19 @@ bool BpfEnvironment::is_older_than(int major, int minor) const {
   return std::pair{number(0), number(1)} < std::pair{major, minor};
 }
 
-bool BpfEnvironment::ring_buffer_is_safe() const {
-  return !version.contains("PREEMPT_RT") || !is_older_than(6, 12);
+bool ring_buffer_is_safe(const btf* types) {
+  if (types == nullptr) {
+    static const bool kIsSafe = [] {
+      const std::unique_ptr<btf, void (*)(btf*)> own(btf__load_vmlinux_btf(), btf__free);
+      return !own || ring_buffer_is_safe(own.get());  // without BTF no program loads
+    }();
+    return kIsSafe;
+  }
+  const btf_type* ring =
+      btf__type_by_id(types, btf__find_by_name_kind(types, "bpf_ringbuf", BTF_KIND_STRUCT));
+  const btf_type* inside = member_type(types, member_type(types, ring, "spinlock"), "lock");
+  return inside == nullptr ||
+         !std::string_view(btf__name_by_offset(types, inside->name_off)).starts_with("rt_mutex");
 }
 
 std::string BpfEnvironment::explain(int error, std::string_view libbpf_said) const {
@@ -69,8 +95,9 @@ std::string BpfEnvironment::explain(int error, std::string_view libbpf_said) con
     return "/sys/kernel/btf/vmlinux is missing; use a kernel built with CONFIG_DEBUG_INFO_BTF";
   }
   if (error == EPERM || error == ENOSYS) {
-    return "the kernel refused bpf() despite the capabilities; look at the seccomp profile, a "
-           "user namespace, SELinux or AppArmor, and kernel lockdown";
+    return "the kernel refused bpf() despite the capabilities. The default seccomp profile of "
+           "CRI-O up to 1.30 does that; set the chart's agent.seccompProfile.type to Unconfined. "
+           "Else look at a user namespace, SELinux or AppArmor";
   }
   if (error == ENOMEM) {
     return "there is not enough memory for the maps; raise the memory limit or lower --bpf.slots";

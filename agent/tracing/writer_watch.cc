@@ -79,8 +79,9 @@ void record_write(const cw_write_event& event, const CgroupTree& tree, Snapshot&
 }
 
 Result<std::unique_ptr<WriterWatch>> WriterWatch::start(bool cpuset_is_v1) {
-  if (!BpfEnvironment::detect().ring_buffer_is_safe()) {
-    return fail("the ring buffer is not safe on PREEMPT_RT before Linux 6.12");
+  if (!ring_buffer_is_safe()) {
+    return fail(
+        "this PREEMPT_RT kernel lacks the fix for CVE-2024-50138, so its ring buffer is not safe");
   }
   capture_libbpf_log();
   std::unique_ptr<WriterWatch> watch(new WriterWatch);

@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 description: The cpuwarden agent is evicted late, and never preempts a workload.
 value: 1000000
 preemptionPolicy: Never
@@ -30,7 +30,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -41,7 +41,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: cluster
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -51,7 +51,7 @@ metadata:
   labels:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 data:
   ignore.yaml: |
     version: 1
@@ -65,7 +65,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [""]
   resources: [nodes, pods]
@@ -85,7 +85,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: cluster
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [""]
   resources: [nodes, pods, resourcequotas]
@@ -111,7 +111,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cpuwarden}
 subjects:
 - {kind: ServiceAccount, name: cpuwarden, namespace: "cpuwarden"}
@@ -124,7 +124,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: cluster
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cpuwarden-cluster}
 subjects:
 - {kind: ServiceAccount, name: cpuwarden-cluster, namespace: "cpuwarden"}
@@ -138,7 +138,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: agent
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     matchLabels:
@@ -157,7 +157,7 @@ spec:
         app.kubernetes.io/component: agent
         app.kubernetes.io/instance: cpuwarden
         app.kubernetes.io/name: cpuwarden
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         kubectl.kubernetes.io/default-container: cpuwarden
     spec:
@@ -175,7 +175,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: cpuwarden
-        image: "localhost/cpuwarden:0.1.0"
+        image: "localhost/cpuwarden:0.2.0"
         imagePullPolicy: IfNotPresent
         args:
         - run
@@ -233,6 +233,7 @@ spec:
         - {name: bus-ee6558, mountPath: "/host/sys/bus", readOnly: true}
         - {name: net-c68c08, mountPath: "/host/sys/class/net", readOnly: true}
         - {name: devices-99e9f3, mountPath: "/host/sys/devices", readOnly: true}
+        - {name: irq-9636bb, mountPath: "/host/sys/kernel/irq", readOnly: true}
         - {name: system-b656e1, mountPath: "/host/usr/lib/systemd/system", readOnly: true}
         - {name: cni-50b654, mountPath: "/host/var/lib/cni", readOnly: true}
         - {name: containers-dac0fb, mountPath: "/host/var/log/containers", readOnly: true}
@@ -291,6 +292,8 @@ spec:
         hostPath: {path: "/sys/class/net", type: Directory}
       - name: devices-99e9f3
         hostPath: {path: "/sys/devices", type: Directory}
+      - name: irq-9636bb
+        hostPath: {path: "/sys/kernel/irq", type: Directory}
       - name: system-b656e1
         hostPath: {path: "/usr/lib/systemd/system", type: DirectoryOrCreate}
       - name: cni-50b654
@@ -313,7 +316,7 @@ metadata:
     app.kubernetes.io/name: cpuwarden
     app.kubernetes.io/instance: "cpuwarden"
     app.kubernetes.io/component: cluster
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   selector:
@@ -327,7 +330,7 @@ spec:
         app.kubernetes.io/component: cluster
         app.kubernetes.io/instance: cpuwarden
         app.kubernetes.io/name: cpuwarden
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
       annotations:
         kubectl.kubernetes.io/default-container: cpuwarden
     spec:
@@ -349,7 +352,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: cpuwarden
-        image: "localhost/cpuwarden:0.1.0"
+        image: "localhost/cpuwarden:0.2.0"
         imagePullPolicy: IfNotPresent
         args:
         - cluster

@@ -9,7 +9,7 @@ metadata:
     app.kubernetes.io/component: agent
     app.kubernetes.io/instance: cpuwarden
     app.kubernetes.io/name: cpuwarden
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -36,7 +36,7 @@ metadata:
     app.kubernetes.io/component: cluster
     app.kubernetes.io/instance: cpuwarden
     app.kubernetes.io/name: cpuwarden
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -60,7 +60,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: cpuwarden
     app.kubernetes.io/name: cpuwarden
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   groups:
   - name: cpuwarden-findings

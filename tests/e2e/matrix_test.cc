@@ -52,7 +52,10 @@ class Matrix : public Node {
 };
 
 TEST_F(Matrix, PlantedFaultsAreFoundAndAHealthyNodeUnderChurnHasNone) {
-  fmt::print("{}\n", guest("uname -rv; kubelet --version; containerd --version"));
+  fmt::print(
+      "{}\n",
+      guest(
+          "uname -rv; cat /sys/kernel/security/lockdown; kubelet --version; containerd --version"));
   // On a slow host the emulated kubelet really does leave shared containers on a pinned CPU for
   // over half a minute.
   Release release("{cluster: {enabled: false}, agent: {extraArgs: [--grace=45s]}}");

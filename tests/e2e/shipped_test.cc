@@ -196,6 +196,14 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
   EXPECT_EQ(cpus_at("balance_performance"), cpus("0-7"));
 }
 
+TEST_F(Shipped, HelmTestPassesOnTheValuesOfGettingStarted) {
+  const std::string page = read_text(CPUWARDEN_SOURCE "/docs/getting-started.md");
+  const std::size_t start = page.find("agent:", page.find("`correct.yaml`"));
+  const Release release(page.substr(start, page.find("```", start) - start));
+  const Finished tested = Release::helm_test();
+  EXPECT_EQ(tested.status, 0) << tested.out << tested.err;
+}
+
 TEST_F(Shipped, TheValuesForTalosStartWhereEtcIsReadOnly) {
   // A config that is newer than the kubelet would rightly leave its settings unknown.
   guest(

@@ -7,22 +7,18 @@ namespace {
 
 class Upgrade : public Node {
  protected:
-  // Returns its chart. Both releases have one version number, so the old image gets another tag.
+  // Returns its chart.
   static std::string provide_the_first_release() {
     const std::string folder = lab_file("../first-release");
-    guest(
-        "image=localhost/cpuwarden; ctr='ctr -n k8s.io images'; $ctr tag $image:0.1.0 $image:now; "
-        "$ctr import - && $ctr tag $image:0.1.0 $image:first && $ctr tag --force $image:now "
-        "$image:0.1.0",
-        read_text(folder + "/build/dist/cpuwarden-0.1.0-image.tar"));
+    guest("ctr -n k8s.io images import -",
+          read_text(folder + "/build/dist/cpuwarden-0.1.0-image.tar"));
     return folder + "/deploy/helm/cpuwarden";
   }
 };
 
 TEST_F(Upgrade, FromTheFirstReleaseKeepsOpenFindingsAndTheJournal) {
   Release release(
-      "{image: {tag: first}, agent: {mode: correct, epp: {exclusive: performance, shared: "
-      "balance_performance}}}",
+      "agent: {mode: correct, epp: {exclusive: performance, shared: balance_performance}}",
       provide_the_first_release());
   const CpuSet pinned = start("dpdk", 2);
   ASSERT_TRUE(becomes("performance", pinned));
@@ -31,7 +27,7 @@ TEST_F(Upgrade, FromTheFirstReleaseKeepsOpenFindingsAndTheJournal) {
   ASSERT_TRUE(mentions(guest("head -n 1 /var/lib/cpuwarden/journal.jsonl"), R"("version":1)"));
 
   // With --reuse-values, Helm gives the new templates none of the new chart's defaults.
-  release.upgrade("image: {tag: now}", kChart, "--reuse-values");
+  release.upgrade("{}", kChart, "--reuse-values");
   const std::vector<Json> after = findings_of(release.report(), "cpuset_drift");
   ASSERT_EQ(after.size(), 1U);
   EXPECT_EQ(release.await_finding("cpuset_drift")["id"].text(), before["id"].text());

@@ -162,7 +162,7 @@ TEST_F(StateFolder, ARunningAgentWritesAgainWhatWasCutOrRemoved) {
     mishap();
     agent->react(1s);
     EXPECT_TRUE(mentions(read_text(journal), R"("target":"1","old":"balance_power")"));
-    EXPECT_TRUE(Journal::verify(node.path("state"), "boot-1"));
+    EXPECT_TRUE(Journal::read(node.path("state"), "boot-1"));
     correct("second", {2});
     EXPECT_EQ(node.cpus_at("performance"), (CpuSet{1, 2}));
     agent.reset();

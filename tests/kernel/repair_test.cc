@@ -54,8 +54,9 @@ TEST_F(RealCpusets, AWidenedContainerIsPinnedAgainAndRevertUndoesThat) {
   EXPECT_TRUE(may_run_on("1"));
   agent.signal(SIGKILL);
   agent.wait();
-  output_of(Arguments{cpuwarden_binary(), "revert", "--path.cgroupfs", node->layout().root} +
-            node->NodeFiles::flags());
+  output_of(
+      Arguments{cpuwarden_binary(), "revert", "--repairs", "--path.cgroupfs", node->layout().root} +
+      node->NodeFiles::flags());
   EXPECT_EQ(read_value(file), "0-1");
 }
 

@@ -1,9 +1,11 @@
 // The stall recorder on the real kernel, against a poller that times its own gaps.
 #include <sched.h>
 #include <unistd.h>
+
 #include <cmath>
 #include <csignal>
 #include <thread>
+
 #include "agent/base/text.h"
 #include "agent/history/search.h"
 #include "agent/io/clock.h"
@@ -381,7 +383,7 @@ TEST_F(Stalls, TheCommandsNameAStallAlsoAfterTheAgentWasKilled) {
   const Document past = must(Document::parse(
       command({"explain", "default/dpdk", "--at", rfc3339(moment, 6), "--output", "json"}).out));
   EXPECT_EQ(past["cause"].text(), "stalls");
-  EXPECT_TRUE(mentions(past["command"].text(), "taskset"));
+  EXPECT_TRUE(mentions(past["command"].text(), "ps -eLo psr,pid"));
   EXPECT_TRUE(mentions(command({"history"}).out, "Pod default/dpdk holds CPU 1"));
 }
 

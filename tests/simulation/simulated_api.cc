@@ -27,6 +27,7 @@ SimulatedApi::Pods SimulatedApi::pods_now() const {
   static const Pod kWeb = Scene().bind("web", 0);
   Pods pods = {{kWeb.uid, kWeb}};
   if (world_.keeper == Keeper::kKoordinator) {
+    pods[kWeb.uid].name.ns = "koordinator-system";
     pods[kWeb.uid].labels.emplace(kKoordinatorAppLabel, "koordlet");
   }
   for (const SimulatedPod& pod : world_.pods) {

@@ -20,6 +20,11 @@ inline std::string running_pod_json(const std::string& pod, std::string_view res
       pod, uid_of(pod), more_metadata, resources, id_of(pod));
 }
 
+inline std::string koordlet_json() {
+  return R"({"apiVersion":"v1","kind":"Pod","metadata":{"name":"koordlet","namespace":"koordinator-system",)"
+         R"("uid":"k-1","labels":{"koord-app":"koordlet"}},"spec":{"nodeName":"worker"}})";
+}
+
 // A pod in which each container asks for a resource of its own, its Node, and a quota that is
 // right.
 inline std::string large_pod_json(int containers) {

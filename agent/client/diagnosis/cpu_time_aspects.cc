@@ -105,13 +105,17 @@ void fold(Aspect part, Aspect& whole) {
   }
 }
 
-// core_intruded has one finding for other pods and one for all else, and either may be ignored.
+// core_intruded has a warning for other workloads and a note for all else, and either may be
+// ignored.
 bool is_ignored(const Intruder& intruder, const PodEvidence& evidence) {
-  return std::ranges::any_of(evidence.findings, [&](const FindingView& finding) {
-    return finding.ignored && finding.kind == Kind::kCoreIntruded &&
-           finding.cpus.contains(intruder.cpu) &&
-           (finding.severity > Severity::kInfo) == (intruder.by == UsedBy::kPod);
-  });
+  const FindingView* about_it = nullptr;
+  for (const FindingView& finding : evidence.findings) {
+    if (finding.kind == Kind::kCoreIntruded && finding.cpus.contains(intruder.cpu) &&
+        (finding.severity == Severity::kInfo ? about_it == nullptr : intruder.by == UsedBy::kPod)) {
+      about_it = &finding;
+    }
+  }
+  return about_it != nullptr && about_it->ignored;
 }
 
 Aspect blame(const Intruder& worst, const MachineView& heeded) {
@@ -121,15 +125,14 @@ Aspect blame(const Intruder& worst, const MachineView& heeded) {
   }
   const Duration watched = value_in(heeded.cpus, worst.cpu).watched_for.value_or(kIntrusionWindow);
   const bool has_left = worst.ago > kLeft;
-  return {
-      .verdict = Verdict::kHarm,
-      .summary =
-          fmt::format("{} took {} of CPU {} in {}, {} at worst{}.", identity_of(worst),
-                      format_duration(worst.total), worst.cpu,
-                      format_duration(std::max(watched, total)), format_duration(worst.longest),
-                      has_left ? fmt::format(", but was last seen {}s ago", worst.ago / 1s) : ""),
-      .advice = std::string(advice_for_intruder(worst.by, worst.process, worst.process != "pause")),
-      .loss = has_left ? 0 : std::min(1.0, ratio(total, watched))};
+  return {.verdict = Verdict::kHarm,
+          .summary = fmt::format(
+              "{} took {} of CPU {} in {}, {} at worst{}.", identity_of(worst),
+              format_duration(worst.total), worst.cpu, format_duration(std::max(watched, total)),
+              format_duration(worst.longest),
+              has_left ? fmt::format(", but was last seen {}s ago", worst.ago / 1s) : ""),
+          .advice = std::string(advice_for_intruder(worst.by, worst.process)),
+          .loss = has_left ? 0 : std::min(1.0, ratio(total, watched))};
 }
 
 // Says which CPUs were not watched for intruders. Empty if all were.

@@ -45,21 +45,23 @@ std::vector<Finding> miscounted(const ClusterSnapshot& cluster, std::string_view
   return findings;
 }
 
-Finding describe_early_reclaim(const EarlyReclaim& reclaim) {
-  const std::string workload = reclaim.workload.str();
-  return {.subject = workload,
-          .ns = reclaim.workload.ns,
-          .object = workload,
-          .resource = "pods",
-          .expected = std::to_string(reclaim.running_pods),
-          .actual = std::to_string(reclaim.charged_pods),
-          .message = fmt::format(
-              "{} runs {} pods, and is charged for {}; it has given back the quota of the others",
-              workload, reclaim.running_pods, reclaim.charged_pods),
-          .advice =
-              "Pods may be let in past the quota. Its status.reclaimablePods is out of date; "
-              "suspend and resume its job.",
-          .steady = "reclaimed"};
+Finding describe_uncharged_pods(const UnchargedPods& pods) {
+  const std::string workload = pods.workload.str();
+  return {
+      .subject = workload,
+      .ns = pods.workload.ns,
+      .object = workload,
+      .resource = "pods",
+      .expected = std::to_string(pods.running_pods),
+      .actual = std::to_string(pods.charged_pods),
+      .message =
+          fmt::format("{} runs {} pods, and is charged for {}{}", workload, pods.running_pods,
+                      pods.charged_pods,
+                      pods.has_reclaimed ? "; it has given back the quota of the others" : ""),
+      .advice = fmt::format("Pods may be let in past the quota. {}; suspend and resume its job.",
+                            pods.has_reclaimed ? "Its status.reclaimablePods is out of date"
+                                               : "Its job has grown without being admitted again"),
+      .steady = "uncharged"};
 }
 
 }  // namespace
@@ -72,8 +74,8 @@ std::vector<Finding> check_quota_undercounted(const ClusterSnapshot& cluster,
                                               std::string_view ledger) {
   std::vector<Finding> findings = miscounted(cluster, ledger, false);
   if (ledger == kKueueLedger) {
-    std::ranges::transform(cluster.books.reclaimed_early, std::back_inserter(findings),
-                           describe_early_reclaim);
+    std::ranges::transform(cluster.books.uncharged, std::back_inserter(findings),
+                           describe_uncharged_pods);
   }
   return findings;
 }

@@ -30,6 +30,10 @@ struct OtherRequests {
   Quantity resized;  // for a ResourceQuota, which also counts what a resize has left allocated
   Quantity simple;   // scheduler-plugins: no sidecars, no overhead
   Quantity apps;     // old releases of Volcano: no init containers either
+  // What some releases charge a ResourceQuota on top, while one container grows and another
+  // shrinks.
+  Quantity more_requested;
+  Quantity more_limited;
 };
 
 struct ClusterPod {

@@ -60,11 +60,19 @@ Quantity charge_of(const ClusterPod& pod, const Charge& charge) {
                           : pod.requests_of(charge.resource).resized;
 }
 
-Quantity sum(const std::vector<const ClusterPod*>& pods, const Charge& charge, WallTime now) {
+Quantity extra_charge_of(const ClusterPod& pod, const Charge& charge) {
+  const OtherRequests other =
+      pod.other_requests.empty() ? OtherRequests{} : pod.requests_of(charge.resource);
+  return charge.of_limits ? other.more_limited : other.more_requested;
+}
+
+Quantity sum(const std::vector<const ClusterPod*>& pods, const std::optional<Charge>& charge,
+             WallTime now, Quantity (*part)(const ClusterPod&, const Charge&)) {
   Quantity total;
   for (const ClusterPod* pod : pods) {
-    if (charge.includes_ended || (pod->phase != PodPhase::kFinished && now <= pod->counted_until)) {
-      total += charge_of(*pod, charge);
+    if (charge && (charge->includes_ended ||
+                   (pod->phase != PodPhase::kFinished && now <= pod->counted_until))) {
+      total += part(*pod, *charge);
     }
   }
   return total;
@@ -103,8 +111,9 @@ void add_resource_quota_lines(const ClusterObjects& objects, WallTime now, bool 
                        .resource = resource,
                        .max = if_set(quota.hard, resource),
                        .published_used = published,
-                       .used = (charge ? sum(pods, *charge, now) : Quantity{}) + claimed,
-                       .may_be_less = charge ? claimed : Quantity{}});
+                       .used = sum(pods, charge, now, charge_of) + claimed,
+                       .may_be_less = charge ? claimed : Quantity{},
+                       .may_be_more = sum(pods, charge, now, extra_charge_of)});
     }
   }
 }

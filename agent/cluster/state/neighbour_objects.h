@@ -18,6 +18,10 @@ namespace cpuwarden {
 using PodLink = std::uint64_t;
 
 inline PodLink link_to(std::string_view text) { return text.empty() ? 0 : fnv1a_64(text); }
+// An owner is in its dependent's namespace, so no tenant can tie a pod to another tenant's object.
+inline PodLink link_to_uid(const std::string& ns, const std::string& uid) {
+  return uid.empty() ? 0 : link_to(ns + " " + uid);
+}
 
 // A ResourceClaim.
 struct DeviceClaim {
@@ -55,9 +59,12 @@ struct KueueWorkload {
   SharedName cluster_queue;
   SharedName local_queue;
   std::vector<PodLink> owners;
-  std::string pod_prefix;                        // for kByName
-  WallTime changed;                              // when it was last reserved, admitted or evicted
-  std::optional<std::int32_t> unreclaimed_pods;  // set if it has given some back
+  std::string pod_prefix;  // for kByName
+  WallTime changed;        // when it was last reserved, admitted or evicted
+  PodLink parent_uid = 0;  // its own, if it says that it is a parent of variants
+  std::int32_t charged_pods = 0;
+  bool has_reclaimed = false;  // it has given the quota of some pods back
+  bool is_elastic = false;
   PodTrace trace = PodTrace::kByOwner;
   bool is_admitted = false;
   bool is_evicted = false;

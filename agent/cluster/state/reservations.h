@@ -9,7 +9,7 @@
 
 namespace cpuwarden {
 
-// A Workload or a PodGroup that reserves quota, and has no pod.
+// A Workload or a PodGroup that reserves quota, and has no pod of its own.
 struct IdleReservation {
   std::string_view ledger;
   ObjectRef holder;
@@ -17,19 +17,21 @@ struct IdleReservation {
   Resources amounts;
   WallTime since;  // its last pod may have gone later than this
   bool is_evicted = false;
+  std::string replaced_by;  // the Workload of the same job that covers all of its pods
 };
 
-// A Workload that has given back the quota of pods that still run.
-struct EarlyReclaim {
+// A Workload that runs more pods than it is charged for.
+struct UnchargedPods {
   ObjectRef workload;
   std::int64_t charged_pods = 0;
   std::int64_t running_pods = 0;
+  bool has_reclaimed = false;
 };
 
 struct QueueBooks {
   std::vector<QuotaLine> admitted;  // Kueue's second sum, where only that one is wrong
   std::vector<IdleReservation> idle;
-  std::vector<EarlyReclaim> reclaimed_early;
+  std::vector<UnchargedPods> uncharged;
 };
 
 }  // namespace cpuwarden

@@ -15,7 +15,7 @@ constexpr std::string_view kRootQueue = "root";
 // Volcano adds resources of its own for shared devices, so no others can be compared.
 constexpr auto kCompared = std::to_array<std::string_view>({"cpu", "memory"});
 
-// Releases differ on init containers, on a resize, and on pods that are being deleted.
+// Releases differ on init containers, on a resize, and on pods that are starting or being deleted.
 struct Allocation {
   Quantity least;
   Quantity usual;
@@ -34,8 +34,10 @@ Allocation allocation_of(const ClusterPod& pod, std::string_view resource) {
   const Quantity declared = pod.amount_of(resource).declared;
   const OtherRequests other = pod.requests_of(resource);
   const Quantity most = std::max({declared, other.resized, other.simple});
-  return pod.deleting ? Allocation{.most = most}
-                      : Allocation{std::min({declared, other.resized, other.apps}), declared, most};
+  const Quantity least = pod.phase == PodPhase::kRunning
+                             ? std::min({declared, other.resized, other.apps})
+                             : Quantity{};
+  return pod.deleting ? Allocation{.most = most} : Allocation{least, declared, most};
 }
 
 // Empty at the top. Only releases that have a root queue have a hierarchy.

@@ -115,7 +115,6 @@ void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChang
     state_request_.fulfil({reactor_.snapshot(), daemon_.last_audit()->not_correcting_because});
   }
   notifier_.findings(changes, reactor_.snapshot());
-  notifier_.ignored_annotations(reactor_.snapshot());
   heap_.trim_if_due(read_clocks().monotonic, reactor_.snapshot().depth == Depth::kFull);
   if (++audits_ == kAuditsOfStartUp) {
     unmap_unused_code();

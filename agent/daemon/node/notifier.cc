@@ -1,6 +1,7 @@
 #include "agent/daemon/node/notifier.h"
 
 #include <algorithm>
+
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/log.h"
@@ -30,37 +31,6 @@ void Notifier::stalls(const std::vector<StallReading>& readings, const Snapshot&
         worst->length > stall_budget(snapshot, reading.pod_uid).value_or(kWorthAnEvent)) {
       post(events(snapshot).stalled(*worst, reading.pod_uid, housekeeping_cpus(snapshot),
                                     snapshot.objects, snapshot.now));
-    }
-  }
-}
-
-void Notifier::ignored_annotations(const Snapshot& snapshot) {
-  if (snapshot.depth != Depth::kFull) {  // a change to a pinned pod makes an audit full
-    return;
-  }
-  for (auto* told : {&annotations_told_, &budgets_told_}) {
-    std::erase_if(*told,
-                  [&](const std::string& uid) { return !snapshot.objects.pods.contains(uid); });
-  }
-  for (const auto& [uid, pod] : snapshot.objects.pods) {
-    if (const std::string* budget = find_in(pod.annotations, kStallBudgetAnnotation);
-        budget != nullptr && !parse_stall_budget(*budget) && budgets_told_.insert(uid).second) {
-      log::warn(
-          "a pod's cpuwarden.dev/max-stall annotation is ignored",
-          {{"namespace", pod.name.ns},
-           {"pod", pod.name.name},
-           {"cause", excerpt(*budget) + " is not a duration above zero; write one like 500us"}});
-    }
-    const std::string* asked = find_in(pod.annotations, kEppAnnotation);
-    const bool allowed = snapshot.settings.epp.annotation_namespaces.contains(pod.name.ns);
-    if (asked != nullptr && (!allowed || !is_epp_name(*asked)) &&
-        annotations_told_.insert(uid).second) {
-      log::warn("a pod's cpuwarden.dev/epp annotation is ignored",
-                {{"namespace", pod.name.ns},
-                 {"pod", pod.name.name},
-                 {"cause", allowed ? fmt::format("{} is not one of {}", excerpt(*asked),
-                                                 join(kEppNames, ", "))
-                                   : "its namespace is not in --epp.annotation-namespaces"}});
     }
   }
 }

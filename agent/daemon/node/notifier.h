@@ -3,7 +3,6 @@
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "agent/daemon/changes.h"
 #include "agent/node/state/snapshot.h"
@@ -12,8 +11,7 @@
 
 namespace cpuwarden {
 
-// Posts findings and corrections as Kubernetes Events, and logs corrections and ignored
-// annotations.
+// Posts findings and corrections as Kubernetes Events, and logs corrections.
 class Notifier {
  public:
   // With a null `api` it only logs.
@@ -22,8 +20,6 @@ class Notifier {
   void findings(const FindingChanges& changes, const Snapshot& snapshot);
   void correction(const Correction& made, const Snapshot& snapshot);
   void stalls(const std::vector<StallReading>& readings, const Snapshot& snapshot);
-  // Warns once for each pod.
-  void ignored_annotations(const Snapshot& snapshot);
 
  private:
   KubeEvents& events(const Snapshot& snapshot);
@@ -32,8 +28,6 @@ class Notifier {
   ApiThread* api_;
   std::optional<KubeEvents> events_;
   std::shared_ptr<std::atomic<bool>> posting_fails_ = std::make_shared<std::atomic<bool>>();
-  std::set<std::string> annotations_told_;
-  std::set<std::string> budgets_told_;
 };
 
 }  // namespace cpuwarden

@@ -1,6 +1,7 @@
 #include "agent/daemon/node/slow_routes.h"
 
 #include <algorithm>
+
 #include "agent/base/date.h"
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
@@ -24,7 +25,8 @@ Response refuse(unsigned status, std::string_view why) {
 Status apply_parameter(std::string_view key, const std::string& value, WallTime now,
                        HistoryFilter& filter) {
   if (key == "since" || key == "until") {
-    const auto time = parse_past_time(value, now);
+    const auto time =
+        key == "since" ? parse_past_time(value, now) : parse_range_end(value, filter.since, now);
     (key == "since" ? filter.since : filter.until) = time.value_or(WallTime{});
     return time ? Status{} : propagate(time);
   }

@@ -79,6 +79,12 @@ Status set_time(const std::string& value, FleetOptions& options) {
   return time ? Status{} : propagate(time);
 }
 
+Status set_range_end(const std::string& value, FleetOptions& options) {
+  const auto time = parse_past_time(value, read_clocks().wall);
+  options.question.until = value;
+  return time ? Status{} : propagate(time);
+}
+
 Status set_least_stall(const std::string& value, FleetOptions& options) {
   const auto least = parse_duration(value);
   options.question.min = least.value_or(0s);
@@ -169,8 +175,7 @@ const std::vector<FleetFlag>& fleet_flags() {
        set_time<&Question::at>},
       {"since", 0, kText, "TIME", "stalls history", "From this time on, such as 03:10 or 2h",
        set_time<&Question::since>},
-      {"until", 0, kText, "TIME", "stalls history", "Up to this time [now]",
-       set_time<&Question::until>},
+      {"until", 0, kText, "TIME", "stalls history", "Up to this time [now]", set_range_end},
       {"min", 0, kText, "DURATION", "stalls", "Leave out shorter stalls", set_least_stall},
       {"once", 0, kNone, "", "top", "Print one frame and exit", turn_on<&FleetOptions::once>},
       {"node", 0, kNode, "NAME", "status findings preflight doctor fit explain stalls",

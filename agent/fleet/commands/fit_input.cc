@@ -136,7 +136,9 @@ Result<Pod> read_pod_file(const std::string& path) {
   Result<Pod> pod;
   const Status read = visit_saved_objects(path, [&](const ObjectType& type, Json object) {
     if (const Json spec = pod_spec_in(object)) {
-      names.push_back(fmt::format("{} {}", type.kind, object["metadata"]["name"].text()));
+      const Json metadata = object["metadata"];
+      const Json name = metadata["name"] ? metadata["name"] : metadata["generateName"];
+      names.push_back(fmt::format("{} {}", type.kind, name.text()));
       pod = decode_pod_spec(spec);
     }
   });

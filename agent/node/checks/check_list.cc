@@ -63,6 +63,12 @@ std::optional<Skip> without_node_object(const Snapshot& snapshot) {
   return skip_if(!snapshot.objects.node, "pods is absent", true);
 }
 
+std::optional<Skip> with_doubtful_addresses(const Snapshot& snapshot) {
+  return skip_if(has_only_doubtful_addresses(snapshot, snapshot),
+                 "an address names no pod, and a pod here shows no sandbox that could own it",
+                 /*closes_findings=*/true);
+}
+
 std::optional<Skip> without_grants(const Snapshot& snapshot) {
   return skip_if(!snapshot.sources.ok(kPods) && !snapshot.sources.ok(kKubeletMemory),
                  "pods is absent", true);
@@ -114,7 +120,7 @@ std::vector<NodeCheck> other_checks() {
     {{kCorrectionContested, ""}, run<check_correction_contested>},
     {{kTuningDrift, kPowerLedger, {kPower, kKubeletCpu, kCgroups, kTopology}, {kPods}},
      run<check_power_tuning_drift>},
-    {{kTuningDrift, kCrioLedger, {kCrio, kKubeletCpu, kCgroups, kTopology}, {kPods}},
+    {{kTuningDrift, kCrioLedger, {kCrio, kKubeletCpu, kCgroups, kTopology}, {kPods, kIsolation}},
      run<check_crio_tuning_drift>},
     {{kCpuQuotaDrift, "", {kPods, kCgroups, kKubeletConfig}, {kKubeletCpu}},
      run<check_cpu_quota_drift>, without_quota_setting},
@@ -137,12 +143,13 @@ std::vector<NodeCheck> other_checks() {
     {{kHugepagesDrift, kKubeletMemoryLedger, {kKubeletMemory, kNumaMemory}},
      run<check_hugepages_missing>},
     {{kIpLeaked, kCniLedger, {kCni, kCgroups, kPodLogs}, {kPods}, {}, kNeedsAllPods},
-     run<check_ip_leaked>},
+     run<check_ip_leaked>, with_doubtful_addresses},
     {{kCniCacheStale, kCniLedger, {kCni, kCgroups, kPodLogs}, {}, {}, kNeedsAllPods},
      run<check_cni_cache_stale>},
     {{kDeviceConflict, kKubeletDeviceLedger, {kKubeletDevice, kCgroups}, {kPods}},
      run<check_device_conflict>},
     {{kLabelStale, "", {kCpuinfo}, {kPods}}, run<check_label_stale>, without_node_object},
+    {{kAnnotationIgnored, "", {kPods}}, run<check_annotation_ignored>},
     {{kKubeletDown, "", {kKubeletProcess}}, run<check_kubelet_down>},
   };
 }

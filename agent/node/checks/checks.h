@@ -26,7 +26,8 @@ Findings check_epp_drift(const CpuState& state, const EppState& epp_state,
 Findings check_epp_contested(const PodState& state, const EppState& epp_state);
 Findings check_correction_contested(const PodState& state, const ContestState& contested);
 Findings check_power_tuning_drift(const CpuState& state, const TuningState& tunings);
-Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings);
+Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings,
+                                 const IsolationState& host);
 Findings check_cgroup_orphaned(const CpuState& state);
 void add_more_orphans(const CpuState& state, FindingCollector& findings);
 Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state);
@@ -44,9 +45,12 @@ Findings check_memory_misplaced(const CpuState& state, const MemoryState& memory
 Findings check_hugetlb_limits(const PodState& state, const MemoryState& memory_state);
 Findings check_hugepages_missing(const MemoryState& memory_state);
 Findings check_ip_leaked(const PodState& state, const NetworkState& networking);
+// True if some address may be leaked, and none is known to be.
+bool has_only_doubtful_addresses(const PodState& state, const NetworkState& networking);
 Findings check_cni_cache_stale(const PodState& state, const NetworkState& networking);
 Findings check_device_conflict(const PodState& state, const DeviceState& device_state);
 Findings check_label_stale(const PodState& state, const CpuModelState& model);
+Findings check_annotation_ignored(const PodState& state, const NeighbourState& neighbours);
 Findings check_kubelet_down(const KubeletState& kubelet);
 
 }  // namespace cpuwarden

@@ -12,10 +12,16 @@ constexpr std::size_t kMostIntrudersNamed = 3;
 
 using Intrusions = std::vector<const Intrusion*>;
 
-// The kubelet confines neither sandboxes nor the runtime's helpers; they count with the host.
-bool is_other_workload(const Intrusion& intrusion, const Names& names) {
-  return intrusion.by == UsedBy::kPod && !is_container_runtime(intrusion.process) &&
-         !names.container(intrusion.account.container_id).empty();
+// The kubelet does not confine a sandbox, and the runtime enters a container's cgroup before its
+// cpuset holds; both count with the host. A process's name is the tenant's word, so what tells them
+// from a workload is whether the container may run on the CPU.
+bool is_other_workload(const Intrusion& intrusion, const PodState& state) {
+  const PodCgroup* pod = find_in(state.cgroups, intrusion.account.pod_uid);
+  const std::string& id = intrusion.account.container_id;
+  const ContainerCgroup* container = pod != nullptr ? find_in(pod->containers, id) : nullptr;
+  return intrusion.by == UsedBy::kPod && container != nullptr &&
+         !state.names.container(id).empty() &&
+         (!container->cpus || container->cpus->contains(intrusion.cpu));
 }
 
 bool is_too_much(const Intrusions& intrusions, const Settings& settings) {
@@ -66,8 +72,7 @@ Finding describe(const std::string& uid, const std::string& container, bool by_p
       .container = container,
       .message = fmt::format("Others ran on the exclusive CPUs of pod {} in the last minute: {}",
                              names.pod(uid).str(), name_the_worst(intrusions, names)),
-      .advice = std::string(
-          advice_for_intruder(worst.by, worst.process, is_other_workload(worst, names)))};
+      .advice = std::string(advice_for_intruder(worst.by, worst.process))};
   for (const Intrusion* intrusion : intrusions) {
     finding.cpus.add(intrusion->cpu);
   }
@@ -81,7 +86,7 @@ Findings check_core_intruded(const CpuState& state, const IntrusionState& observ
   std::map<int, Intrusions> by_cpu;
   for (const Intrusion& intrusion : observed.intrusions) {
     const std::string owner = value_in(state.ownership.cpus, intrusion.cpu).pod_uid;
-    if (!state.claims.lets_in(owner, intrusion.account.pod_uid)) {
+    if (!state.claims.lets_in(intrusion.cpu, owner, intrusion.account.pod_uid)) {
       by_cpu[intrusion.cpu].push_back(&intrusion);
     }
   }
@@ -95,7 +100,7 @@ Findings check_core_intruded(const CpuState& state, const IntrusionState& observ
     Intrusions pods;
     Intrusions rest;
     for (const Intrusion* one : all) {
-      (is_other_workload(*one, state.names) ? pods : rest).push_back(one);
+      (is_other_workload(*one, state) ? pods : rest).push_back(one);
     }
     const auto blame = [&](bool by_pods, const Intrusions& culprits) {
       Intrusions& list = by_victim[{owner.pod_uid, owner.container, by_pods}];

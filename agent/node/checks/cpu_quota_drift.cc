@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "agent/base/lookup.h"
 #include "agent/node/checks/checks.h"
 #include "agent/node/checks/running_containers.h"
 #include "agent/node/derive/cpu_quota.h"
+#include "agent/node/derive/crio.h"
 
 namespace cpuwarden {
 namespace {
@@ -37,7 +39,7 @@ bool is_bursting(const std::optional<CfsQuota>& quota, Quantity limit, const std
 // The first of `allowed` is the one to report as expected.
 std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
                                const std::vector<Quantity>& allowed, const std::string& whose) {
-  if (!quota ||
+  if (!quota || allowed.empty() ||
       std::ranges::any_of(allowed, [&](Quantity limit) { return enforces(*quota, limit); })) {
     return std::nullopt;
   }
@@ -45,17 +47,80 @@ std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
   return Finding{.resource = "cpu",
                  .expected = expected,
                  .actual = quota->str(),
-                 .message = fmt::format("{} has a CFS quota of {}, but its CPU limit makes it {}",
-                                        whose, quota->str(), expected),
+                 .message = fmt::format("{} has a CFS quota of {}, but its spec makes it {}", whose,
+                                        quota->str(), expected),
                  .advice = kQuotaAdvice};
 }
 
+// koordlet and Volcano's agent set a batch pod's quota from its batch-cpu, and koordlet lifts that
+// of a pod that it pins. CRI-O sets a management pod's from an annotation.
+bool has_quota_from_others(const Pod& pod, const KubeletState& kubelet,
+                           const NeighbourState& neighbours) {
+  const KoordinatorPod* own = find_in(neighbours.koordinator_ledger, pod.uid);
+  return pod.kata || may_be_a_management_pod(pod, kubelet.kubelet_config) ||
+         (own != nullptr && (own->has_batch_quota || !own->cpus.empty())) ||
+         std::ranges::any_of(pod.containers, [](const Container& container) {
+           return container.requests.contains("kubernetes.io/batch-cpu");
+         });
+}
+
+// Adds what koordlet's CPU normalization makes of the limit, rounded either way.
+std::vector<Quantity> with_normalized(std::vector<Quantity> allowed, const PodState& state) {
+  const double ratio = state.objects.node ? state.objects.node->cpu_normalization : 1;
+  if (ratio > 1 && !allowed.front().is_zero()) {
+    const Quantity scaled = Quantity::from_millis(
+        std::llround(std::floor(static_cast<double>(allowed.front().millis()) / ratio)));
+    allowed.insert(allowed.end(),
+                   {std::max(scaled, Quantity::from_millis(1)), scaled + Quantity::from_millis(1)});
+  }
+  return allowed;
+}
+
+// CRI-O goes by a container's shape, so it may lift the quota of one that the kubelet does not pin.
+bool crio_may_lift_quota(const Pod& pod, const Container& container, const PodState& state) {
+  return pod.guaranteed && !pod.crio_annotation(kQuotaAnnotation, container.name).empty() &&
+         value_in(container.limits, "cpu").millis() % 1000 == 0 &&
+         value_in(state.cgroups.at(pod.uid).containers, container.id).is_crios();
+}
+
+// Empty if the container's quota can't be judged.
+std::vector<Quantity> allowed_for_container(const Pod& pod, const Container& container,
+                                            const CpuState& state) {
+  const auto under_crio = crio_container(state, pod.uid, container.name);
+  if (under_crio && under_crio->disables(kQuotaAnnotation)) {
+    return {Quantity{}};
+  }
+  if (under_crio && under_crio->has_shared_cpus()) {
+    return {};  // CRI-O raises it by the number of its shared CPUs
+  }
+  const bool may_have_none = has_cpus_to_itself(state, pod.uid, container.name) ||
+                             crio_may_lift_quota(pod, container, state);
+  return with_normalized(allowed_cpu_limits(pod, container, may_have_none), state);
+}
+
+// CRI-O lifts or raises the pod's quota along with that of any one container.
+std::vector<Quantity> allowed_for_pod(const Pod& pod, const CpuState& state) {
+  const std::vector<CrioContainer> under_crio = crio_containers(state, pod.uid);
+  if (std::ranges::any_of(
+          under_crio, [](const CrioContainer& one) { return one.disables(kQuotaAnnotation); })) {
+    return {Quantity{}};
+  }
+  if (std::ranges::any_of(under_crio, &CrioContainer::has_shared_cpus)) {
+    return {};
+  }
+  const bool may_have_none = state.claims.pods.contains(pod.uid) ||
+                             std::ranges::any_of(pod.containers, [&](const Container& container) {
+                               return crio_may_lift_quota(pod, container, state);
+                             });
+  return with_normalized(allowed_cpu_limits(pod, may_have_none), state);
+}
+
 const Pod* spec_to_check(const std::string& uid, const PodCgroup& cgroup, const PodState& state,
-                         const KubeletState& kubelet) {
+                         const KubeletState& kubelet, const NeighbourState& neighbours) {
   const Pod* pod = pod_spec(state, uid);
   const bool judged = pod != nullptr && kubelet.kubelet_config.cfs_quota.is(true) &&
                       cgroup.has_tasks && !cgroup.kata && !pod->resizing && !pod->deleting &&
-                      !pod->has_quota_from_others();
+                      !has_quota_from_others(*pod, kubelet, neighbours);
   return judged ? pod : nullptr;
 }
 
@@ -69,16 +134,14 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
   std::map<std::string_view, const Container*> by_name;
   for (const RunningContainer& running : running_containers(state)) {
     if (std::exchange(current, &running.pod) != &running.pod) {
-      pod = spec_to_check(running.pod_uid, running.pod, state, kubelet);
+      pod = spec_to_check(running.pod_uid, running.pod, state, kubelet, neighbours);
       by_name = pod != nullptr ? pod->containers_by_name() : decltype(by_name)();
     }
     const Container* container = value_in(by_name, running.name);
-    if (pod == nullptr || container == nullptr ||
-        !pod->crio_annotation(kQuotaAnnotation, running.name).empty()) {
+    if (pod == nullptr || container == nullptr) {
       continue;
     }
-    const std::vector allowed = allowed_cpu_limits(
-        *pod, *container, state.claims.entry(running.pod_uid, running.name) != nullptr);
+    const std::vector allowed = allowed_for_container(*pod, *container, state);
     const auto& quota = running.cgroup.details.quota;
     if (auto finding = compare(quota, allowed, running.describe(state.names));
         finding && !is_bursting(quota, allowed.front(), running.pod_uid, neighbours)) {
@@ -87,12 +150,11 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     }
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
-    pod = spec_to_check(uid, cgroup, state, kubelet);
-    // CRI-O lifts the pod's quota along with that of any one container.
-    if (pod == nullptr || pod->has_annotation_under(kQuotaAnnotation)) {
+    pod = spec_to_check(uid, cgroup, state, kubelet, neighbours);
+    if (pod == nullptr) {
       continue;
     }
-    const std::vector allowed = allowed_cpu_limits(*pod, state.claims.pods.contains(uid));
+    const std::vector allowed = allowed_for_pod(*pod, state);
     if (auto finding =
             compare(cgroup.details.quota, allowed, "The cgroup of pod " + pod->name.str());
         finding && !is_bursting(cgroup.details.quota, allowed.front(), uid, neighbours)) {

@@ -5,6 +5,7 @@
 #include "agent/node/checks/rival_owners.h"
 #include "agent/node/checks/running_containers.h"
 #include "agent/node/derive/claims.h"
+#include "agent/node/derive/crio.h"
 #include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
@@ -18,7 +19,7 @@ constexpr const char* kAncestorAdvice =
     "AllowedMemoryNodes= of its systemd slice. A cpuset partition elsewhere takes CPUs too, and on "
     "cgroup v1 a CPU that has been offline stays out.";
 
-// Even without the pod's annotations, an OpenShift management pod shows by where it runs.
+// An OpenShift management pod shows by where it runs, whatever its annotations say.
 bool is_management_pod(const CpuSet& actual, const CpuState& state, const KubeletState& kubelet) {
   const Known<CpuSet>& reserved = state.ownership.reserved;
   return kubelet.kubelet_config.workload_pinning.may_be(true) &&
@@ -30,7 +31,7 @@ bool is_management_pod(const CpuSet& actual, const CpuState& state, const Kubele
 bool is_a_ledgers_to_pin(const RunningContainer& container, const PodState& state) {
   const Pod* pod = pod_spec(state, container.pod_uid);
   return !container.pod.kata && !is_orphan(state, container.pod_uid) &&
-         (pod == nullptr || !pod->is_pinned_by_others());
+         (pod == nullptr || !pod->kata);
 }
 
 // Collects the drifts of containers. Those that are caused by one ancestor cgroup become one
@@ -129,7 +130,7 @@ CpuSet trespass_of(const std::string& uid, const CpuSet& expected, const CpuSet&
   CpuSet trespass;
   for (const int cpu : actual - expected) {
     const CpuHolder& holder = state.ownership.cpus.at(cpu);
-    if (holder.pool == Pool::kExclusive && !state.claims.lets_in(holder.pod_uid, uid)) {
+    if (holder.pool == Pool::kExclusive && !state.claims.lets_in(cpu, holder.pod_uid, uid)) {
       trespass.add(cpu);
     }
   }
@@ -147,11 +148,24 @@ CpuSet deviation(const CpuSet& expected, const CpuSet& actual, const CpuSet& tre
     case Leeway::kAlsoShared:
       return trespass | (expected - actual);
     case Leeway::kOffExclusive:
-      return trespass;
     case Leeway::kAny:
       break;
   }
-  return {};
+  return trespass;
+}
+
+// An operator may keep all pods off the reserved CPUs, and OpenShift keeps some pods on them.
+bool is_by_design(const CpuSet& wrong, const CpuSet& actual, const CpuState& state,
+                  const KubeletState& kubelet) {
+  return (state.ownership.reserved.value_or({}) - actual).covers(wrong) ||
+         is_management_pod(actual, state, kubelet);
+}
+
+Severity severity_of_drift(const Confinement& given, bool harms_pinning) {
+  if (given.leeway == Leeway::kAny) {
+    return Severity::kInfo;
+  }
+  return harms_pinning ? Severity::kCritical : Severity::kWarning;
 }
 
 std::string describe_promise(const Confinement& given, const CpuSet& expected, bool is_pinned,
@@ -161,7 +175,8 @@ std::string describe_promise(const Confinement& given, const CpuSet& expected, b
   }
   const bool is_of_one_ledger = std::ranges::all_of(
       claims.pods, [&](const auto& entry) { return entry.second.ledger == given.ledger; });
-  return is_pinned || (given.leeway == Leeway::kNone && is_of_one_ledger)
+  return is_pinned || (given.leeway == Leeway::kNone &&
+                       (is_of_one_ledger || given.cpus != claims.shared))
              ? fmt::format("{} gave it {}", wording_of(given.ledger).keeper, expected.phrase())
              : "the shared pool is " + expected.phrase();
 }
@@ -169,6 +184,10 @@ std::string describe_promise(const Confinement& given, const CpuSet& expected, b
 std::string advice_for_drift(const Confinement& given, const CpuSet& expected, bool has_rival) {
   if (has_rival) {
     return kTwoOwnersAdvice;
+  }
+  if (given.leeway == Leeway::kAny) {
+    return "The policy was told to leave its cpuset alone. Drop that `preserve` rule or "
+           "annotation, unless the container must run everywhere.";
   }
   return std::string(expected.empty() ? kEmptyPoolAdvice : wording_of(given.ledger).drift_advice);
 }
@@ -186,17 +205,20 @@ Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) 
     const std::string& uid = container.pod_uid;
     const bool is_pinned = claims.entry(uid, container.name) != nullptr;
     const Confinement given = claims.confinement_of(uid, container.name);
-    const CpuSet expected = given.cpus & online;
+    const auto under_crio = crio_container(state, uid, container.name);
+    const CpuSet expected = (under_crio ? under_crio->cpus : given.cpus) & online;
     const CpuSet actual = container.cgroup.cpus.value_or(expected) & online;
     const CpuSet trespass = trespass_of(uid, expected, actual, state);
     const CpuSet wrong = deviation(expected, actual, trespass, given.leeway);
     if (wrong.empty() || (expected.empty() && (is_pinned || trespass.empty())) ||
-        (!is_pinned && is_management_pod(actual, state, kubelet))) {
+        (!is_pinned && is_by_design(wrong, actual, state, kubelet))) {
       continue;
     }
     const PodClaims* rival = find_in(claims.rivals, uid);
+    const bool has_lost_pinning = given.ledger == kKoordinatorCpuLedger &&
+                                  given.leeway == Leeway::kNone && given.cpus != claims.shared;
     drifts.add(
-        {.severity = is_pinned || !trespass.empty() ? Severity::kCritical : Severity::kWarning,
+        {.severity = severity_of_drift(given, is_pinned || has_lost_pinning || !trespass.empty()),
          .cpus = wrong,
          .resource = "cpus",
          .writer = state.writes.to_container(uid, container.id, Setting::kCpus),

@@ -7,11 +7,11 @@ namespace cpuwarden {
 // The device checkpoint is cleaned up late, so a dead pod beside the new holder is normal.
 Findings check_device_conflict(const PodState& state, const DeviceState& device_state) {
   Findings findings;
-  for (const auto& [device, holders] : device_state.device_ledger) {
+  for (const auto& [device, holders] : devices_held_twice(device_state.device_ledger)) {
     std::vector<std::string> uids;
     std::vector<std::string> names;
     for (const std::string& uid : holders) {
-      if (holders.size() > 1 && liveness_of(state, uid) == Liveness::kAlive) {
+      if (liveness_of(state, uid) == Liveness::kAlive) {
         uids.push_back(uid);
         names.push_back(state.names.pod(uid).str());
       }
@@ -19,15 +19,16 @@ Findings check_device_conflict(const PodState& state, const DeviceState& device_
     if (uids.size() < 2) {
       continue;
     }
-    Finding& finding = findings.emplace_back(
-        Finding{.subject = device.resource + " " + device.id,
-                .severity = Severity::kCritical,
-                .object = device.id,
-                .resource = device.resource,
-                .message = fmt::format("Device {} of {} is assigned to pods {}", device.id,
-                                       device.resource, join(names, " and ")),
-                .advice = "They may be using it at once. Delete all but one of them, and look in "
-                          "the device plugin's log for a restart."});
+    Finding& finding = findings.emplace_back(Finding{
+        .subject = device.resource + " " + device.id,
+        .severity = Severity::kCritical,
+        .object = device.id,
+        .resource = device.resource,
+        .message = fmt::format("Device {} of {} is assigned to pods {}", device.id, device.resource,
+                               join(names, " and ")),
+        .advice =
+            "They may be using it at once. Delete all but one of them, and look in "
+            "the device plugin's log for a restart, and in its config for pools that overlap."});
     finding.name_pod(uids.front(), state.names);
   }
   return findings;

@@ -20,7 +20,7 @@ std::string advice_for(int cpu, const CpuFreq& actual, const PodState& state,
   if (past.contested_until) {
     return "Corrections are paused; see the epp_contested finding.";
   }
-  if (actual.governor == "performance") {
+  if (actual.governor_fixes_epp()) {
     return "The performance governor fixes EPP. Switch these CPUs to powersave first.";
   }
   if (power_manager_applies(state)) {

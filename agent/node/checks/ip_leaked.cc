@@ -39,35 +39,53 @@ Finding describe(const HeldAddress& held, const std::string& network, std::size_
               held.path + "."};
 }
 
-}  // namespace
+struct AddressAudit {
+  Findings leaks;
+  bool has_doubts = false;
+};
 
-Findings check_ip_leaked(const PodState& state, const NetworkState& networking) {
-  Findings findings;
+AddressAudit audit_addresses(const PodState& state, const Cni& cni) {
+  AddressAudit audit;
   // Just after a boot, the runtime is still tearing down the last boot's sandboxes.
-  if (just_booted(state) || std::ranges::all_of(networking.cni.networks, [](const auto& entry) {
+  if (just_booted(state) || std::ranges::all_of(cni.networks, [](const auto& entry) {
         return entry.second.unmatched.empty();
       })) {
-    return findings;
+    return audit;
   }
   const Sandboxes sandboxes(state);
   const std::set<std::string> in_use = addresses_of_live_pods(state);
-  for (const auto& [name, network] : networking.cni.networks) {
+  for (const auto& [name, network] : cni.networks) {
+    // On the primary network the API shows every pod's address, hidden sandbox or not.
+    const bool api_lists_all = state.sources.ok(Source::kPods) && is_primary(network, state);
     std::vector<const HeldAddress*> leaked;
     for (const HeldAddress& held : network.unmatched) {
-      // On the primary network the API shows every pod's address, hidden sandbox or not.
-      const bool api_decides = network.primary && state.sources.ok(Source::kPods) &&
-                               held.record.pod_uid.empty() && !held.record.foreign;
-      if (network.for_pods && !in_use.contains(held.address) &&
-          (api_decides || held.sandbox_id.empty() ||
-           sandboxes.is_gone(held.sandbox_id, held.record))) {
+      if ((!network.for_pods && !api_lists_all) || in_use.contains(held.address)) {
+        continue;
+      }
+      const bool names_no_pod = held.record.pod_uid.empty() && !held.record.foreign;
+      if ((api_lists_all && names_no_pod) || held.sandbox_id.empty() ||
+          sandboxes.is_gone(held.sandbox_id, held.record)) {
         leaked.push_back(&held);
+      } else {
+        audit.has_doubts = audit.has_doubts || names_no_pod;
       }
     }
     for (const HeldAddress* held : leaked) {
-      findings.push_back(describe(*held, name, leaked.size()));
+      audit.leaks.push_back(describe(*held, name, leaked.size()));
     }
   }
-  return findings;
+  return audit;
+}
+
+}  // namespace
+
+Findings check_ip_leaked(const PodState& state, const NetworkState& networking) {
+  return audit_addresses(state, networking.cni).leaks;
+}
+
+bool has_only_doubtful_addresses(const PodState& state, const NetworkState& networking) {
+  const AddressAudit audit = audit_addresses(state, networking.cni);
+  return audit.has_doubts && audit.leaks.empty();
 }
 
 }  // namespace cpuwarden

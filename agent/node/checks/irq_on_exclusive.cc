@@ -3,17 +3,19 @@
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/node/checks/checks.h"
+#include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kMostIrqsNamed = 5;
 
-// With "housekeeping", CRI-O leaves interrupts on each container's first core.
+// With "housekeeping", CRI-O leaves interrupts on each container's first core. It gives them back
+// while a container is in back-off.
 bool asked_for_none(int cpu, const CpuHolder& holder, const CpuState& state) {
   const Pod* pod = holder.pool == Pool::kExclusive ? pod_spec(state, holder.pod_uid) : nullptr;
-  const std::string asked =
-      pod != nullptr ? pod->crio_annotation(kIrqAnnotation, holder.container) : "";
+  const bool runs = pod != nullptr && is_running(state, holder.pod_uid, holder.container);
+  const std::string asked = runs ? pod->crio_annotation(kIrqAnnotation, holder.container) : "";
   const CpuSet* held = state.claims.entry(holder.pod_uid, holder.container);
   if (asked == "housekeeping" && held != nullptr) {
     return value_in(state.topology.cpus, cpu).core !=

@@ -9,8 +9,7 @@ namespace cpuwarden {
 Findings check_memory_misplaced(const CpuState& state, const MemoryState& memory_state) {
   Findings findings;
   for (const RunningContainer& container : running_containers(state)) {
-    const CpuSet home =
-        home_nodes(state, memory_state.memory_ledger, container.pod_uid, container.name);
+    const CpuSet home = home_nodes(state, memory_state, container.pod_uid, container.name);
     const Placement memory(container.cgroup.details.anonymous, home);
     if (home.empty() || !memory.is_remote()) {
       continue;

@@ -1,6 +1,7 @@
 #include "agent/base/lookup.h"
 #include "agent/node/checks/checks.h"
 #include "agent/node/checks/running_containers.h"
+#include "agent/node/derive/cpu_quota.h"
 
 namespace cpuwarden {
 
@@ -12,15 +13,8 @@ Findings check_pinned_throttled(const CpuState& state, const CounterState& count
   for (const RunningContainer& container : running_containers(state)) {
     const CpuSet* cpus = state.claims.entry(container.pod_uid, container.name);
     const bool by_own_quota = is_throttled(container.cgroup.path);
-    if (cpus == nullptr || (!by_own_quota && !is_throttled(container.pod.path))) {
-      continue;
-    }
-    // Under a pod-level entry, containers that share the remainder have entries too.
-    const Pod* pod = pod_spec(state, container.pod_uid);
-    if (!state.claims.pods.at(container.pod_uid).pod_level.empty() &&
-        (pod == nullptr || pod->container(container.name) == nullptr ||
-         value_in(pod->container(container.name)->requests, "cpu") !=
-             Quantity::from_units(cpus->size()))) {
+    if (!has_cpus_to_itself(state, container.pod_uid, container.name) ||
+        (!by_own_quota && !is_throttled(container.pod.path))) {
       continue;
     }
     const auto& quota = by_own_quota ? container.cgroup.details.quota : container.pod.details.quota;

@@ -5,14 +5,16 @@ namespace cpuwarden {
 namespace {
 
 // With pod-level resources, pinning depends on a feature gate, so such pods are left out.
-bool may_be_pinned(const Pod& pod) {
-  return pod.guaranteed && pod.pod_requests.empty() && pod.pod_limits.empty() &&
-         !pod.is_pinned_by_others() && !pod.annotations.contains(kKoordinatorCpusAnnotation) &&
+bool may_be_pinned(const Pod& pod, const CpuState& state, const KubeletState& kubelet) {
+  return pod.guaranteed && pod.pod_requests.empty() && pod.pod_limits.empty() && !pod.kata &&
+         !may_be_a_management_pod(pod, kubelet.kubelet_config) &&
+         !(state.sources.ok(Source::kKoordinatorCpu) &&
+           pod.annotations.contains(kKoordinatorCpusAnnotation)) &&
          !pod.deleting && pod.phase != PodPhase::kFinished;
 }
 
 // The API's status lags, so the container must also have tasks in the kernel.
-bool is_running(const Container& container, const PodCgroup& cgroup) {
+bool has_started(const Container& container, const PodCgroup& cgroup) {
   return container.state == ContainerState::kRunning &&
          value_in(cgroup.containers, container.id).has_tasks;
 }
@@ -23,14 +25,15 @@ Findings check_pinning_missing(const CpuState& state, const KubeletState& kubele
   Findings findings;
   for (const auto& [uid, pod] : state.objects.pods) {
     const PodCgroup* cgroup = find_in(state.cgroups, uid);
-    if (!kubelet.cpu_ledger.pins() || cgroup == nullptr || cgroup->kata || !may_be_pinned(pod)) {
+    if (!kubelet.cpu_ledger.pins() || cgroup == nullptr || cgroup->kata ||
+        !may_be_pinned(pod, state, kubelet)) {
       continue;
     }
     for (const Container& container : pod.containers) {
       const Quantity request = value_in(container.requests, "cpu");
       const CpuSet* held = state.claims.entry(uid, container.name);
       if (request.is_zero() || request != Quantity::from_units(request.units()) ||
-          !is_running(container, *cgroup) || (held != nullptr && !held->empty())) {
+          !has_started(container, *cgroup) || (held != nullptr && !held->empty())) {
         continue;
       }
       Finding& finding = findings.emplace_back(Finding{

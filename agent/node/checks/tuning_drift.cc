@@ -5,6 +5,8 @@
 #include "agent/base/lookup.h"
 #include "agent/node/checks/checks.h"
 #include "agent/node/checks/per_cpu_findings.h"
+#include "agent/node/checks/running_containers.h"
+#include "agent/node/derive/crio.h"
 #include "agent/node/derive/power.h"
 
 namespace cpuwarden {
@@ -61,14 +63,52 @@ const PowerWorkload* culprit(int cpu, std::string_view resource, const CpuTuning
   return alike;
 }
 
-// CRI-O applies and undoes a tuning for pods that carry its annotation.
-bool owner_explains(int cpu, std::string_view annotation, const CpuState& state) {
-  const CpuHolder holder = value_in(state.ownership.cpus, cpu);
-  if (holder.pod_uid.empty() || is_gone(holder.liveness)) {
-    return state.ownership.pinned.contains(cpu);
+// The CPUs that CRI-O may have tuned for a pod that still lives. A pod in back-off keeps its own.
+CpuSet tuned_for_live_pods(std::string_view annotation, const CpuState& state) {
+  CpuSet tuned;
+  for (const auto& [cpu, holder] : state.ownership.cpus) {
+    const Pod* pod = pod_spec(state, holder.pod_uid);
+    if (holder.pod_uid.empty() || is_gone(holder.liveness)
+            ? state.ownership.pinned.contains(cpu)
+            : pod == nullptr || pod->has_annotation_under(annotation)) {
+      tuned.add(cpu);
+    }
   }
-  const Pod* pod = pod_spec(state, holder.pod_uid);
-  return pod == nullptr || pod->annotations.contains(annotation);
+  for (const CrioContainer& container : crio_containers(state)) {
+    tuned |= container.pod.has_annotation_under(annotation) ? container.cpus : CpuSet{};
+  }
+  // Without its spec, any pinned container may be one that was given shared CPUs.
+  for (const RunningContainer& running : running_containers(state)) {
+    if (pod_spec(state, running.pod_uid) == nullptr &&
+        state.claims.entry(running.pod_uid, running.name) != nullptr) {
+      tuned |= running.cgroup.cpus.value_or(CpuSet{});
+    }
+  }
+  return tuned;
+}
+
+// A performance profile bans no CPU for good, unless it bans all but the reserved ones.
+Findings interrupts_not_given_back(const CpuState& state, const HostIsolation& host) {
+  const Known<CpuSet>& reserved = state.ownership.reserved;
+  if (!state.sources.ok(Source::kIsolation) || !host.crio_steers_irqs ||
+      !host.default_irq_affinity.is_known() || !reserved.is_known()) {
+    return {};
+  }
+  const CpuSet for_pods = state.topology.online - reserved.value();
+  const CpuSet banned = for_pods - host.default_irq_affinity.value();
+  const CpuSet left = banned - tuned_for_live_pods(kIrqAnnotation, state);
+  if (left.empty() || banned == for_pods) {
+    return {};
+  }
+  return {{.subject = "irq_affinity",
+           .cpus = left,
+           .per_cpu = true,
+           .resource = "irq_affinity",
+           .message = "still banned from interrupts for a container that is gone",
+           .advice =
+               "CRI-O forgot the container when it restarted. Interrupts crowd onto the other "
+               "CPUs until the node reboots, or until you add these CPUs to "
+               "/proc/irq/default_smp_affinity and take them out of IRQBALANCE_BANNED_CPUS."}};
 }
 
 }  // namespace
@@ -105,15 +145,17 @@ Findings check_power_tuning_drift(const CpuState& state, const TuningState& tuni
   return findings.all();
 }
 
-Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings) {
+Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings,
+                                 const IsolationState& host) {
+  const CpuSet with_governor = tuned_for_live_pods(kGovernorAnnotation, state);
+  const CpuSet with_latency = tuned_for_live_pods(kIdleStatesAnnotation, state);
   PerCpuFindings findings;
   for (const SavedTuning& saved : tunings.crio_saved) {
     const CpuTuning tuning = value_in(tunings.tuning, saved.cpu);
     const bool is_governor = saved.resource == "governor";
     const std::string& actual = is_governor ? tuning.governor : tuning.resume_latency;
     if (actual.empty() || actual == saved.value ||
-        owner_explains(saved.cpu,
-                       is_governor ? "cpu-freq-governor.crio.io" : "cpu-c-states.crio.io", state)) {
+        (is_governor ? with_governor : with_latency).contains(saved.cpu)) {
       continue;
     }
     findings.add(saved.cpu,
@@ -128,7 +170,9 @@ Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunin
                                         is_governor ? "cpufreq/scaling_governor"
                                                     : "power/pm_qos_resume_latency_us")});
   }
-  return findings.all();
+  Findings all = findings.all();
+  std::ranges::move(interrupts_not_given_back(state, host.isolation), std::back_inserter(all));
+  return all;
 }
 
 }  // namespace cpuwarden

@@ -98,7 +98,8 @@ void copy_history(const Snapshot& from, Snapshot& to) {
 
 bool bears_on_ownership(const Snapshot& snapshot, const std::string& uid) {
   const PodCgroup* cgroup = find_in(snapshot.cgroups, uid);
-  const Pod* spec = find_in(snapshot.objects.pods, uid);
+  const Pod* spec =
+      snapshot.sources.ok(Source::kKoordinatorCpu) ? find_in(snapshot.objects.pods, uid) : nullptr;
   return (spec != nullptr && spec->annotations.contains(kKoordinatorCpusAnnotation)) ||
          snapshot.claims.pods.contains(uid) || snapshot.memory_ledger.pods.contains(uid) ||
          snapshot.ownership.pinned_by_pod.contains(uid) ||
@@ -154,10 +155,8 @@ PodUids pods_to_check(const Snapshot& snapshot, PodUids with_findings) {
       pods.insert(container.first);
     }
   }
-  for (const auto& [device, holders] : snapshot.device_ledger) {
-    if (holders.size() > 1) {
-      pods.insert(holders.begin(), holders.end());
-    }
+  for (const auto& [device, holders] : devices_held_twice(snapshot.device_ledger)) {
+    pods.insert(holders.begin(), holders.end());
   }
   for (const Intrusion& intrusion : snapshot.intrusions) {
     pods.insert(intrusion.account.pod_uid);

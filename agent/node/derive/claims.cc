@@ -90,7 +90,9 @@ CpuClaims merge_claims(const Snapshot& snapshot, std::span<const ClaimLedger> le
     const bool is_ok = snapshot.sources.ok(ledger.source);
     const bool failed = snapshot.sources.failed(ledger.source);
     has_error = has_error || failed;
-    merged.may_lag = merged.may_lag || (is_ok && info_of(ledger.source).is_from_api);
+    merged.lagging_keeper = own.may_lag ? ledger.wording.keeper : merged.lagging_keeper;
+    merged.has_pools = merged.has_pools || own.has_pools;
+    merged.unenforced |= own.unenforced;
     merged.is_current = merged.is_current || is_ok;
     merged.is_unknown = merged.is_unknown || (failed && !own.has_been_read);
     merged.allows_writes = merged.allows_writes && own.allows_writes;

@@ -28,6 +28,9 @@ struct LedgerClaims {
   bool has_been_read = false;
   bool pins = false;                     // its keeper sets cpusets
   Leeway shared_leeway = Leeway::kNone;  // of the containers that it has no claim for
+  bool has_pools = false;
+  CpuSet unenforced;
+  bool may_lag = false;
   bool allows_writes = true;
   Duration age{};  // since it was last written
 };

@@ -22,7 +22,7 @@ void record_counters(Snapshot& snapshot) {
   }
   for (const auto& [cpu, interrupts] : snapshot.interrupts) {
     const Pod* owner = pod_spec(snapshot, value_in(snapshot.ownership.cpus, cpu).pod_uid);
-    if (owner == nullptr || !owner->annotations.contains(kIrqAnnotation)) {
+    if (owner == nullptr || !owner->has_annotation_under(kIrqAnnotation)) {
       continue;
     }
     for (const auto& [device, count] : interrupts.devices) {

@@ -6,7 +6,20 @@
 
 namespace cpuwarden {
 
-std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool has_exclusive_cpus) {
+bool has_cpus_to_itself(const CpuState& state, const std::string& pod_uid,
+                        const std::string& container) {
+  const CpuSet* cpus = state.claims.entry(pod_uid, container);
+  if (cpus == nullptr || state.claims.pods.at(pod_uid).pod_level.empty()) {
+    return cpus != nullptr;
+  }
+  const Pod* pod = pod_spec(state, pod_uid);
+  const Container* spec = pod != nullptr ? pod->container(container) : nullptr;
+  const Quantity all = Quantity::from_units(cpus->size());
+  return spec != nullptr && value_in(spec->requests, "cpu") == all &&
+         value_in(spec->limits, "cpu") == all;
+}
+
+std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool may_be_lifted) {
   const auto is_unlimited = [&](bool init) {
     return std::ranges::any_of(pod.containers, [&](const Container& container) {
       return (container.role == ContainerRole::kInit) == init &&
@@ -15,23 +28,22 @@ std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool has_exclusive_cpus
   };
   const Quantity limit = value_in(pod.scheduled_limits(), "cpu") + value_in(pod.overhead, "cpu");
   if (pod.pod_limits.contains("cpu")) {
-    return has_exclusive_cpus ? std::vector{limit, Quantity{}} : std::vector{limit};
+    return may_be_lifted ? std::vector{limit, Quantity{}} : std::vector{limit};
   }
   if (is_unlimited(false)) {
     return {Quantity{}};
   }
   // Releases differ on an unlimited init container, and from 1.33 exclusive CPUs lift the quota.
-  return is_unlimited(true) || has_exclusive_cpus ? std::vector{limit, Quantity{}}
-                                                  : std::vector{limit};
+  return is_unlimited(true) || may_be_lifted ? std::vector{limit, Quantity{}} : std::vector{limit};
 }
 
 std::vector<Quantity> allowed_cpu_limits(const Pod& pod, const Container& container,
-                                         bool has_exclusive_cpus) {
+                                         bool may_be_lifted) {
   std::vector allowed = {value_in(container.limits, "cpu")};
   if (allowed.front().is_zero()) {
     allowed.push_back(value_in(pod.pod_limits, "cpu"));
   }
-  if (has_exclusive_cpus) {
+  if (may_be_lifted) {
     allowed.emplace_back();
   }
   return allowed;

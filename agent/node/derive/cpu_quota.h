@@ -1,16 +1,24 @@
-// The CPU limits that some release of the kubelet would enforce with a CFS quota. The first is the
-// spec's own, and zero stands for no quota.
+// What a pod's CFS quota should be.
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <vector>
 
-#include "agent/node/state/pod.h"
+#include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
 
-std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool has_exclusive_cpus);
+// Under a pod-level entry, the containers that share the pod's remainder have entries too.
+bool has_cpus_to_itself(const CpuState& state, const std::string& pod_uid,
+                        const std::string& container);
+
+// The CPU limits that some release of the kubelet would enforce with a CFS quota. The first is the
+// spec's own, and zero stands for no quota.
+std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool may_be_lifted);
 std::vector<Quantity> allowed_cpu_limits(const Pod& pod, const Container& container,
-                                         bool has_exclusive_cpus);
+                                         bool may_be_lifted);
+
 // The kubelet's conversion, in microseconds.
 std::int64_t quota_for(std::int64_t limit_millis, std::int64_t period_us);
 

@@ -51,14 +51,21 @@ HugePageGrants hugepage_grants(const PodState& state, const MemoryLedger& ledger
   return held != nullptr ? by_ledger(*held) : HugePageGrants{};
 }
 
-CpuSet home_nodes(const CpuState& state, const MemoryLedger& ledger, const std::string& pod_uid,
+CpuSet home_nodes(const CpuState& state, const MemoryState& memory, const std::string& pod_uid,
                   const std::string& container) {
-  CpuSet nodes = ledger.nodes_of(pod_uid, container);
+  CpuSet nodes = memory.memory_ledger.nodes_of(pod_uid, container);
   const CpuSet* cpus = state.claims.entry(pod_uid, container);
-  if (nodes.empty() && cpus != nullptr) {
-    for (const int cpu : *cpus& state.topology.online) {
-      nodes.add(state.topology.cpus.at(cpu).numa_node);
+  if (!nodes.empty() || cpus == nullptr) {
+    return nodes;
+  }
+  for (const int cpu : *cpus& state.topology.online) {
+    const int id = state.topology.cpus.at(cpu).numa_node;
+    // The kernel serves a node without memory from the nearest one that has some.
+    if (const NumaMemory* node = find_in(memory.numa_memory, id);
+        node != nullptr && node->total == 0) {
+      return {};
     }
+    nodes.add(id);
   }
   return nodes;
 }

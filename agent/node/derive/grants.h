@@ -18,8 +18,8 @@ struct HugePageGrants {
 
 HugePageGrants hugepage_grants(const PodState& state, const MemoryLedger& ledger,
                                const std::string& pod_uid);
-// The memory manager's choice, else the nodes of its exclusive CPUs. Empty if it is not pinned.
-CpuSet home_nodes(const CpuState& state, const MemoryLedger& ledger, const std::string& pod_uid,
+// The memory manager's choice, else the nodes of its exclusive CPUs. Empty if it has no home.
+CpuSet home_nodes(const CpuState& state, const MemoryState& memory, const std::string& pod_uid,
                   const std::string& container);
 
 }  // namespace cpuwarden

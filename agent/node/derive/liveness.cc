@@ -73,6 +73,15 @@ bool awaits_cgroup(const PodState& state, const std::string& pod_uid) {
          state.now.monotonic - *past->listed_at < kAdmissionWait;
 }
 
+bool is_running(const PodState& state, const std::string& pod_uid, const std::string& container) {
+  const PodCgroup* pod = find_in(state.cgroups, pod_uid);
+  return pod != nullptr && std::ranges::any_of(pod->containers, [&](const auto& entry) {
+           const std::string name =
+               entry.second.has_tasks ? state.names.container(entry.first) : "";
+           return !name.empty() && (container.empty() || name == container);
+         });
+}
+
 bool was_seen_to_go(const PodState& state, const std::string& pod_uid) {
   const PodHistory* past = find_in(state.history.pods, pod_uid);
   return past != nullptr && past->gone_at.has_value();

@@ -16,6 +16,9 @@ Liveness liveness_of(const PodState& state, const std::string& pod_uid);
 bool just_booted(const AuditContext& state);
 // True if the pod's ledger entry is so new that the kubelet may not have made its cgroup yet.
 bool awaits_cgroup(const PodState& state, const std::string& pod_uid);
+// Whether this container of the pod has tasks now. An empty name stands for any but the sandbox.
+bool is_running(const PodState& state, const std::string& pod_uid, const std::string& container);
+
 bool was_seen_to_go(const PodState& state, const std::string& pod_uid);
 
 // True if the pod has a cgroup and is not in the API. A static pod need not be there.

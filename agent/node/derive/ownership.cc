@@ -144,7 +144,7 @@ Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>
 CpuSet quiet_cpus(const CpuState& state) {
   const Ownership& ownership = state.ownership;
   return ownership.in(Pool::kExclusive) | ownership.in(Pool::kConflict) | ownership.pinned |
-         state.topology.isolated;
+         state.topology.isolated | state.topology.partitioned.value_or(CpuSet{});
 }
 
 }  // namespace cpuwarden

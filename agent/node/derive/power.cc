@@ -10,8 +10,6 @@
 namespace cpuwarden {
 namespace {
 
-constexpr std::string_view kAlteredAnnotation = "PM-altered";
-
 std::string profile_requested(const Container& container, const std::string& group) {
   for (const auto& [resource, amount] : container.requests) {
     std::string_view profile = resource;
@@ -28,7 +26,7 @@ bool may_use(const Pod& pod, const PowerWorkload& workload, const std::string& n
   strip_suffix(base, "-" + node);
   const auto asks_for = [&](std::string_view profile) {
     const std::string resource = fmt::format("{}/{}", workload.ref.type.group, profile);
-    return value_in(pod.annotations, kAlteredAnnotation) == profile ||
+    return value_in(pod.annotations, kAlteredProfileAnnotation) == profile ||
            std::ranges::any_of(pod.containers, [&](const Container& container) {
              return container.requests.contains(resource);
            });
@@ -112,7 +110,7 @@ std::string profile_asked_by(const Pod& pod, const Container& container, const s
   if (profile.empty() || pod.name.ns == "kube-system") {
     return {};
   }
-  const std::string* altered = find_in(pod.annotations, kAlteredAnnotation);
+  const std::string* altered = find_in(pod.annotations, kAlteredProfileAnnotation);
   return altered != nullptr && !altered->empty() ? *altered : profile;
 }
 

@@ -1,5 +1,7 @@
 #include "agent/node/derive/sandboxes.h"
 
+#include <algorithm>
+
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -9,7 +11,9 @@ Sandboxes::Sandboxes(const PodState& state) {
     bool shows_sandbox = false;
     for (const auto& [id, container] : pod.containers) {
       with_cgroup_.insert(id);
-      shows_sandbox = shows_sandbox || (container.has_tasks && state.names.container(id).empty());
+      // CRI-O keeps an empty cgroup for a sandbox whose process it has dropped.
+      shows_sandbox = shows_sandbox || ((container.has_tasks || container.is_crios()) &&
+                                        state.names.container(id).empty());
     }
     if (pod.kata || !shows_sandbox) {
       pods_showing_none_.insert(uid);
@@ -17,6 +21,15 @@ Sandboxes::Sandboxes(const PodState& state) {
       some_run_without_ = some_run_without_ || pod.has_tasks;
     }
   }
+}
+
+bool is_primary(const CniNetwork& network, const PodState& state) {
+  return network.primary || std::ranges::any_of(state.objects.pods, [&](const auto& pod) {
+           return std::ranges::any_of(pod.second.addresses, [&](const std::string& address) {
+             return std::ranges::count(network.live_addresses, address) > 0 ||
+                    std::ranges::count(network.unmatched, address, &HeldAddress::address) > 0;
+           });
+         });
 }
 
 bool Sandboxes::may_be_hidden(const SandboxRecord& record) const {

@@ -9,6 +9,10 @@
 
 namespace cpuwarden {
 
+// Whether it gives pods the address that the API shows. The agent's pod can't see the CNI config,
+// but the pods' addresses tell too.
+bool is_primary(const CniNetwork& network, const PodState& state);
+
 class Sandboxes {
  public:
   explicit Sandboxes(const PodState& state);

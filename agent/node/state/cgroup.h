@@ -57,6 +57,8 @@ struct ContainerCgroup {
   bool has_tasks = false;
   std::optional<CpuSet> cpus;  // effective; unknown without the cpuset controller
   CgroupDetails details;
+
+  [[nodiscard]] bool is_crios() const { return path.contains("/crio-"); }
 };
 
 // The effective sets of a cgroup above a container. Each is empty if it could not be read.

@@ -33,12 +33,11 @@ Confinement CpuClaims::confinement_of(const std::string& pod_uid,
   }
   const std::string_view ledger = ledger_of(pod_uid);
   if (const CpuSet* pinned = entry(pod_uid, container)) {
-    // A ledger that did not pin the container may only say that it can't be judged.
-    const bool applies = own != nullptr && (own->ledger == ledger || own->leeway == Leeway::kAny);
+    const bool applies = own != nullptr && own->ledger == ledger;
     return {ledger, *pinned, applies ? own->leeway : Leeway::kNone};
   }
   if (rivals.contains(pod_uid)) {
-    return {ledger, shared, Leeway::kAny};
+    return {ledger, shared, Leeway::kOffExclusive};
   }
   if (own != nullptr) {
     return {own->ledger, own->cpus.empty() ? shared : own->cpus, own->leeway};
@@ -46,9 +45,10 @@ Confinement CpuClaims::confinement_of(const std::string& pod_uid,
   return {shared_ledger, shared, shared_leeway};
 }
 
-bool CpuClaims::lets_in(const std::string& owner, const std::string& guest) const {
+bool CpuClaims::lets_in(int cpu, const std::string& owner, const std::string& guest) const {
   const PodClaims* held = find_in(pods, owner);
-  return held != nullptr && held->lends_to_batch && batch_pods.contains(guest);
+  return unenforced.contains(cpu) ||
+         (held != nullptr && held->lends_to_batch && batch_pods.contains(guest));
 }
 
 }  // namespace cpuwarden

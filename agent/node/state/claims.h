@@ -44,7 +44,7 @@ enum class Leeway : std::uint8_t {
   kNarrower,
   kAlsoShared,
   kOffExclusive,  // anything that stays off the exclusive CPUs of others
-  kAny,
+  kAny,           // its keeper leaves it alone, so even that is only info
 };
 
 // The CPUs that a ledger gave a container, exclusive or not.
@@ -68,10 +68,13 @@ struct CpuClaims {
   Leeway shared_leeway = Leeway::kNone;
   std::vector<CpuSet> pool_cpusets;  // the parts of the shared pool that unpinned pods are kept to
   std::string_view shared_ledger;
-  bool may_lag = false;       // a ledger comes from a cache, and can't be read again before a write
-  bool is_current = false;    // a ledger was read just now, and none is in error
-  bool is_unknown = false;    // a ledger is in error, and has never been readable
-  bool allows_writes = true;  // false if a ledger may not say what its keeper believes
+  bool has_pools = false;  // a keeper confines unpinned pods to parts of the shared CPUs
+  // Exclusive CPUs whose keeper lets others run there until their container does.
+  CpuSet unenforced;
+  std::string_view lagging_keeper;  // set if a ledger is known to trail what its keeper has done
+  bool is_current = false;          // a ledger was read just now, and none is in error
+  bool is_unknown = false;          // a ledger is in error, and has never been readable
+  bool allows_writes = true;        // false if a ledger may not say what its keeper believes
 
   [[nodiscard]] CpuSet assigned() const;
   // Null unless the container has CPUs of its own.
@@ -80,8 +83,8 @@ struct CpuClaims {
   [[nodiscard]] std::string_view ledger_of(const std::string& pod_uid) const;
   [[nodiscard]] Confinement confinement_of(const std::string& pod_uid,
                                            const std::string& container) const;
-  // Whether `guest` runs on the exclusive CPUs of `owner` by design.
-  [[nodiscard]] bool lets_in(const std::string& owner, const std::string& guest) const;
+  // Whether `guest` runs by design on this exclusive CPU of `owner`.
+  [[nodiscard]] bool lets_in(int cpu, const std::string& owner, const std::string& guest) const;
 };
 
 }  // namespace cpuwarden

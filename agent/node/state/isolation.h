@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <vector>
+
 #include "agent/base/cpu_set.h"
 #include "agent/base/known.h"
 
@@ -36,7 +37,6 @@ struct HostIsolation {
   Known<CpuSet> isolcpus;
   // The state of each invalid partition, by the UID of its pod.
   Known<std::map<std::string, std::string>> invalid_partitions;
-  CpuSet isolated_partitions;
   bool runs_tuned = false;
   bool crio_steers_irqs =
       false;  // OpenShift's performance profile moves them only for pods that ask

@@ -10,6 +10,7 @@
 #include "agent/base/time.h"
 #include "agent/node/state/checksum.h"
 #include "agent/node/state/claims.h"
+#include "agent/node/state/devices.h"
 
 namespace cpuwarden {
 
@@ -33,15 +34,5 @@ struct CpuLedger {
   [[nodiscard]] bool pins() const { return policy == "static"; }
   [[nodiscard]] CpuSet assigned() const { return all_cpus_of(pods); }
 };
-
-struct DeviceId {
-  std::string resource;
-  std::string id;
-
-  auto operator<=>(const DeviceId&) const = default;
-};
-
-// The UIDs that hold each device.
-using DeviceLedger = std::map<DeviceId, std::set<std::string>>;
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -47,6 +48,8 @@ struct KubeletConfig {
   Known<std::set<std::string>> topology_options;
 
   Known<bool> pod_level_managers;  // the feature gate, which changes both checkpoints' format
+  Known<std::optional<bool>>
+      exclusive_quota_gate;                       // DisableCPUQuotaWithExclusiveCPUs, if it is set
   Known<std::set<std::string>> removed_at_start;  // the checkpoints that its unit deletes
   Known<std::string> pod_logs_dir;
 };

@@ -23,6 +23,8 @@ struct Topology {
   CpuSet online;
   CpuSet offline;
   CpuSet isolated;  // isolcpus and nohz_full
+  std::optional<CpuSet>
+      partitioned;  // in isolated cpuset partitions; unset if the kernel does not say
 };
 
 struct CpuFreq {
@@ -30,6 +32,13 @@ struct CpuFreq {
   std::string governor;
   long hardware_max_khz = 0;  // tells kinds of core apart
   CpuSet policy;              // the CPUs that one write would change
+  std::string driver;
+
+  // Only these drivers pick frequencies themselves. Under any other, such as the passive
+  // intel_cpufreq, the governor leaves EPP alone, and `powersave` holds the lowest frequency.
+  [[nodiscard]] bool governor_fixes_epp() const {
+    return governor == "performance" && (driver == "intel_pstate" || driver == "amd-pstate-epp");
+  }
 };
 
 // The settings that power managers and CRI-O change beside EPP. Zero or empty if unknown.

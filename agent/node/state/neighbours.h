@@ -57,8 +57,11 @@ struct NriLedger {
 
 // How koordlet treats a pod.
 struct KoordinatorPod {
-  std::optional<CpuSet> cpus;  // empty in a pool; unset if its annotation can't be read
+  CpuSet cpus;                  // by its annotation; empty in a pool
+  std::string ignored_because;  // set if the annotation is not one that the scheduler would write
+  bool has_had_cpus = false;    // koordlet was seen to confine the pod to them
   bool is_batch = false;
+  bool has_batch_quota = false;
   bool excludes_batch = false;
   bool is_in_pool = false;  // koordlet picks its pool even under the kubelet's static policy
   bool may_burst = false;

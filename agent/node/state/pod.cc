@@ -9,15 +9,6 @@
 namespace cpuwarden {
 namespace {
 
-// Each of these also stands for the keys below it, such as KEY/CONTAINER.
-constexpr auto kPinningAnnotations =
-    std::to_array<std::string_view>({"target.workload.openshift.io", "cpu-shared.crio.io"});
-
-constexpr auto kOtherAnnotations = std::to_array<std::string_view>(
-    {kEppAnnotation, kStallBudgetAnnotation, "PM-altered", "cpu-freq-governor.crio.io",
-     "cpu-c-states.crio.io", kIrqAnnotation, kQuotaAnnotation, kNriPreserveAnnotation,
-     kKoordinatorCpusAnnotation, kKoordinatorBurstAnnotation});
-
 bool is_at_or_below(std::string_view key, std::string_view parent) {
   return strip_prefix(key, parent) && (key.empty() || key.starts_with('/'));
 }
@@ -77,17 +68,9 @@ std::string Pod::crio_annotation(std::string_view key, std::string_view containe
   return own != nullptr ? *own : value_in(annotations, key);
 }
 
-bool Pod::is_pinned_by_others() const {
-  return kata || std::ranges::any_of(kPinningAnnotations, [&](std::string_view pattern) {
-           return has_annotation_under(pattern);
-         });
-}
-
-// koordlet lifts the quota of a pod that it pins, and sets, scales or lifts that of a batch pod.
-bool Pod::has_quota_from_others() const {
-  return is_pinned_by_others() || annotations.contains(kQuotaAnnotation) ||
-         annotations.contains(kKoordinatorCpusAnnotation) ||
-         value_in(labels, kKoordinatorClassLabel) == "BE";
+bool Pod::is_best_effort() const {
+  const Resources requests = scheduled_requests();
+  return value_in(requests, "cpu").is_zero() && value_in(requests, "memory").is_zero();
 }
 
 Quantity Pod::steady_request(std::string_view resource) const {
@@ -105,9 +88,8 @@ Resources Pod::scheduled_requests() const {
 Resources Pod::scheduled_limits() const { return peak_sums(*this, &Container::limits, pod_limits); }
 
 bool is_annotation_used(std::string_view key) {
-  const auto names_it = [&](std::string_view pattern) { return is_at_or_below(key, pattern); };
-  return std::ranges::any_of(kPinningAnnotations, names_it) ||
-         std::ranges::any_of(kOtherAnnotations, names_it);
+  return std::ranges::any_of(kUsedAnnotations,
+                             [&](std::string_view used) { return is_at_or_below(key, used); });
 }
 
 bool is_nri_switch_on(const StringMap& annotations, std::string_view key,

@@ -16,14 +16,29 @@ namespace cpuwarden {
 
 inline constexpr std::string_view kEppAnnotation = "cpuwarden.dev/epp";
 inline constexpr std::string_view kStallBudgetAnnotation = "cpuwarden.dev/max-stall";
+inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
+inline constexpr std::string_view kAlteredProfileAnnotation = "PM-altered";
+inline constexpr std::string_view kManagementAnnotation = "target.workload.openshift.io";
 inline constexpr std::string_view kIrqAnnotation = "irq-load-balancing.crio.io";
 inline constexpr std::string_view kQuotaAnnotation = "cpu-quota.crio.io";
+inline constexpr std::string_view kLoadBalancingAnnotation = "cpu-load-balancing.crio.io";
+inline constexpr std::string_view kSharedCpusAnnotation = "cpu-shared.crio.io";
+inline constexpr std::string_view kGovernorAnnotation = "cpu-freq-governor.crio.io";
+inline constexpr std::string_view kIdleStatesAnnotation = "cpu-c-states.crio.io";
 inline constexpr std::string_view kNriPreserveAnnotation = "cpu.preserve.resource-policy.nri.io";
 inline constexpr std::string_view kKoordinatorCpusAnnotation =
     "scheduling.koordinator.sh/resource-status";
 inline constexpr std::string_view kKoordinatorBurstAnnotation = "koordinator.sh/cpuBurst";
 inline constexpr std::string_view kKoordinatorClassLabel = "koordinator.sh/qosClass";
 inline constexpr std::string_view kKoordinatorAppLabel = "koord-app";
+
+// These are the tenant's word; docs/privileges.md says how far each is believed. Each annotation
+// also stands for the keys below it, such as KEY/CONTAINER.
+inline constexpr auto kUsedAnnotations = std::to_array(
+    {kEppAnnotation, kStallBudgetAnnotation, kAlteredProfileAnnotation, kManagementAnnotation,
+     kIrqAnnotation, kQuotaAnnotation, kLoadBalancingAnnotation, kSharedCpusAnnotation,
+     kGovernorAnnotation, kIdleStatesAnnotation, kNriPreserveAnnotation, kKoordinatorCpusAnnotation,
+     kKoordinatorBurstAnnotation});
 inline constexpr auto kUsedLabels = std::to_array({kKoordinatorClassLabel, kKoordinatorAppLabel});
 
 enum class ContainerRole : std::uint8_t { kApp, kInit, kSidecar };
@@ -49,8 +64,9 @@ struct Pod {
   bool deleting = false;
   bool guaranteed = false;
   bool kata = false;
+  bool has_runtime_class = false;
   bool resizing = false;              // its cgroups need not match its spec
-  StringMap annotations;              // only those that is_annotation_used() names
+  StringMap annotations;              // only those in kUsedAnnotations
   StringMap labels;                   // only those in kUsedLabels
   std::vector<Container> containers;  // init containers first, in order
   Resources pod_requests;             // spec.resources
@@ -65,9 +81,8 @@ struct Pod {
   // CRI-O's annotation KEY/CONTAINER, or else the pod's KEY.
   [[nodiscard]] std::string crio_annotation(std::string_view key,
                                             std::string_view container_name) const;
-  // True if something that keeps no ledger sets its cpusets.
-  [[nodiscard]] bool is_pinned_by_others() const;
-  [[nodiscard]] bool has_quota_from_others() const;
+  // By Kubernetes' own rule: it requests neither CPU nor memory.
+  [[nodiscard]] bool is_best_effort() const;
   // What its containers ask for once the init containers are done.
   [[nodiscard]] Quantity steady_request(std::string_view resource) const;
   // What the scheduler sets aside for them, which may be an init container's peak.

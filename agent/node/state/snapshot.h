@@ -87,6 +87,7 @@ struct NeighbourState {
   DraCpuLedger dra_ledger;
   NriLedger nri_ledger;
   KoordinatorLedger koordinator_ledger;
+  Instant koordlet_expected_until;
 };
 
 struct MemoryState {
@@ -159,6 +160,11 @@ Returned call_with_parts(Returned (*function)(const Parts&...), const Snapshot& 
 inline bool is_read_in_full(const CpuState& state, const std::string& uid) {
   return state.depth == Depth::kFull || state.reread_pods.contains(uid) ||
          (state.depth == Depth::kLight && state.claims.pods.contains(uid));
+}
+
+// OpenShift's annotation means nothing on a node without workload partitioning.
+inline bool may_be_a_management_pod(const Pod& pod, const KubeletConfig& config) {
+  return config.workload_pinning.may_be(true) && pod.has_annotation_under(kManagementAnnotation);
 }
 
 // Null unless the API's pods could be read, and this one is among them.

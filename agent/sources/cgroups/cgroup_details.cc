@@ -152,8 +152,7 @@ void read_container(const std::string& uid, const std::string& name, const Snaps
   if (!snapshot.memory_ledger.nodes_of(uid, name).empty()) {
     reader.read_mems(container.path, container.details);
   }
-  if (snapshot.numa_memory.size() > 1 &&
-      !home_nodes(snapshot, snapshot.memory_ledger, uid, name).empty()) {
+  if (snapshot.numa_memory.size() > 1 && !home_nodes(snapshot, snapshot, uid, name).empty()) {
     reader.read_anonymous(container.path, container.details);
   }
   reader.read_hugetlb(paths, value_in(grants.containers, name), container.details);

@@ -4,37 +4,10 @@
 #include "agent/base/lookup.h"
 #include "agent/sources/cluster/decode_cluster.h"
 #include "agent/sources/objects/decode.h"
+#include "agent/sources/objects/resize.h"
 
 namespace cpuwarden {
 namespace {
-
-// The pod as it would be if its spec were what one field of its containers' statuses says.
-Pod as_in_status(Pod pod, Json status, bool allocated) {
-  std::map<std::string_view, Container*> by_name;
-  for (Container& container : pod.containers) {
-    by_name.emplace(container.name, &container);
-  }
-  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
-    for (const Json one : status[list].items()) {
-      Container* container = value_in(by_name, one["name"].text());
-      if (container == nullptr || !one["resources"]) {
-        continue;
-      }
-      const Json requests = allocated && one["allocatedResources"] ? one["allocatedResources"]
-                                                                   : one["resources"]["requests"];
-      container->requests = decode_resources(requests).value_or(container->requests);
-      container->limits = decode_resources(one["resources"]["limits"]).value_or(container->limits);
-    }
-  }
-  return pod;
-}
-
-bool is_resize_infeasible(Json status) {
-  return std::ranges::any_of(status["conditions"].items(), [](Json condition) {
-    return condition["type"].text() == "PodResizePending" &&
-           condition["reason"].text() == "Infeasible";
-  });
-}
 
 Resources app_requests(const Pod& pod) {
   Resources apps;
@@ -63,15 +36,33 @@ struct PodSize {
   Resources limits;
 };
 
+// Kubernetes 1.33 to 1.36 charge each container's largest figure, and later releases the largest
+// sum.
+Pod with_largest_containers(const std::vector<Pod>& versions) {
+  Pod largest = versions.front();
+  for (const Pod& version : versions) {
+    for (std::size_t i = 0; i < largest.containers.size(); ++i) {
+      for (const auto amounts : {&Container::requests, &Container::limits}) {
+        for (const auto& [resource, amount] : version.containers[i].*amounts) {
+          Quantity& most = (largest.containers[i].*amounts)[resource];
+          most = std::max(most, amount);
+        }
+      }
+    }
+  }
+  return largest;
+}
+
 void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
   const PodSize declared(pod);
   const Resources apps = app_requests(pod);
   const Resources simple = simple_requests(pod, apps);
-  std::vector<PodSize> sizes = {PodSize(as_in_status(pod, status, false)),
-                                PodSize(as_in_status(pod, status, true))};
+  std::vector<Pod> versions = {as_enforced(pod, status), as_admitted(pod, status)};
   if (!is_resize_infeasible(status)) {
-    sizes.push_back(declared);
+    versions.push_back(pod);
   }
+  const std::vector<PodSize> sizes(versions.begin(), versions.end());
+  const PodSize widest(with_largest_containers(versions));
   std::set<std::string> resources;
   const auto note = [&](const Resources& amounts) {
     for (const auto& [resource, amount] : amounts) {
@@ -93,13 +84,18 @@ void add_amounts(const Pod& pod, Json status, ClusterPod& compact) {
     OtherRequests other{.resource = amount.resource,
                         .simple = value_in(simple, resource),
                         .apps = value_in(apps, resource)};
+    const auto limit_in = [&](const PodSize& size) {
+      const Quantity limit = value_in(size.limits, resource);
+      return limit.is_zero() ? limit : limit + overhead;
+    };
     for (const PodSize& size : sizes) {
       other.resized = std::max(other.resized, value_in(size.requests, resource) + overhead);
-      const Quantity limit = value_in(size.limits, resource);
-      amount.limited = std::max(amount.limited, limit.is_zero() ? limit : limit + overhead);
+      amount.limited = std::max(amount.limited, limit_in(size));
     }
+    other.more_requested = value_in(widest.requests, resource) + overhead - other.resized;
+    other.more_limited = limit_in(widest) - amount.limited;
     if (other.resized != amount.declared || other.simple != amount.declared ||
-        other.apps != amount.declared) {
+        other.apps != amount.declared || !(other.more_requested + other.more_limited).is_zero()) {
       compact.other_requests.push_back(other);
     }
   }
@@ -119,11 +115,13 @@ bool reaches_other_namespaces(Json affinity) {
       });
 }
 
-PodLink link_to_controller(Json owners) {
-  const auto all = owners.items();
+PodLink link_to_controller(Json metadata) {
+  const auto all = metadata["ownerReferences"].items();
   const auto found =
       std::ranges::find_if(all, [](Json owner) { return owner["controller"].boolean() == true; });
-  return all.empty() ? 0 : link_to((found != all.end() ? *found : all.front())["uid"].text());
+  return all.empty() ? 0
+                     : link_to_uid(metadata["namespace"].text(),
+                                   (found != all.end() ? *found : all.front())["uid"].text());
 }
 
 // To the object of the pod's namespace that the first of these annotations or labels names.
@@ -151,8 +149,8 @@ Result<ClusterPod> decode_cluster_pod(const ObjectRef& /*ref*/, Json object) {
   ClusterPod compact{
       .quota_label = SharedName(metadata["labels"]["quota.scheduling.koordinator.sh/name"].text()),
       .priority_class = SharedName(spec["priorityClassName"].text()),
-      .uid = link_to(pod->api_uid),
-      .owner = link_to_controller(metadata["ownerReferences"]),
+      .uid = link_to_uid(pod->name.ns, pod->api_uid),
+      .owner = link_to_controller(metadata),
       .kueue_workload = link_by_name(
           metadata, {"kueue.x-k8s.io/workload", "kueue.x-k8s.io/prebuilt-workload-name",
                      "kueue.x-k8s.io/pod-group-name"}),
@@ -162,17 +160,13 @@ Result<ClusterPod> decode_cluster_pod(const ObjectRef& /*ref*/, Json object) {
       .phase = pod->phase,
       .bound = !spec["nodeName"].text().empty(),
       .deleting = pod->deleting,
-      .best_effort = status["qosClass"].text() == "BestEffort",
+      .best_effort =
+          status["qosClass"] ? status["qosClass"].text() == "BestEffort" : pod->is_best_effort(),
       .has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]),
       .cross_namespace = reaches_other_namespaces(spec["affinity"]),
       .preemptible =
           metadata["labels"]["quota.scheduling.koordinator.sh/preemptible"].text() != "false"};
   add_amounts(*pod, status, compact);
-  if (!status["qosClass"]) {
-    const Resources requests = pod->scheduled_requests();
-    compact.best_effort =
-        value_in(requests, "cpu").is_zero() && value_in(requests, "memory").is_zero();
-  }
   const auto deleted = parse_rfc3339(metadata["deletionTimestamp"].text());
   const auto grace = metadata["deletionGracePeriodSeconds"].integer();
   if (deleted && grace) {

@@ -55,7 +55,6 @@ Quantity scaled_down(std::string_view resource, Quantity total, std::int64_t cou
 // The pod templates can't be used, since Kueue may leave out or transform their resources.
 Status decode_charges(Json spec, Json status, KueueWorkload& workload) {
   std::int64_t pods = 0;
-  bool has_reclaimed = false;
   for (const Json assignment : status["admission"]["podSetAssignments"].items()) {
     const std::string name = assignment["name"].text();
     const std::int64_t asked = count_named(spec["podSets"], name, 1);
@@ -74,22 +73,20 @@ Status decode_charges(Json spec, Json status, KueueWorkload& workload) {
       }
     }
     pods += std::min(count, left);
-    has_reclaimed = has_reclaimed || left < std::min(asked, count);
+    workload.has_reclaimed = workload.has_reclaimed || left < std::min(asked, count);
   }
   workload.charges.shrink_to_fit();
-  if (has_reclaimed) {
-    workload.unreclaimed_pods = static_cast<std::int32_t>(std::min<std::int64_t>(pods, INT32_MAX));
-  }
+  workload.charged_pods = static_cast<std::int32_t>(std::min<std::int64_t>(pods, INT32_MAX));
   return {};
 }
 
 // Some jobs own their pods only through other objects, which are not watched.
-void decode_owners(Json owners, KueueWorkload& workload) {
+void decode_owners(const std::string& ns, Json owners, KueueWorkload& workload) {
   static const std::set<std::string_view> kNamesItsPods = {
       "JAXJob", "JobSet",     "LeaderWorkerSet", "MPIJob", "PaddleJob", "PyTorchJob", "RayCluster",
       "RayJob", "RayService", "StatefulSet",     "TFJob",  "TrainJob",  "XGBoostJob"};
   for (const Json owner : owners.items()) {
-    workload.owners.push_back(link_to(owner["uid"].text()));
+    workload.owners.push_back(link_to_uid(ns, owner["uid"].text()));
     const std::string kind = owner["kind"].text();
     if (kind == "Pod" || (kind == "Job" && owner["apiVersion"].text() == "batch/v1")) {
       continue;
@@ -135,7 +132,7 @@ Result<KueueQueue> decode_kueue_queue(const ObjectRef& ref, Json object) {
   return failed != parts.end() ? propagate(*failed) : Result<KueueQueue>(std::move(queue));
 }
 
-Result<KueueWorkload> decode_kueue_workload(const ObjectRef& /*ref*/, Json object) {
+Result<KueueWorkload> decode_kueue_workload(const ObjectRef& ref, Json object) {
   const Json spec = object["spec"];
   const Json status = object["status"];
   if (!condition_of(status, "QuotaReserved") || condition_of(status, "Finished") ||
@@ -150,7 +147,12 @@ Result<KueueWorkload> decode_kueue_workload(const ObjectRef& /*ref*/, Json objec
     const auto time = parse_rfc3339(condition_of(status, type)["lastTransitionTime"].text());
     workload.changed = std::max(workload.changed, time.value_or(WallTime{}));
   }
-  decode_owners(object["metadata"]["ownerReferences"], workload);
+  const Json metadata = object["metadata"];
+  if (metadata["labels"]["kueue.x-k8s.io/concurrent-admission-parent"]) {
+    workload.parent_uid = link_to_uid(ref.ns, metadata["uid"].text());
+  }
+  workload.is_elastic = metadata["annotations"]["kueue.x-k8s.io/elastic-job"].text() == "true";
+  decode_owners(ref.ns, metadata["ownerReferences"], workload);
   decode_checks(status, workload);
   const Status charged = decode_charges(spec, status, workload);
   return charged ? Result<KueueWorkload>(std::move(workload)) : propagate(charged);

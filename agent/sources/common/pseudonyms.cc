@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "agent/node/state/cni.h"
+#include "agent/node/state/devices.h"
 
 namespace cpuwarden {
 namespace {
@@ -18,13 +19,16 @@ constexpr auto kPrefixes = std::to_array<std::string_view>(
 bool is_well_known(NameOf kind, std::string_view name) {
   static const std::set<std::pair<NameOf, std::string_view>> kNames = {
       {NameOf::kNamespace, "kube-system"},
+      {NameOf::kNamespace, "koordinator-system"},
       {NameOf::kCgroup, "container"},
       {NameOf::kNetwork, "podman"},
       {NameOf::kInterface, "eth0"}};
-  // Only the resources that Kubernetes defines have no domain.
+  // Only the resources that Kubernetes defines have no domain, or its own.
   return kNames.contains({kind, name}) ||
          (kind == NameOf::kInterface && is_multus_interface(name)) ||
-         (kind == NameOf::kResource && !name.contains('/'));
+         (kind == NameOf::kResource &&
+          (!name.contains('/') || name.starts_with("kubernetes.io/"))) ||
+         (kind == NameOf::kDevice && is_pci_address(name));
 }
 
 }  // namespace

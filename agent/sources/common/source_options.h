@@ -37,6 +37,7 @@ struct SourceOptions {
   std::map<Source, SourceStatus> captured_sources;
   std::string captured_settings;  // the file that holds the kubelet's settings
   std::optional<bool> captured_kubelet_runs;
+  bool has_objects_of_capture_1 = false;
 };
 
 // A capture's files can't show that a source was in error on the node, so its manifest says so.

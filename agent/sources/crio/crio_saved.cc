@@ -11,10 +11,12 @@ namespace cpuwarden {
 Result<std::vector<SavedTuning>> read_crio_saved(const HostPaths& paths) {
   const std::string folder = run_folder(paths, "crio/cpu");
   const auto entries = list_folder(folder, Listing::kFolders);
-  if (!entries) {
-    return propagate(entries);
-  }
   std::vector<SavedTuning> saved;
+  if (!entries) {
+    // The folder comes only with the first saved setting.
+    const bool has_saved_none = entries.error().code == ENOENT && exists(run_folder(paths, "crio"));
+    return has_saved_none ? Result<std::vector<SavedTuning>>(saved) : propagate(entries);
+  }
   for (const FolderEntry& entry : *entries) {
     std::string_view number = entry.name;
     const int cpu = strip_prefix(number, "cpu") ? parse_number<int>(number).value_or(-1) : -1;

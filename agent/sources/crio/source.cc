@@ -31,7 +31,7 @@ SourceModule crio_source() {
           .make_detail_reader = stateless<read_crio>,
           .capture = capture_crio,
           .advice = {.remedy = "Let the agent read /run/crio/cpu.",
-                     .exists_only = "once CRI-O has tuned a CPU, if /run/crio/cpu is mounted"}};
+                     .exists_only = "with CRI-O, if /run/crio/cpu is mounted"}};
 }
 
 }  // namespace cpuwarden

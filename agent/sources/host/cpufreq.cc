@@ -43,11 +43,16 @@ Result<CpuFreq> read_cpufreq(const HostPaths& paths, int cpu) {
   return CpuFreq{.epp = std::move(*epp),
                  .governor = read_governor(paths, cpu),
                  .hardware_max_khz = read_khz(paths, cpu, "cpuinfo_max_freq"),
-                 .policy = CpuSet::parse(related).value_or(CpuSet{}) | CpuSet{cpu}};
+                 .policy = CpuSet::parse(related).value_or(CpuSet{}) | CpuSet{cpu},
+                 .driver = read_driver(paths, cpu)};
 }
 
 std::string read_governor(const HostPaths& paths, int cpu) {
   return read_attribute(paths, cpu, "scaling_governor");
+}
+
+std::string read_driver(const HostPaths& paths, int cpu) {
+  return read_attribute(paths, cpu, "scaling_driver");
 }
 
 bool has_dynamic_epp(const HostPaths& paths) {

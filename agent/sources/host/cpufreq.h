@@ -18,6 +18,7 @@ Result<std::string> read_epp(const HostPaths& paths, int cpu);
 Result<CpuFreq> read_cpufreq(const HostPaths& paths, int cpu);
 // Unlike reading EPP, this interrupts no CPU. Empty if unknown.
 std::string read_governor(const HostPaths& paths, int cpu);
+std::string read_driver(const HostPaths& paths, int cpu);
 bool is_offline(const HostPaths& paths, int cpu);
 
 // Unlike reading EPP, this interrupts no CPU.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <tuple>
 
+#include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 
@@ -25,7 +27,7 @@ std::string_view type_of(const std::vector<std::string_view>& row, std::size_t c
   if (row.back() == "arch_timer") {
     return "timer";
   }
-  if (parse_number<int>(row.front().substr(0, row.front().size() - 1))) {
+  if (parse_number<int>(row.front())) {
     return "device";
   }
   const auto* known =
@@ -33,26 +35,49 @@ std::string_view type_of(const std::vector<std::string_view>& row, std::size_t c
   return known != kTypeByWord.end() ? known->second : "other";
 }
 
+// arm64 prints no space between a label and a count of ten digits.
+std::vector<std::string_view> fields_of(std::string_view line) {
+  const std::size_t colon = line.find(':');
+  if (colon == std::string_view::npos) {
+    return {};
+  }
+  std::vector<std::string_view> row = words(line.substr(colon + 1));
+  row.insert(row.begin(), trim(line.substr(0, colon)));
+  return row;
+}
+
+// A count falls when it wraps, or when its number goes to a new device and it starts again.
+std::uint32_t rise_of(std::uint32_t before, std::uint32_t now) {
+  const bool has_restarted = now < before && before - now < (1U << 31U);
+  return has_restarted ? now : now - before;
+}
+
 // Takes /proc/interrupts line by line, since it has a column for each CPU and can run to megabytes.
 class TableScan {
  public:
-  using Counts = std::map<std::string, std::vector<std::uint32_t>, std::less<>>;
-
-  TableScan(const CpuSet& cpus, Counts& last) : cpus_(cpus), last_(last) {}
+  TableScan(const CpuSet& cpus, InterruptCounts& last) : cpus_(cpus), last_(last) {}
 
   void add_line(std::string_view line) {
-    const auto row = words(line);
     if (!std::exchange(has_heading_, true)) {
-      add_heading(row);
-    } else if (row.size() >= width_ + 2) {  // a total such as ERR is shorter
+      add_heading(words(line));
+    } else if (const auto row = fields_of(line); row.size() >= width_ + 2) {  // ERR is shorter
       add_row(row);
     }
   }
 
   std::map<int, CpuInterrupts> finish() && {
-    last_ = std::move(current_);
+    last_.rows = std::move(current_);
+    last_.cpus.clear();
     std::map<int, CpuInterrupts> interrupts;
     for (Column& column : columns_) {
+      last_.cpus.push_back(column.cpu);
+      for (auto& [type, rise] : column.interrupts.counts) {
+        // A CPU that was not in the last reading has risen from zero, and may have had a total
+        // before.
+        std::uint64_t& total = last_.totals[column.cpu][type];
+        total = column.last_place ? total + rise : std::max(total, rise);
+      }
+      column.interrupts.counts = value_in(last_.totals, column.cpu);
       for (const Device& device : column.busiest) {
         column.interrupts.devices[names_[device.name]] = device.count;
       }
@@ -74,7 +99,8 @@ class TableScan {
 
   struct Column {
     int cpu = 0;
-    std::size_t index = 0;  // in a row
+    std::size_t index = 0;                  // in a row
+    std::optional<std::size_t> last_place;  // among the CPUs of the last reading
     CpuInterrupts interrupts;
     std::vector<Device> busiest;  // the busiest one first
 
@@ -93,40 +119,41 @@ class TableScan {
       strip_prefix(heading, "CPU");
       ++width_;
       if (const int cpu = parse_number<int>(heading).value_or(-1); cpus_.contains(cpu)) {
-        columns_.push_back({.cpu = cpu, .index = width_});
+        Column& column = columns_.emplace_back(Column{.cpu = cpu, .index = width_});
+        if (const auto found = std::ranges::find(last_.cpus, cpu); found != last_.cpus.end()) {
+          column.last_place = found - last_.cpus.begin();
+        }
       }
     }
   }
 
   void add_row(const std::vector<std::string_view>& row) {
     const std::string type(type_of(row, width_));
-    const std::string_view number = split(row.front(), ':').front();
     const bool is_device = type == "device";
+    const auto earlier = last_.rows.extract(std::string(row.front()));
     std::vector<std::uint32_t> counts;
-    if (auto earlier = is_device ? last_.extract(std::string(number)) : Counts::node_type()) {
-      counts = std::move(earlier.mapped());
-    }
-    counts.resize(columns_.size());
+    counts.reserve(columns_.size());
     bool has_fired = false;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const auto count = parse_number<std::uint64_t>(row[columns_[i].index]).value_or(0);
-      columns_[i].interrupts.counts[type] += count;
-      const auto low_bits = static_cast<std::uint32_t>(count);
-      const std::uint32_t rise = low_bits - std::exchange(counts[i], low_bits);
+    for (Column& column : columns_) {
+      const auto count = parse_number<std::uint64_t>(row[column.index]).value_or(0);
+      const std::uint32_t before =
+          earlier && column.last_place ? earlier.mapped().at(*column.last_place) : 0;
+      const std::uint32_t rise = rise_of(before, counts.emplace_back(count));
+      column.interrupts.counts[type] += rise;
+      has_fired = has_fired || count > 0;
       if (is_device && count > 0) {
-        columns_[i].offer({rise, count, names_.size()});
-        has_fired = true;
+        column.offer({rise, count, names_.size()});
       }
     }
     if (has_fired) {
-      names_.push_back(fmt::format("{} {}", number, row.back()));
-      current_.emplace(number, std::move(counts));
+      names_.push_back(fmt::format("{} {}", row.front(), row.back()));
+      current_.emplace(row.front(), std::move(counts));
     }
   }
 
   const CpuSet& cpus_;
-  Counts& last_;
-  Counts current_;
+  InterruptCounts& last_;
+  decltype(InterruptCounts::rows) current_;
   bool has_heading_ = false;
   std::size_t width_ = 0;
   std::vector<Column> columns_;
@@ -152,16 +179,14 @@ void add_times(std::string_view stat, const CpuSet& cpus, std::map<int, CpuInter
 }  // namespace
 
 Result<std::map<int, CpuInterrupts>> InterruptReader::read(const CpuSet& cpus) {
-  if (std::exchange(counted_cpus_, cpus) != cpus) {
-    last_counts_.clear();
-  }
   if (cpus.empty()) {
     return {};
   }
-  TableScan scan(cpus, last_counts_);
+  TableScan scan(cpus, last_);
   const Status read = read_lines(paths_.procfs + "/interrupts", 64 * kMebibyte,
                                  [&](std::string_view line) { scan.add_line(line); });
   if (!read) {
+    last_.cpus.clear();  // some of its rows have been used up
     return propagate(read);
   }
   auto interrupts = std::move(scan).finish();

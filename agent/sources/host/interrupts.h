@@ -10,6 +10,15 @@
 
 namespace cpuwarden {
 
+// What one reading of /proc/interrupts leaves for the next.
+struct InterruptCounts {
+  std::vector<int> cpus;
+  // By the row's label, with one count for each of those CPUs. The kernel's counts have 32 bits.
+  std::map<std::string, std::vector<std::uint32_t>, std::less<>> rows;
+  // By CPU and type. These only grow, though the kernel's counts wrap and its rows go.
+  std::map<int, std::map<std::string, std::uint64_t>> totals;
+};
+
 // Interrupts run inside whatever task they hit, so context switches don't show them.
 class InterruptReader {
  public:
@@ -22,9 +31,7 @@ class InterruptReader {
 
  private:
   HostPaths paths_;
-  CpuSet counted_cpus_;
-  // By interrupt number, with one count for each of those CPUs. The kernel's counts have 32 bits.
-  std::map<std::string, std::vector<std::uint32_t>, std::less<>> last_counts_;
+  InterruptCounts last_;
 };
 
 }  // namespace cpuwarden

@@ -35,9 +35,13 @@ Result<CpuIdentity> read_cpuinfo(const HostPaths& paths) {
   return identity;
 }
 
-std::optional<bool> has_unlimited_realtime(const HostPaths& paths) {
-  const auto runtime = read_value(paths.procfs + "/sys/kernel/sched_rt_runtime_us");
-  return runtime ? std::optional(*runtime == "-1") : std::nullopt;
+const Result<bool>& RealtimeLimit::is_set(const HostPaths& paths, Instant now) {
+  if (!is_set_ || now >= due_) {
+    const auto runtime = read_value(paths.procfs + "/sys/kernel/sched_rt_runtime_us");
+    is_set_ = runtime ? Result<bool>(*runtime != "-1") : propagate(runtime);
+    due_ = now + 1h;
+  }
+  return is_set_;
 }
 
 }  // namespace cpuwarden

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/base/time.h"
 #include "agent/io/host_paths.h"
 #include "agent/node/state/machine.h"
 
@@ -10,6 +11,17 @@ Host read_host(const HostPaths& paths);
 
 // The vendor and flags of the first CPU.
 Result<CpuIdentity> read_cpuinfo(const HostPaths& paths);
-std::optional<bool> has_unlimited_realtime(const HostPaths& paths);
+
+// kernel.sched_rt_runtime_us. On newer kernels merely reading it rebuilds the scheduler's domains,
+// which stalls every CPU, so it is read once an hour.
+class RealtimeLimit {
+ public:
+  // Whether the kernel pauses real-time threads.
+  const Result<bool>& is_set(const HostPaths& paths, Instant now);
+
+ private:
+  Result<bool> is_set_;
+  Instant due_ = Instant::min();
+};
 
 }  // namespace cpuwarden

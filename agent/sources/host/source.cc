@@ -20,9 +20,9 @@ namespace {
 constexpr auto kCpuFiles = std::to_array<std::string_view>(
     {"online", "topology/core_id", "topology/physical_package_id", "topology/core_cpus",
      "topology/package_cpus", "topology/thread_siblings", "topology/core_siblings",
-     "cpufreq/related_cpus", "cpufreq/scaling_governor", "cpufreq/scaling_min_freq",
-     "cpufreq/scaling_max_freq", "cpufreq/cpuinfo_min_freq", "cpufreq/cpuinfo_max_freq",
-     "power/pm_qos_resume_latency_us"});
+     "cpufreq/related_cpus", "cpufreq/scaling_driver", "cpufreq/scaling_governor",
+     "cpufreq/scaling_min_freq", "cpufreq/scaling_max_freq", "cpufreq/cpuinfo_min_freq",
+     "cpufreq/cpuinfo_max_freq", "power/pm_qos_resume_latency_us"});
 
 void copy_from_sysfs(Capture& capture, const std::string& name) {
   const std::string path = "/devices/system/" + name;
@@ -75,6 +75,8 @@ void capture_interrupts(Capture& capture) {
 
 void capture_machine(Capture& capture) {
   capture_cpus(capture);
+  capture.copy(capture.options.paths.cgroupfs + "/cpuset.cpus.isolated",
+               "sys/fs/cgroup/cpuset.cpus.isolated");
   for (const std::string file :
        {"/uptime", "/sys/kernel/random/boot_id", "/sys/kernel/sched_rt_runtime_us"}) {
     capture.copy(capture.options.paths.procfs + file, "proc" + file);
@@ -110,7 +112,8 @@ bool needs_cpuinfo(const StringMap& labels) {
 }
 
 SourceReader cpuinfo_reader(const SourceOptions& options) {
-  return [paths = options.paths, has_read = false](Snapshot& snapshot) mutable {
+  return [paths = options.paths, has_read = false,
+          limit = RealtimeLimit()](Snapshot& snapshot) mutable {
     const StringMap labels = snapshot.objects.node.value_or(NodeObject{}).labels;
     SourceStatus& status = snapshot.sources[Source::kCpuinfo];
     if (!has_read && !needs_cpuinfo(labels)) {
@@ -119,9 +122,10 @@ SourceReader cpuinfo_reader(const SourceOptions& options) {
       store_reading(read_cpuinfo(paths), snapshot.cpu_identity, status);
       has_read = status.state == SourceState::kOk;
     }
-    // On newer kernels, merely reading this setting rebuilds the scheduler's domains.
-    if (snapshot.depth == Depth::kFull && labels.contains(kRealtimeLabel)) {
-      snapshot.cpu_identity.unlimited_realtime = has_unlimited_realtime(paths);
+    if (!labels.contains(kRealtimeLabel)) {
+      limit = {};  // the label comes when the limit is lifted, so an earlier reading is stale then
+    } else if (const Result<bool>& is_set = limit.is_set(paths, snapshot.now.monotonic)) {
+      snapshot.cpu_identity.unlimited_realtime = !*is_set;
     }
   };
 }

@@ -133,6 +133,8 @@ Result<Topology> TopologyReader::read() {
   };
   known_->offline = optional_list("/present") - *online;
   known_->isolated = optional_list("/isolated") | optional_list("/nohz_full");
+  const auto partitioned = read_cpu_list(paths_.cgroupfs + "/cpuset.cpus.isolated");
+  known_->partitioned = partitioned ? std::optional(*partitioned) : std::nullopt;
   return *known_;
 }
 

@@ -1,6 +1,7 @@
 #include "agent/sources/isolation/host_settings.h"
 
 #include <algorithm>
+
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "agent/sources/isolation/irq_steering.h"
@@ -8,9 +9,6 @@
 
 namespace cpuwarden {
 namespace {
-
-// On newer kernels, merely reading the limit rebuilds the scheduler's domains.
-constexpr Duration kRereadRtThrottling = 1h;
 
 Result<CpuSet> read_mask(const std::string& path) {
   const auto text = read_value(path);
@@ -122,14 +120,6 @@ Result<HostIsolation> IsolationReader::read(const Snapshot& snapshot) {
     return Known<Value>::unknown(read.error().message);
   };
   const CpuSet exclusive = snapshot.ownership.in(Pool::kExclusive);
-  const Instant now = snapshot.now.monotonic;
-  if (exclusive.empty() && !rt_throttling_.is_known()) {
-    rt_throttling_ = Known<bool>::unknown("it is read only while a CPU is pinned");
-  } else if (!rt_throttling_.is_known() || now - read_rt_throttling_at_ >= kRereadRtThrottling) {
-    const auto limit = read_value(paths_.procfs + "/sys/kernel/sched_rt_runtime_us");
-    rt_throttling_ = known(limit ? Result<bool>(*limit != "-1") : propagate(limit));
-    read_rt_throttling_at_ = now;
-  }
   const std::string cmdline = read_value(paths_.procfs + "/cmdline").value_or("");
   HostIsolation host{
       .irqs =
@@ -140,11 +130,11 @@ Result<HostIsolation> IsolationReader::read(const Snapshot& snapshot) {
       .rps = known(read_rps_masks(paths_, !exclusive.empty())),
       .systemd = known(read_systemd_affinity(paths_, cmdline)),
       .nohz_full = known(read_tickless_cpus(paths_, cmdline)),
-      .rt_throttling = rt_throttling_,
+      .rt_throttling = exclusive.empty()
+                           ? Known<bool>::unknown("it is read only while a CPU is pinned")
+                           : known(realtime_limit_.is_set(paths_, snapshot.now.monotonic)),
       .isolcpus = known(read_cpu_list(paths_.cpus() + "/isolated")),
       .invalid_partitions = {read_invalid_partitions(paths_, snapshot), ""},
-      .isolated_partitions =
-          read_cpu_list(paths_.cgroupfs + "/cpuset.cpus.isolated").value_or(CpuSet{}),
       .runs_tuned = runs_tuned(paths_),
       .crio_steers_irqs =
           cmdline.contains("tuned.non_isolcpus=") && cmdline.contains("systemd.cpu_affinity=")};

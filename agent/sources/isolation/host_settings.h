@@ -2,6 +2,7 @@
 
 #include "agent/io/host_paths.h"
 #include "agent/node/state/snapshot.h"
+#include "agent/sources/host/procfs.h"
 
 namespace cpuwarden {
 
@@ -15,8 +16,7 @@ class IsolationReader {
 
  private:
   HostPaths paths_;
-  Known<bool> rt_throttling_;
-  Instant read_rt_throttling_at_;
+  RealtimeLimit realtime_limit_;
 };
 
 }  // namespace cpuwarden

@@ -2,7 +2,9 @@
 
 #include <fnmatch.h>
 #include <sys/stat.h>
+
 #include <algorithm>
+
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/file.h"
@@ -80,7 +82,7 @@ std::string irq_handlers(const HostPaths& paths, int irq) {
 std::set<int> irqs_of_pods(const HostPaths& paths, const DeviceLedger& devices) {
   std::set<int> irqs;
   for (const auto& [device, holders] : devices) {
-    if (fnmatch("????:??:??.?", device.id.c_str(), FNM_PATHNAME) == 0) {
+    if (is_pci_address(device.id)) {
       add_msi_irqs(fmt::format("{}/bus/pci/devices/{}", paths.sysfs, device.id), irqs);
     }
   }

@@ -69,10 +69,6 @@ void capture_isolation(Capture& capture) {
                                              ? "tuned.non_isolcpus= systemd.cpu_affinity=\n"
                                              : "ro\n");
   }
-  if (!host.isolated_partitions.empty()) {
-    capture.tar.add_file("sys/fs/cgroup/cpuset.cpus.isolated",
-                         host.isolated_partitions.str() + '\n');
-  }
 }
 
 }  // namespace

@@ -17,8 +17,13 @@ Result<CpuSet> koordinator_cpus_of(const Pod& pod) {
   }
   const Json list = (*status)["cpuset"];
   auto cpus = CpuSet::parse(list.text());
-  return cpus && (!list || list.is_string()) ? std::move(cpus)
-                                             : fail("its cpuset is not a CPU list");
+  if (!cpus || (list && !list.is_string())) {
+    return fail("its cpuset is not a CPU list");
+  }
+  if (cpus->size() > value_in(pod.scheduled_requests(), "cpu").units()) {
+    return fail("it lists more CPUs than the pod requests");
+  }
+  return cpus;
 }
 
 std::optional<bool> asks_for_quota_burst(const Pod& pod) {

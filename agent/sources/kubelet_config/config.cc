@@ -63,7 +63,8 @@ class ConfigLayers {
     if (!text) {
       return skip(text.error());
     }
-    const auto documents = parse_documents(*text);
+    // When strict decoding fails, the kubelet decodes the file again leniently.
+    const auto documents = parse_documents(*text, RepeatedKeys::kLastWins);
     if (!documents) {
       return fail("{}: {}", path, documents.error().message);
     }

@@ -12,14 +12,19 @@ namespace {
 
 // Go's strconv.ParseBool, and the words that YAML 1.1 adds.
 Result<bool> parse_bool(const std::string& text) {
-  static const std::set<std::string_view> kTrue = {"true", "True", "TRUE", "t",
-                                                   "T",    "1",    "yes",  "on"};
-  static const std::set<std::string_view> kFalse = {"false", "False", "FALSE", "f",
-                                                    "F",     "0",     "no",    "off"};
+  static const std::set<std::string_view> kTrue = {"true", "True", "TRUE", "t",   "T",  "1",  "y",
+                                                   "Y",    "yes",  "Yes",  "YES", "on", "On", "ON"};
+  static const std::set<std::string_view> kFalse = {
+      "false", "False", "FALSE", "f", "F", "0", "n", "N", "no", "No", "NO", "off", "Off", "OFF"};
   if (!kTrue.contains(text) && !kFalse.contains(text)) {
     return fail("{} is neither true nor false", excerpt(text));
   }
   return kTrue.contains(text);
+}
+
+Result<std::optional<bool>> parse_gate(const std::string& text) {
+  const Result<bool> is_on = parse_bool(text);
+  return is_on ? Result<std::optional<bool>>(std::optional(*is_on)) : propagate(is_on);
 }
 
 Result<std::string> keep_text(const std::string& text) { return text; }
@@ -181,8 +186,9 @@ Result<KubeletConfig> decode_config(const KubeletSettings& settings) {
       .cpu_options = decoder.get("cpuManagerPolicyOptions", std::set<std::string>{}, parse_options),
       .topology_options =
           decoder.get("topologyManagerPolicyOptions", std::set<std::string>{}, parse_options),
-      .pod_level_managers =
-          decoder.get("featureGates", false, parse_bool, "PodLevelResourceManagers"),
+      .pod_level_managers = decoder.get("featureGates", false, parse_bool, kPodLevelGate),
+      .exclusive_quota_gate =
+          decoder.get(kExclusiveQuotaGate, std::optional<bool>(), parse_gate, kExclusiveQuotaGate),
       .removed_at_start = decoder.get(kRemovedAtStartSetting, std::set<std::string>{}, parse_names),
       .pod_logs_dir = decoder.get<std::string>("podLogsDir", kDefaultPodLogsDir, keep_text)};
   if (value_in(settings, "featureGates").is("")) {

@@ -4,14 +4,15 @@
 #include <array>
 
 #include "agent/base/text.h"
+#include "agent/sources/kubelet_config/k0s.h"
 #include "agent/sources/kubelet_config/rancher.h"
 #include "agent/sources/kubelet_config/settings.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr auto kUnitNames =
-    std::to_array<std::string_view>({"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent"});
+constexpr auto kUnitNames = std::to_array<std::string_view>(
+    {"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent", "k0sworker", "k0scontroller"});
 
 // Where one of these exists, a config file of kubeadm's may be a leftover that nothing reads.
 constexpr auto kOtherDistributionsFiles = std::to_array<std::string_view>({
@@ -69,6 +70,9 @@ Launch launch_of(const Service& service, HostFiles& files) {
     }
     if (program == "k3s" || program == "rke2") {
       return rancher_launch(program, {std::next(word), service.start.end()}, service, files);
+    }
+    if (program == "k0s") {
+      return k0s_launch({std::next(word), service.start.end()}, files);
     }
     if (word->text.starts_with('-')) {  // a wrapper with options of its own may do anything
       break;

@@ -25,7 +25,7 @@ Status add_rancher_file(const std::string& path, HostFiles& files, RancherConfig
   if (!text) {
     return text.error().code == ENOENT ? Status{} : propagate(text);
   }
-  const auto documents = parse_documents(*text);
+  const auto documents = parse_documents(*text, RepeatedKeys::kLastWins);
   if (!documents) {
     return fail("{} is not valid YAML; correct it", path);
   }

@@ -21,6 +21,9 @@ struct SettingInfo {
   std::string_view name;
   std::string_view flag;
   Shape shape = Shape::kText;
+  std::string_view gate;  // the one that is kept of the map
+
+  [[nodiscard]] std::string_view key() const { return gate.empty() ? name : "featureGates"; }
 };
 
 constexpr auto kSettings = std::to_array<SettingInfo>({
@@ -39,7 +42,8 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
     {"topologyManagerScope", "--topology-manager-scope"},
     {"topologyManagerPolicyOptions", "--topology-manager-policy-options", Shape::kMap},
     {"evictionHard", "--eviction-hard", Shape::kMap},
-    {"featureGates", "--feature-gates", Shape::kGates},
+    {"featureGates", "--feature-gates", Shape::kGates, kPodLevelGate},
+    {kExclusiveQuotaGate, "--feature-gates", Shape::kGates, kExclusiveQuotaGate},
     {"podLogsDir", ""},
 });
 
@@ -74,7 +78,7 @@ Pairs pairs_of(Json map) {
 // An empty value deletes its key. A map that was unknown stays so, since its other keys are.
 Text merged(const SettingInfo& info, const Text& base, Pairs patch, const std::string& origin) {
   if (info.shape == Shape::kGates) {
-    std::erase_if(patch, [](const auto& gate) { return gate.first != "PodLevelResourceManagers"; });
+    std::erase_if(patch, [&](const auto& gate) { return gate.first != info.gate; });
   }
   if (!base.is_known() || patch.empty()) {
     return base;
@@ -92,6 +96,18 @@ std::string format_reservations(Json list) {
                                 format_pairs(pairs_of(reservation["limits"]))));
   }
   return join(nodes, ";");
+}
+
+Text after_member(const SettingInfo& info, const Text& before, Json value,
+                  const std::string& origin) {
+  if (value.is_object() && (info.shape == Shape::kMap || info.shape == Shape::kGates)) {
+    return merged(info, before, pairs_of(value), origin);
+  }
+  if (value.is_array() && info.shape == Shape::kReservations) {
+    return {format_reservations(value), origin};
+  }
+  // A list or a map in the wrong place is kept, so that decoding refuses it.
+  return {value.is_array() || value.is_object() ? value.dump() : value.text(), origin};
 }
 
 struct Argument {
@@ -169,18 +185,12 @@ KubeletSettings unknown_settings(const std::string& reason) {
 }
 
 void apply_document(Json configuration, const std::string& origin, KubeletSettings& settings) {
-  for (const auto& [name, value] : configuration.members()) {
-    const auto* info = std::ranges::find(kSettings, name, &SettingInfo::name);
-    if (info == kSettings.end()) {
-      continue;
-    }
-    Text& setting = settings[std::string(name)];
-    if (value.is_object() && (info->shape == Shape::kMap || info->shape == Shape::kGates)) {
-      setting = merged(*info, setting, pairs_of(value), origin);
-    } else if (value.is_array() && info->shape == Shape::kReservations) {
-      setting = {format_reservations(value), origin};
-    } else {  // a list or a map in the wrong place is kept, so that decoding refuses it
-      setting = {value.is_array() || value.is_object() ? value.dump() : value.text(), origin};
+  for (const auto& [key, value] : configuration.members()) {
+    for (const SettingInfo& info : kSettings) {
+      if (info.key() == key) {
+        Text& setting = settings[std::string(info.name)];
+        setting = after_member(info, setting, value, origin);
+      }
     }
   }
 }

@@ -11,6 +11,10 @@
 
 namespace cpuwarden {
 
+// Each gate is a setting of its own, so that it is unknown in settings that were saved without it.
+inline constexpr const char* kExclusiveQuotaGate = "DisableCPUQuotaWithExclusiveCPUs";
+inline constexpr const char* kPodLevelGate = "PodLevelResourceManagers";
+
 // Settings that no config file has.
 inline constexpr const char* kRootDirSetting = "rootDir";
 inline constexpr const char* kRemovedAtStartSetting = "removedAtStart";

@@ -28,11 +28,12 @@ JsonRewrite amounts(Capture& capture) {
 
 // Such as KEY/CONTAINER and KEY/container.CONTAINER.
 std::string with_container_renamed(std::string_view key, Capture& capture) {
-  for (const std::string& prefix :
-       {std::string("cpu-shared.crio.io/"), fmt::format("{}/", kIrqAnnotation),
-        fmt::format("{}/", kQuotaAnnotation), std::string("cpu-c-states.crio.io/"),
-        std::string("cpu-freq-governor.crio.io/"),
-        fmt::format("{}/container.", kNriPreserveAnnotation)}) {
+  for (const std::string_view used : kUsedAnnotations) {
+    if (!used.ends_with(".crio.io") && used != kNriPreserveAnnotation) {
+      continue;
+    }
+    const std::string prefix =
+        fmt::format("{}/{}", used, used == kNriPreserveAnnotation ? "container." : "");
     if (strip_prefix(key, prefix)) {
       return prefix + capture.names.of(NameOf::kContainer, key);
     }
@@ -41,22 +42,26 @@ std::string with_container_renamed(std::string_view key, Capture& capture) {
 }
 
 std::string annotation_value(std::string_view key, const std::string& value, Capture& capture) {
-  if (key == "PM-altered") {
+  if (key == kAlteredProfileAnnotation) {
     return capture.names.of(NameOf::kProfile, value);
   }
   if (key == kKoordinatorCpusAnnotation || key == kKoordinatorBurstAnnotation) {
     return cut_down_koordinator_annotation(value);
   }
-  const bool is_read = key == "kubernetes.io/config.mirror" || key == kEppAnnotation ||
-                       key == kStallBudgetAnnotation || key.starts_with(kIrqAnnotation) ||
-                       key.starts_with(kQuotaAnnotation) || key.starts_with(kNriPreserveAnnotation);
-  return is_read ? value : "";  // of the others, only the presence counts
+  const bool only_presence_counts = key.starts_with(kManagementAnnotation) ||
+                                    key.starts_with(kGovernorAnnotation) ||
+                                    key.starts_with(kIdleStatesAnnotation);
+  // A key below one that takes no container's name is not read at all.
+  const bool is_read = key == kMirrorAnnotation || key == kEppAnnotation ||
+                       key == kStallBudgetAnnotation || key.contains(".crio.io") ||
+                       key.starts_with(kNriPreserveAnnotation);
+  return is_read && !only_presence_counts ? value : "";
 }
 
 std::string pod_annotations(Json all, Capture& capture) {
   JsonObject kept;
   for (const auto& [key, value] : all.members()) {
-    if (key == "kubernetes.io/config.mirror" || is_annotation_used(key)) {
+    if (key == kMirrorAnnotation || is_annotation_used(key)) {
       kept.text(with_container_renamed(key, capture), annotation_value(key, value.text(), capture));
     }
   }
@@ -67,7 +72,18 @@ std::string resize_conditions(Json all) {
   std::vector<std::string> kept;
   for (const Json condition : all.items()) {
     if (condition["type"].text().starts_with("PodResize")) {
-      kept.push_back(only({{"type"}, {"status"}})(condition));
+      kept.push_back(only({{"type"}, {"status"}, {"reason"}})(condition));
+    }
+  }
+  return json_array(kept);
+}
+
+// Only a mirror pod's owner is read.
+std::string owning_nodes(Json all) {
+  std::vector<std::string> kept;
+  for (const Json owner : all.items()) {
+    if (owner["kind"].text() == "Node") {
+      kept.push_back(only({{"kind"}})(owner));
     }
   }
   return json_array(kept);
@@ -88,12 +104,14 @@ Fields pod_fields(Capture& capture) {
       only({name,
             {"containerID"},
             {"state", only({{"running", always("{}")}, {"terminated", only({{"exitCode"}})}})},
-            {"resources", resources}});
+            {"resources", resources},
+            {"allocatedResources", amounts(capture)}});
   return {{"metadata",
            only({{"name", capture.renamed(NameOf::kPod)},
                  {"namespace", capture.renamed(NameOf::kNamespace)},
                  {"uid"},
                  {"deletionTimestamp"},
+                 {"ownerReferences", owning_nodes},
                  {"labels", only({{kKoordinatorClassLabel}, {kKoordinatorAppLabel}})},
                  {"annotations", [&capture](Json all) { return pod_annotations(all, capture); }}})},
           {"spec", only({{"nodeName", capture.renamed(NameOf::kNode)},
@@ -124,7 +142,8 @@ Fields node_fields(Capture& capture) {
   return {{"metadata", only({{"name", capture.renamed(NameOf::kNode)},
                              {"uid"},
                              {"labels", labels},
-                             {"annotations", only({{"node-labeller.kubevirt.io/skip-node"}})}})},
+                             {"annotations", only({{"node-labeller.kubevirt.io/skip-node"},
+                                                   {kNormalizationAnnotation}})}})},
           {"status", only({{"nodeInfo", only({{"bootID"}, {"kubeletVersion", minor_release}})}})}};
 }
 
@@ -153,9 +172,13 @@ Fields workload_fields(Capture& capture) {
           {"status", only({{"workloadNodes", list}})}};
 }
 
+// An error's text may quote names.
+std::string any_errors(Json errors) { return errors.items().empty() ? "[]" : R"(["as captured"])"; }
+
 Fields node_state_fields(Capture& capture) {
   const std::string node = capture.names.of(NameOf::kNode, capture.snapshot.host.name);
-  const JsonRewrite pool = only({{"powerProfile", capture.renamed(NameOf::kProfile)}, {"cpuIDs"}});
+  const JsonRewrite pool = only(
+      {{"powerProfile", capture.renamed(NameOf::kProfile)}, {"cpuIDs"}, {"errors", any_errors}});
   return {
       {"metadata", power_metadata(always(json_string(power_state_name(node))), capture)},
       {"status", only({{"cpuPools", only({{"shared", pool},

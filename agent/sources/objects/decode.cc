@@ -7,6 +7,7 @@
 #include "agent/kube/paths.h"
 #include "agent/sources/objects/collections.h"
 #include "agent/sources/objects/decode_power.h"
+#include "agent/sources/objects/resize.h"
 
 namespace cpuwarden {
 namespace {
@@ -96,33 +97,28 @@ PodPhase decode_phase(const std::string& phase) {
   return phase == "Running" ? PodPhase::kRunning : PodPhase::kPending;
 }
 
-// The status holds the limit that the runtime has, where the kubelet can resize.
-bool is_resizing(Json status, const Pod& pod) {
-  bool resizing = !status["resize"].text().empty();
-  for (const Json condition : status["conditions"].items()) {
-    resizing = resizing || (condition["type"].text().starts_with("PodResize") &&
-                            condition["status"].text() == "True");
-  }
-  const auto by_name = pod.containers_by_name();
-  for (const char* list : {"initContainerStatuses", "containerStatuses"}) {
-    for (const Json one : status[list].items()) {
-      const Container* container = value_in(by_name, one["name"].text());
-      const auto limits = decode_resources(one["resources"]["limits"]);
-      resizing =
-          resizing || (one["resources"] && one["state"]["running"] && container != nullptr &&
-                       limits && value_in(*limits, "cpu") != value_in(container->limits, "cpu"));
-    }
-  }
-  return resizing;
+// Anyone can make a pod with the mirror's annotation, but the kubelet writes a status only to the
+// true mirror. A static pod's UID is a hash, unless its manifest sets one.
+std::string kubelets_uid(Json metadata, Json status) {
+  const std::string mirrored = metadata["annotations"][kMirrorAnnotation].text();
+  const auto is_node = [](Json owner) { return owner["kind"].text() == kNodeType.kind; };
+  const bool is_mirror = !mirrored.empty() && status["containerStatuses"] &&
+                         (is_static_uid(mirrored) ||
+                          std::ranges::any_of(metadata["ownerReferences"].items(), is_node));
+  return is_mirror ? mirrored : metadata["uid"].text();
 }
 
 NodeObject decode_node(Json object) {
-  return {.uid = object["metadata"]["uid"].text(),
-          .boot_id = object["status"]["nodeInfo"]["bootID"].text(),
-          .kubelet_minor = minor_version(object["status"]["nodeInfo"]["kubeletVersion"].text()),
-          .labels = decode_strings(object["metadata"]["labels"]),
-          .labels_frozen = static_cast<bool>(
-              object["metadata"]["annotations"]["node-labeller.kubevirt.io/skip-node"])};
+  return {
+      .uid = object["metadata"]["uid"].text(),
+      .boot_id = object["status"]["nodeInfo"]["bootID"].text(),
+      .kubelet_minor = minor_version(object["status"]["nodeInfo"]["kubeletVersion"].text()),
+      .labels = decode_strings(object["metadata"]["labels"]),
+      .labels_frozen = static_cast<bool>(
+          object["metadata"]["annotations"]["node-labeller.kubevirt.io/skip-node"]),
+      .cpu_normalization =
+          parse_number<double>(object["metadata"]["annotations"][kNormalizationAnnotation].text())
+              .value_or(1)};
 }
 
 Result<Objects> decode_object(const ObjectRef& ref, Json object, const std::string& node) {
@@ -137,7 +133,7 @@ Result<Objects> decode_object(const ObjectRef& ref, Json object, const std::stri
     if (!pod || pod->uid.empty()) {
       return pod ? fail("it has no uid; save objects with `kubectl get -o yaml`") : propagate(pod);
     }
-    objects.pods[pod->uid] = *pod;
+    objects.pods[pod->uid] = as_admitted(*pod, object["status"]);
   }
   return objects;
 }
@@ -180,15 +176,13 @@ Result<Pod> decode_pod(Json object) {
   const Json spec = object["spec"];
   const Json status = object["status"];
   const std::string runtime = spec["runtimeClassName"].text();
-  Pod pod{.uid = metadata["annotations"]["kubernetes.io/config.mirror"].text(),
+  Pod pod{.uid = kubelets_uid(metadata, status),
           .api_uid = metadata["uid"].text(),
           .name = {.ns = metadata["namespace"].text(), .name = metadata["name"].text()},
           .phase = decode_phase(status["phase"].text()),
           .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
-          .kata = runtime == "kata" || runtime.starts_with("kata-")};
-  if (pod.uid.empty()) {
-    pod.uid = pod.api_uid;
-  }
+          .kata = runtime == "kata" || runtime.starts_with("kata-"),
+          .has_runtime_class = !runtime.empty()};
   for (const auto& [key, value] : metadata["annotations"].members()) {
     if (is_annotation_used(key)) {
       pod.annotations.emplace(key, value.text());

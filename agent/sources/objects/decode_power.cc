@@ -116,14 +116,28 @@ Result<Objects> decode_workload(const ObjectRef& ref, Json object, const std::st
   return Objects{.workloads = {workload}};
 }
 
+// Missing if the manager has failed to apply it.
+Json applied_profile(Json pool) {
+  return pool["errors"].items().empty() ? pool["powerProfile"] : Json{};
+}
+
 // This status is the manager's output, so no pointer into it is kept.
 Result<Objects> decode_node_state(const ObjectRef& ref, Json pools) {
   Objects objects;
-  PowerWorkload shared{
-      .ref = ref, .profile = pools["shared"]["powerProfile"].text(), .shared = true};
+  const auto shared_cpus = decode_cpus(pools["shared"]["cpuIDs"]);
+  if (!shared_cpus) {
+    return fail("cpuIDs: {}", shared_cpus.error().message);
+  }
+  // When the manager can't apply its config, it names the shared profile, and lists neither that
+  // pool's CPUs nor the reserved ones.
+  const bool lists_pools = !shared_cpus->empty() || !pools["reserved"].items().empty();
+  PowerWorkload shared{.ref = ref,
+                       .profile = lists_pools ? applied_profile(pools["shared"]).text() : "",
+                       .shared = true};
   for (const Json config : pools["reserved"].items()) {
     for (const Json pool : config["powerProfileCPUs"].items()) {
-      if (const Status added = add_reserved(pool["cpuIDs"], pool["powerProfile"], shared); !added) {
+      if (const Status added = add_reserved(pool["cpuIDs"], applied_profile(pool), shared);
+          !added) {
         return propagate(added);
       }
     }
@@ -138,7 +152,9 @@ Result<Objects> decode_node_state(const ObjectRef& ref, Json pools) {
       if (!cpus) {
         return fail("cpuIDs: {}", cpus.error().message);
       }
-      by_profile[container["powerProfile"].text()] |= *cpus;
+      // The entry of a pod that went while the manager was down stays, though its CPUs are shared
+      // again.
+      by_profile[container["powerProfile"].text()] |= *cpus - *shared_cpus;
     }
   }
   for (const auto& [profile, cpus] : by_profile) {

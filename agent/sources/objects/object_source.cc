@@ -19,6 +19,20 @@ ObjectUpdate update_to(ObjectView view, const Objects& known) {
   return update;
 }
 
+// A capture of version 1 blanked the value of cpu-shared.crio.io, and dropped
+// cpu-load-balancing.crio.io. Pods set that one along with irq-load-balancing.crio.io.
+ObjectView migrated_from_capture_1(ObjectView view) {
+  for (auto& [uid, pod] : view.objects.pods) {
+    for (auto& [key, value] : pod.annotations) {
+      value = key.starts_with(kSharedCpusAnnotation) ? "enable" : value;
+    }
+    if (pod.annotations.contains(kIrqAnnotation)) {
+      pod.annotations.emplace(kLoadBalancingAnnotation, "disable");
+    }
+  }
+  return view;
+}
+
 bool apply_update(ObjectUpdate update, Snapshot& snapshot, std::set<std::string>& changed_pods) {
   auto pods = std::exchange(snapshot.objects.pods, {});
   for (auto& [uid, pod] : update.pods) {
@@ -51,7 +65,7 @@ std::optional<Connection> connection_for(const SourceOptions& options, bool repl
 }
 
 ObjectSource::ObjectSource(const SourceOptions& options, std::string node, bool replay)
-    : node_(std::move(node)) {
+    : node_(std::move(node)), is_capture_1_(options.has_objects_of_capture_1) {
   if (!options.reads_objects) {
     return;
   }
@@ -77,7 +91,9 @@ bool ObjectSource::read(Snapshot& snapshot, std::set<std::string>& changed_pods)
   }
   const std::shared_ptr<const ObjectView> view = saved_ ? saved_->view(node_) : kNothing;
   return std::exchange(taken_, view) != view &&
-         apply_update(update_to(*view, snapshot.objects), snapshot, changed_pods);
+         apply_update(
+             update_to(is_capture_1_ ? migrated_from_capture_1(*view) : *view, snapshot.objects),
+             snapshot, changed_pods);
 }
 
 }  // namespace cpuwarden

@@ -26,6 +26,7 @@ class ObjectSource {
 
  private:
   std::string node_;
+  bool is_capture_1_;
   std::optional<SavedObjects> saved_;
   std::unique_ptr<ApiThread> api_;
   std::shared_ptr<const ObjectView> taken_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
 #include "agent/node/derive/stalls/budget.h"
@@ -93,7 +94,7 @@ StallReading StallRecorder::name(int cpu, const WatchedCpu& watched, const Recor
               .total = Duration(row.total_ns),
               .stalls = row.stalls,
               .is_invited =
-                  is_task && snapshot.claims.lets_in(watched.pod_uid,
+                  is_task && snapshot.claims.lets_in(cpu, watched.pod_uid,
                                                      slots_.account_of(row.culprit.slot).pod_uid)},
              reading.culprits);
   }

@@ -20,8 +20,10 @@ agent:
     tuning: false  # mounts /proc/irq and /sys/devices writable, and adds CAP_NET_ADMIN for RPS
     dryRun: false  # log and count; no right to write is granted
     onlyFix: false  # grant the rights for `cpuwarden fix`, and correct nothing unasked
-  # Puts back the values that an earlier `correct` mode changed, before the agent starts.
+  # Puts back the EPP and the masks that an earlier `correct` mode changed, before the agent starts.
   revert: false
+  # With `revert`: also undoes repairs of cpusets and quotas, which puts their faults back.
+  revertRepairs: false
   # With `revert`: then removes the host's state folder, for which it mounts the folder above.
   removeState: false
   # Wanted EPP by pool: performance, balance_performance, balance_power or power.

@@ -164,7 +164,8 @@ void RepairJudge::expect_masks_given_back() const {
 void RepairJudge::revert_and_compare() {
   forget_others_writes();
   Journal journal = must(Journal::open_to_revert(world_.files.path("state"), "boot-1"));
-  const Reverted reverted = revert_all({&journal}, HostPaths::under(world_.files.root()), false);
+  const Reverted reverted =
+      revert_all({&journal}, HostPaths::under(world_.files.root()), {.undoes_repairs = true});
   tally_["writes reverted"] += reverted.corrections.size();
   tally_["writes left alone by revert"] += reverted.left.size();
   for (const auto& [file, original] : originals_) {

@@ -170,6 +170,7 @@ void RepairingAgent::read_pod(const RepairPod& pod, Snapshot& snapshot) const {
   snapshot.names.pods[uid] = pod.spec.name;
   snapshot.names.containers[id] = "app";
   if (pod.has_neighbours_quota && flaw_ != kOverlooksANeighbour) {
+    snapshot.sources[Source::kKoordinatorCpu] = SourceStatus::ok();
     snapshot.koordinator_ledger[uid] = {.cpus = CpuSet{}};
   }
   PodCgroup& cgroup = snapshot.cgroups[uid];

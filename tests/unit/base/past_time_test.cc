@@ -1,5 +1,6 @@
 #include "agent/base/date.h"
 #include "agent/base/text.h"
+#include "agent/io/environment.h"
 #include "tests/support/expect.h"
 #include "tests/support/must.h"
 #include "tests/support/process.h"
@@ -12,7 +13,7 @@ const WallTime kNoon = must(parse_date_or_time("2030-06-15T12:00:00Z"));
 TEST(PastTime, IsADurationAgoOrAnExactTime) {
   EXPECT_EQ(must(parse_past_time("2h", kNoon)), kNoon - 2h);
   EXPECT_EQ(must(parse_past_time(" 2030-06-15T13:59:59.25+02:00 ", kNoon)), kNoon - 750ms);
-  for (const char* text : {"", "yesterday", "25:00", "03:12:61:00", "-2h", "2030-06-15T12:00"}) {
+  for (const char* text : {"", "yesterday", "25:00", "03:12:61:00", "-2h", "2030-06-31 12:00"}) {
     EXPECT_TRUE(mentions(error_of(parse_past_time(text, kNoon)), "write one like 03:12")) << text;
   }
 }
@@ -24,6 +25,50 @@ TEST(PastTime, ATimeOfDayIsTheLatestSuch) {
   EXPECT_EQ(must(parse_past_time(time_of_day(kNoon - 61s), kNoon)), kNoon - 61s);
   EXPECT_EQ(must(parse_past_time(time_of_day(kNoon + 1min).substr(0, 5), kNoon)),
             kNoon + 1min - 24h);
+}
+
+TEST(PastTime, IsReadAsItIsPrinted) {
+  EXPECT_EQ(must(parse_past_time(local_time(kNoon - 250ms, 3), kNoon)), kNoon - 250ms);
+}
+
+TEST(PastTime, ARangeMayBeUnderWayButNotSwapped) {
+  const auto end_at = [](Duration start, Duration end) {
+    return must(parse_range_end(local_time(kNoon + end).substr(11, 5), kNoon + start, kNoon)) -
+           kNoon;
+  };
+  EXPECT_EQ(end_at(-2min, 3min), 3min);
+  EXPECT_EQ(end_at(-5min, -3min), -3min);
+  EXPECT_EQ(end_at(-3min, -5min), -5min);
+  EXPECT_EQ(end_at(2min - 24h, 3min), 3min - 24h);
+}
+
+// Berlin's rule, which needs no zone files.
+class InBerlin : public testing::Test {
+ protected:
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs
+  void SetUp() override {
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    tzset();
+  }
+  void TearDown() override {
+    before_.empty() ? unsetenv("TZ") : setenv("TZ", before_.c_str(), 1);
+    tzset();
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
+
+  static std::string meaning(const char* typed, const char* now) {
+    return rfc3339(must(parse_past_time(typed, must(parse_date_or_time(now)))));
+  }
+
+ private:
+  std::string before_ = environment("TZ");
+};
+
+TEST_F(InBerlin, TheHourThatRepeatsIsTheLatestThatHasPassed) {
+  EXPECT_EQ(meaning("02:30", "2025-10-26T00:40:00Z"), "2025-10-26T00:30:00Z");
+  EXPECT_EQ(meaning("02:30", "2025-10-26T01:10:00Z"), "2025-10-26T00:30:00Z");
+  EXPECT_EQ(meaning("02:30", "2025-10-26T01:40:00Z"), "2025-10-26T01:30:00Z");
+  EXPECT_EQ(meaning("2025-07-01 12:00", "2025-12-01T00:00:00Z"), "2025-07-01T10:00:00Z");
 }
 
 TEST(CpuMask, IsReadAndWrittenAsTheKernelDoes) {

@@ -95,12 +95,25 @@ TEST_F(FixCommand, RevertUndoesWhatItCanAndSaysWhatItLeft) {
 
   const Finished reverted = revert();
   EXPECT_EQ(reverted.status, 0) << reverted.err;
+  EXPECT_EQ(node.read(cpuset), "2-3");
+  EXPECT_EQ(node.read(quota), "50000 100000");
+  EXPECT_TRUE(mentions(reverted.out, "alone (cpusets): it is a repair; --repairs"));
+  EXPECT_EQ(revert({"--repairs"}).status, 0);
   EXPECT_EQ(node.read(cpuset), "0-7");
   EXPECT_EQ(node.read(quota), "max 100000");
   EXPECT_EQ(node.read(RepairableNode::kWorkqueues), "01");
   EXPECT_TRUE(mentions(reverted.out, "cpumask alone (tuning): something else has set it to 0"));
   EXPECT_TRUE(mentions(reverted.out, "/pods/10.0.0.5 alone (addresses): a released address"));
   EXPECT_TRUE(mentions(revert().out, "nothing to revert"));
+}
+
+TEST_F(FixCommand, RevertsDryRunWorksBesideARunningAgent) {
+  const ClockedAuditor agent(node, kCorrecting);
+  const Finished dry = revert({"--dry-run"});
+  EXPECT_EQ(dry.status, 0) << dry.err;
+  EXPECT_TRUE(mentions(dry.out, "would set EPP of CPUs 2-3 from performance to balance_power"));
+  EXPECT_EQ(revert().status, 2);
+  EXPECT_EQ(node.cpus_at("performance"), cpus("2-3"));
 }
 
 TEST_F(FixCommand, RevertWritesOnlyWhereACorrectorWould) {
@@ -110,7 +123,7 @@ TEST_F(FixCommand, RevertWritesOnlyWhereACorrectorWould) {
 {"op":"write","corrector":"cpusets","target":"/../victim","old":"0","new":"1"}
 {"op":"write","corrector":"tuning","target":"/sys/fs/victim/cpuset.cpus","old":"1","new":"0"}
 )");
-  EXPECT_EQ(revert().status, 1);
+  EXPECT_EQ(revert({"--repairs"}).status, 1);
   EXPECT_EQ(read_text(victim), "1");
 }
 

@@ -286,7 +286,7 @@ TEST_F(Explaining, NothingIsCalledFineWhileAFindingAboutItIsOpen) {
 
 TEST_F(Explaining, AnotherLedgerStandsInForTheKubelets) {
   cpu_ledger = {};
-  sources[Source::kKubeletCpu] = SourceStatus::absent("no file");
+  cpu_ledger.policy = "none";
   sources[Source::kDraCpu] = SourceStatus::ok();
   dra_ledger.claims["claim"] = cpus("2-3");
   dra_checkpoint.cpu_claims["claim"].pod_uids = {uid_of("dpdk")};

@@ -175,13 +175,74 @@ TEST_F(Repairing, TheInterruptOfAnInterfaceThatIsInAPodStays) {
   EXPECT_EQ(node.read(RepairableNode::kIrqMask), "2");
 }
 
-TEST_F(Repairing, InterruptsAreLeftToCrioOnceAPodAsksItForThat) {
+TEST_F(Repairing, InterruptsAreLeftToCrioOnceItSteersThemForAPod) {
   node.write(RepairableNode::kIrqMask, "2");
   node.write(RepairableNode::kWorkqueues, "ff");
-  node.set_spec("web", "{}", R"(,"annotations":{"irq-load-balancing.crio.io":"disable"})");
+  node.remove(RepairableNode::file_of("dpdk", ""));
+  node.add_cgroup(fmt::format("{}/crio-{}.scope", NodeFiles::cgroup_of("dpdk"), id_of("dpdk")),
+                  cpus("2-3"));
+  std::string pod =
+      running_pod_json("dpdk", "{}", R"(,"annotations":{"irq-load-balancing.crio.io":"disable"})");
+  pod.insert(pod.find(R"("nodeName")"), R"("runtimeClassName":"performance",)");
+  node.write("objects.json", std::string(kWorkerNode) + pod + running_pod_json("web"));
   start("tuning").wait(40s);
   EXPECT_EQ(node.read(RepairableNode::kIrqMask), "2");
   EXPECT_NE(node.read(RepairableNode::kWorkqueues), "ff");
+}
+
+TEST_F(Repairing, AMaskKeepsNoPinnedCpuAndNoneOfTheHostsPartition) {
+  node.write("sys/fs/cgroup/cpuset.cpus.isolated", "1");
+  node.write(RepairableNode::kIrqMask, "0-7");
+  node.write("proc/irq/24/effective_affinity_list", "2");
+  node.write(RepairableNode::kWorkqueues, "0e");
+  node.write("var/lib/kubelet/config.yaml",
+             "kind: KubeletConfiguration\ncpuManagerPolicy: static\nreservedSystemCPUs: 0-1\n");
+  start("tuning").wait(2min);
+  EXPECT_EQ(node.read(RepairableNode::kIrqMask), "0,4-7");
+  EXPECT_EQ(CpuSet::parse_mask(node.read(RepairableNode::kWorkqueues)), CpuSet{0});
+  EXPECT_EQ(agent->corrections().size(), 2U);
+}
+
+TEST_F(Repairing, AQuotaThatNoLimitExplainsIsReportedAndNeverLifted) {
+  node.set_spec("web", "{}");
+  start("cpu-quota").wait(2min);
+  EXPECT_EQ(agent->kinds(), Arguments{"cpu_quota_drift"});
+  EXPECT_EQ(node.read(quota), "50000 100000");
+}
+
+TEST_F(Repairing, APinnedContainersQuotaFollowsTheKubeletsGateAndElseItsVersion) {
+  const std::string own = RepairableNode::file_of("dpdk", "cpu.max");
+  for (const auto& [flags, version, wanted] :
+       {std::tuple{"", "v1.34.0", "max"},
+        {"", "v1.32.0", "200000"},
+        {"", "", "1000"},
+        {"--feature-gates=DisableCPUQuotaWithExclusiveCPUs=false", "v1.34.0", "200000"},
+        {"--feature-gates=PodLevelResourceManagers=false", "v1.34.0", "max"}}) {
+    node.write(own, "1000 100000");
+    node.write(
+        "objects.json",
+        fmt::format(
+            R"({{"apiVersion":"v1","kind":"Node","metadata":{{"name":"worker"}},"status":{{"nodeInfo":{{"kubeletVersion":"{}"}}}}}})",
+            version) +
+            running_pod_json("dpdk", R"({"limits":{"cpu":"2"}})"));
+    start("cpu-quota",
+          {"--kubelet.flags", std::string("--config=/var/lib/kubelet/config.yaml ") + flags})
+        .wait(40s);
+    EXPECT_EQ(node.read(own), wanted + std::string(" 100000")) << flags << version;
+  }
+}
+
+TEST_F(Repairing, AContainerThatSharesItsPodsCpusGetsItsLimitBack) {
+  node.write(
+      "var/lib/kubelet/cpu_manager_state",
+      fmt::format(
+          R"({{"policyName":"static","defaultCpuSet":"0-1,4-7","entries":{{"{0}":{{"app":"2-3"}}}},"podEntries":{{"{0}":{{"cpuSet":"2-3"}}}},"checksum":0}})",
+          uid_of("dpdk")));
+  node.write("objects.json",
+             std::string(kWorkerNode) + running_pod_json("dpdk", R"({"limits":{"cpu":"1500m"}})"));
+  node.write(RepairableNode::file_of("dpdk", "cpu.max"), "max 100000");
+  start("cpu-quota").wait(40s);
+  EXPECT_EQ(node.read(RepairableNode::file_of("dpdk", "cpu.max")), "150000 100000");
 }
 
 }  // namespace

@@ -136,7 +136,7 @@ TEST_F(State, AWriteOfAnUnknownCorrectorIsKeptAndRevertSaysSo) {
   must(open().announce("later", {{.target = "/a \"b\"\n", .from = "0-3", .to = "2"}}, {}));
   Journal journal = open();
   const Correction refused =
-      revert_all({&journal}, HostPaths::under(folder.root()), false).corrections.at(0);
+      revert_all({&journal}, HostPaths::under(folder.root()), {}).corrections.at(0);
   EXPECT_TRUE(refused.failed());
   EXPECT_TRUE(mentions(refused.describe(), "does not know it"));
   EXPECT_EQ(journal.entries().at({"later", "/a \"b\"\n"}).original, "0-3");

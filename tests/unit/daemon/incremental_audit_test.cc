@@ -324,11 +324,13 @@ class NodeOfANeighbour : public NodeFiles {
   }
 
   void save() {
-    std::string objects(kWorkerNode);
+    const bool has_koordlet = owner_ == Source::kKoordinatorCpu;
+    std::string objects = std::string(kWorkerNode) + (has_koordlet ? koordlet_json() : "");
     std::vector<NriPod> balloons;
     for (const auto& [name, pod] : pods_) {
-      objects += running_pod_json(
-          name, "{}", owner_ == Source::kKoordinatorCpu ? koordinator_metadata(pod) : "");
+      objects += has_koordlet ? running_pod_json(name, R"({"requests":{"cpu":"8"}})",
+                                                 koordinator_metadata(pod))
+                              : running_pod_json(name);
       balloons.push_back(
           {.name = name, .cpuset = pod.given, .qos = pod.is_pinned ? "Guaranteed" : "Burstable"});
     }

@@ -127,6 +127,20 @@ TEST_F(Chart, AfterRemovingItsStateTheAgentWritesNothingOnTheHost) {
       mentions(chart.agent_pod()["initContainers"].dump(), "--path.state=/state/cpuwarden"));
 }
 
+TEST_F(Chart, RevertCanReachCgroupsOnlyIfAskedToUndoRepairs) {
+  const std::string plain = Rendered("agent: {revert: true}").agent_pod()["initContainers"].dump();
+  EXPECT_FALSE(plain.contains("--repairs") || plain.contains("/sys/fs/cgroup")) << plain;
+  const std::string asked =
+      Rendered("agent: {revert: true, revertRepairs: true}").agent_pod()["initContainers"].dump();
+  EXPECT_TRUE(asked.contains("--repairs") && asked.contains("/sys/fs/cgroup")) << asked;
+}
+
+TEST_F(Chart, ServesAnUmbrellaChartAndOpenShiftsPartitioning) {
+  EXPECT_TRUE(Rendered("enabled: true").agent());
+  EXPECT_TRUE(mentions(for_distribution("-openshift").object("DaemonSet").dump(),
+                       "target.workload.openshift.io/management"));
+}
+
 TEST_F(Chart, ObservesByDefault) {
   const Rendered chart;
   const Options options = options_of(chart, chart.agent());
@@ -223,7 +237,7 @@ TEST_F(Chart, ValuesBecomeFlagsThatTheAgentTakes) {
 
 TEST_F(Chart, NoDistributionMountsAFolderThatHoldsKeysLogsOrARuntimeSocket) {
   for (const char* name :
-       {"", "-kubeadm", "-kubespray", "-openshift", "-eks", "-rke2", "-k3s", "-talos"}) {
+       {"", "-kubeadm", "-kubespray", "-openshift", "-eks", "-rke2", "-k3s", "-k0s", "-talos"}) {
     const Rendered chart = for_distribution(name);
     for (const std::string& mounted : host_paths(chart, false)) {
       for (const std::string_view secret :
@@ -231,7 +245,8 @@ TEST_F(Chart, NoDistributionMountsAFolderThatHoldsKeysLogsOrARuntimeSocket) {
             "/etc/shadow", "/run/crio/crio.sock", "/run/containerd/",
             "/var/lib/rancher/k3s/agent/client-kubelet.key",
             "/var/lib/rancher/rke2/agent/client-kubelet.key", "/sys/firmware/",
-            "/etc/rancher/k3s/k3s.yaml", "/etc/rancher/rke2/rke2.yaml", "/run/systemd/private"}) {
+            "/etc/rancher/k3s/k3s.yaml", "/etc/rancher/rke2/rke2.yaml", "/run/systemd/private",
+            "/var/lib/k0s/pki/", "/run/k0s/containerd.sock"}) {
         EXPECT_FALSE(secret.starts_with(mounted + "/")) << name << " mounts " << mounted;
       }
     }
@@ -245,7 +260,9 @@ TEST_F(Chart, EachDistributionMountsWhatItsKubeletStartsFrom) {
        {"/usr/lib/systemd/system/kubelet.service.d", "/etc/default/kubelet",
         "/etc/sysconfig/kubelet"}},
       {"-kubespray", {"/etc/kubernetes/kubelet.env", "/etc/kubernetes/kubelet-config.yaml"}},
-      {"-openshift", {"/etc/node-sizing.env", "/etc/kubernetes/kubelet.conf"}},
+      {"-openshift",
+       {"/etc/node-sizing.env", "/etc/kubernetes/kubelet.conf", "/etc/sysconfig/irqbalance"}},
+      {"-k0s", {"/var/lib/k0s/kubelet", "/run/k0s/kubelet/config.yaml"}},
       {"-eks", {"/etc/eks/kubelet/environment", "/etc/kubernetes/kubelet/config.json.d"}},
       {"-rke2",
        {"/etc/rancher/rke2/config.yaml", "/etc/rancher/rke2/config.yaml.d",
@@ -287,6 +304,7 @@ TEST_F(Chart, RefusesValuesThatWouldDoHarmOrNothing) {
            {"agent: {mode: correct, revert: true}", "agent.revert"},
            {"agent: {mode: correct, correct: {epp: false}}", "nothing to correct"},
            {"agent: {removeState: true}", "agent.revert"},
+           {"agent: {revertRepairs: true}", "agent.revert too"},
            {"agnet: {}", "agnet"},
            {"host: {maskFolders: [pki]}", "secrets"},
            {"host: {extraFolders: [/]}", "extraFolders"},

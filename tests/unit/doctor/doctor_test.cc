@@ -90,8 +90,13 @@ TEST_F(Doctor, TellsNoCpufreqFromADriverWithoutEpp) {
   }
   node.write(NodeFiles::cpufreq(0, "scaling_driver"), "acpi-cpufreq\n");
   EXPECT_TRUE(mentions(need("cpufreq"), "limited: the driver acpi-cpufreq has no EPP"));
-  node.remove(NodeFiles::cpufreq(0, ""));
-  EXPECT_TRUE(mentions(need("cpufreq", kCorrecting), "failed: there is no cpufreq"));
+  EXPECT_TRUE(mentions(need("cpufreq", kCorrecting), "failed: the driver acpi-cpufreq"));
+  EXPECT_EQ(doctor(kCorrecting + Arguments{"--dry-run"}).status, 0);
+  for (const int cpu : cpus("0-7")) {
+    node.remove(NodeFiles::cpufreq(cpu, ""));
+  }
+  EXPECT_TRUE(mentions(need("cpufreq", kCorrecting), "limited: there is no cpufreq"));
+  EXPECT_EQ(doctor(kCorrecting).status, 0);
 }
 
 TEST_F(Doctor, TellsAReadOnlyMountFromNoCpufreq) {
@@ -109,7 +114,10 @@ TEST_F(Doctor, TellsAReadOnlyMountFromNoCpufreq) {
 
 TEST_F(Doctor, NamesAGovernorThatFixesEpp) {
   node.write(NodeFiles::cpufreq(3, "scaling_governor"), "performance\n");
+  node.write(NodeFiles::cpufreq(3, "scaling_driver"), "intel_pstate\n");
   EXPECT_TRUE(mentions(need("epp_write", kCorrecting), "fixes EPP on CPU 3"));
+  node.write(NodeFiles::cpufreq(3, "scaling_driver"), "intel_cpufreq\n");  // its passive mode
+  EXPECT_TRUE(mentions(need("epp_write", kCorrecting), "ok:"));
 }
 
 TEST_F(Doctor, NamesAmdsDynamicEppOnlyWhileItIsOn) {

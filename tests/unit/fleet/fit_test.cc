@@ -220,6 +220,9 @@ TEST(PodFile, HoldsOnePodOrTemplate) {
   const Pod burstable = must(read(head + "Service\n" + job));
   EXPECT_FALSE(burstable.guaranteed);
   EXPECT_EQ(burstable.containers.at(0).requests.at("memory").binary(), "1Gi");
+  std::string generated = job;
+  generated.replace(generated.find("name: n"), 7, "generateName: n-");
+  EXPECT_EQ(must(read(generated)).containers.size(), 1U);
   EXPECT_TRUE(mentions(error_of(read(job + job)), "holds 2 pods"));
   EXPECT_TRUE(mentions(error_of(read(head + "Service\n")), "holds no Pod"));
   EXPECT_TRUE(mentions(

@@ -148,7 +148,9 @@ TEST_P(AsPeopleSaveIt, MeansWhatTheCleanOneDoes) {
 
 TEST_P(AsPeopleSaveIt, OrIsRefusedWithTheCause) {
   EXPECT_TRUE(mentions(outcome(clean + "more:\n\tby: tab\n"), "not tabs"));
-  EXPECT_TRUE(mentions(outcome(clean + clean), "twice"));
+  // The kubelet itself takes a repeated key.
+  const bool is_kubelets = GetParam().read == read_reservation;
+  EXPECT_TRUE(mentions(outcome(clean + clean), is_kubelets ? GetParam().meaning : "twice"));
   EXPECT_TRUE(mentions(outcome(clean + "more: *nowhere\n"), "anchor"));
   EXPECT_TRUE(mentions(outcome(as_powershell_saves(clean) + "x"), "damaged UTF-16"));
   EXPECT_TRUE(mentions(outcome(json.substr(0, json.size() - 1)), "line 1"));

@@ -1,5 +1,7 @@
 #include "agent/report/stall_minutes.h"
 
+#include <algorithm>
+
 #include "tests/support/expect.h"
 
 namespace cpuwarden::test {

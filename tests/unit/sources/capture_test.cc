@@ -101,8 +101,21 @@ TEST(Capture, OneOfVersion1Replays) {
   EXPECT_EQ(leak["cpus"].text(), "2-3");
   EXPECT_EQ(on_node({"preflight"}, replica).status, 0);
 
-  replica.write("cpuwarden-capture.json", R"({"version": 2})");
+  replica.write("cpuwarden-capture.json", R"({"version": 3})");
   EXPECT_TRUE(mentions(on_node({"check"}, replica).err, "upgrade cpuwarden"));
+}
+
+TEST(Capture, OneOfVersion2Replays) {
+  const Scratch replica;
+  output_of({"tar", "-C", replica.root(), "-xzf", fixture("state/capture-v2.tar.gz")});
+  const Document report =
+      must(Document::parse(on_node({"check", "--output", "json"}, replica).out));
+  EXPECT_EQ(report["sources"]["pods"]["state"].text(), "ok");
+  std::set<std::string> left_behind;
+  for (const Json finding : findings_of(report, "tuning_drift")) {
+    left_behind.insert(finding["resource"].text() + " " + finding["cpus"].text());
+  }
+  EXPECT_EQ(join(left_behind, ", "), "governor 5, irq_affinity 2-3, resume_latency 5");
 }
 
 // Private names have "acme" in them, and secrets "hunter2".
@@ -192,9 +205,9 @@ TEST(Capture, OtherOwnersLedgersReplayWithoutTheirSecrets) {
   du.insert(du.find(R"("nodeName")"),
             R"("resourceClaims":[{"name":"acme","resourceClaimName":"acme-du-cpus"}],)");
   node.serve(
-      {du, running_pod_json("acme-cu"),
+      {du, running_pod_json("acme-cu"), koordlet_json(),
        running_pod_json(
-           "acme-db", "{}",
+           "acme-db", R"({"requests":{"cpu":"1"}})",
            R"(,"annotations":{"scheduling.koordinator.sh/resource-status":"{\"cpuset\":\"4\",\"x\":\"hunter2\"}"})")});
   for (const char* pod : {"acme-du", "acme-cu", "acme-db"}) {
     node.start(pod, {7});

@@ -152,6 +152,13 @@ TEST(ParsedFile, IsParsedAgainUntilItHasSettledAndWhenItChanges) {
   EXPECT_EQ(read_at(3h), 3);
 }
 
+TEST_F(DraCpu, SharedContainersKeepAClaimsCpusUntilItsContainerRuns) {
+  start("web", cpus("0-7"));
+  EXPECT_EQ(findings(), Lines{"cpuset_drift dra_cpu web 2-3"});
+  remove(fmt::format("{}/cri-containerd-{}.scope", cgroup_of("du"), id_of("du")));
+  EXPECT_EQ(findings(), Lines{});
+}
+
 }  // namespace
 
 }  // namespace cpuwarden::test

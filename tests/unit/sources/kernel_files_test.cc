@@ -1,3 +1,5 @@
+#include <bpf/btf.h>
+
 #include "agent/base/text.h"
 #include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/host/interrupts.h"
@@ -137,6 +139,41 @@ TEST(Interrupts, OfManyDevicesThoseThatFireNowAreNamed) {
   EXPECT_EQ(second.counts.at("device"), 98'002U);
 }
 
+TEST(Interrupts, TotalsNeverFall) {
+  const Scratch node;
+  InterruptReader reader(HostPaths::under(node.root()));
+  const auto total_after = [&](const std::string& rows, const CpuSet& pinned = {1}) {
+    node.write("proc/interrupts", " CPU0 CPU1\n" + rows);
+    return must(reader.read(pinned)).at(1).counts.at("device");
+  };
+  EXPECT_EQ(total_after("24: 0 4294967290 MSI a\n25: 0 100 MSI b\n"), 4'294'967'390U);
+  EXPECT_EQ(total_after("24: 0 4 MSI a\n25: 0 100 MSI b\n"), 4'294'967'400U) << "it wrapped";
+  EXPECT_EQ(total_after("24: 0 4 MSI a\n25: 0 7 MSI c\n"), 4'294'967'407U)
+      << "its number was reused";
+  EXPECT_EQ(total_after("24: 9 5 MSI a\n", {0, 1}), 4'294'967'408U) << "one was freed";
+}
+
+TEST(Interrupts, ACountOfTenDigitsMayTouchItsLabel) {
+  const Scratch node;
+  node.write("proc/interrupts",
+             " CPU0 CPU1 CPU2\nIPI0:1234567890         7         9   Rescheduling interrupts\n");
+  EXPECT_EQ(
+      must(InterruptReader(HostPaths::under(node.root())).read({1})).at(1).counts.at("reschedule"),
+      7U);
+}
+
+TEST(RealtimeLimit, IsReadOnceAnHour) {
+  const Scratch node;
+  RealtimeLimit limit;
+  const auto is_set_at = [&](Duration time, const char* value) {
+    node.write("proc/sys/kernel/sched_rt_runtime_us", value);
+    return must(limit.is_set(HostPaths::under(node.root()), Instant(time)));
+  };
+  EXPECT_TRUE(is_set_at(0s, "950000"));
+  EXPECT_TRUE(is_set_at(59min, "-1"));
+  EXPECT_FALSE(is_set_at(1h, "-1"));
+}
+
 TEST(BpfSupport, NamesTheRealCause) {
   BpfEnvironment host{.release = "5.10.0-1-amd64",
                       .missing_capabilities = {"CAP_BPF", "CAP_PERFMON"}};
@@ -146,13 +183,25 @@ TEST(BpfSupport, NamesTheRealCause) {
   host.release = "5.14.0-427.el9";
   EXPECT_TRUE(mentions(host.explain(ESRCH, ""), "BTF"));
   host.has_btf = true;
-  EXPECT_TRUE(mentions(host.explain(EPERM, "memlock"), "seccomp"));
+  EXPECT_TRUE(mentions(host.explain(EPERM, "memlock"), "agent.seccompProfile"));
 }
 
-TEST(BpfSupport, TheRingBufferIsAvoidedOnOlderRealTimeKernels) {
-  EXPECT_FALSE((BpfEnvironment{"6.1.0-rt", "#1 SMP PREEMPT_RT"}.ring_buffer_is_safe()));
-  EXPECT_TRUE((BpfEnvironment{"6.12.1-rt", "#1 SMP PREEMPT_RT"}.ring_buffer_is_safe()));
-  EXPECT_TRUE((BpfEnvironment{"6.1.0", "#1 SMP PREEMPT_DYNAMIC"}.ring_buffer_is_safe()));
+// As the kernel nests them: a spinlock_t holds an rt_mutex on PREEMPT_RT, and a raw one never does.
+bool is_safe_with_lock(const char* member, const char* inner_type) {
+  const std::unique_ptr<btf, void (*)(btf*)> types(btf__new_empty(), btf__free);
+  const int inner = btf__add_struct(types.get(), inner_type, 4);
+  const int lock = btf__add_struct(types.get(), "lock", 4);
+  btf__add_field(types.get(), member, inner, 0, 0);
+  const int alias = btf__add_typedef(types.get(), "lock_t", lock);
+  btf__add_struct(types.get(), "bpf_ringbuf", 4);
+  btf__add_field(types.get(), "spinlock", alias, 0, 0);
+  return ring_buffer_is_safe(types.get());
+}
+
+TEST(BpfSupport, TheRingBufferIsAvoidedOnlyWhereItsLockSleeps) {
+  EXPECT_FALSE(is_safe_with_lock("lock", "rt_mutex_base"));
+  EXPECT_TRUE(is_safe_with_lock("raw_lock", "qspinlock"));
+  EXPECT_TRUE(is_safe_with_lock("rlock", "raw_spinlock"));
 }
 
 }  // namespace

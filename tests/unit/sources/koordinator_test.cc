@@ -11,6 +11,8 @@ class Koordlet : public testing::Test, protected Scene {
   Koordlet() {
     configure("cpuManagerPolicy", "none");
     cpu_ledger = {.policy = "none"};
+    koordlet.name.ns = "koordinator-system";
+    koordlet.labels = {{"koord-app", "koordlet"}};
   }
 
   Pod& classed(const std::string& name, const std::string& qos, std::string_view runs_on) {
@@ -30,6 +32,8 @@ class Koordlet : public testing::Test, protected Scene {
     koordinator_cpu_source().make_reader({})(*this);
     return pass(0s);
   }
+
+  Pod& koordlet = bind("koordlet", 0);
 };
 
 TEST_F(Koordlet, APinnedPodIsOwnedAndMayDrift) {
@@ -52,7 +56,7 @@ TEST_F(Koordlet, AFinishedPodsAnnotationHoldsNothing) {
 }
 
 TEST_F(Koordlet, BatchPodsMayRunBesideLsrButNotBesideLse) {
-  classed("batch", "BE", "0-7");
+  classed("batch", "BE", "0-7").containers.clear();
   intrusions = {
       {.cpu = 2, .by = UsedBy::kPod, .account = {uid_of("batch"), id_of("batch")}, .total = 9s}};
   for (const auto& [qos, findings] : {std::pair{"LSR", 0U}, {"LSE", 1U}}) {
@@ -103,20 +107,46 @@ TEST_F(Koordlet, BurstOnlyRaisesAQuotaAndABatchPodsIsItsOwn) {
   EXPECT_FALSE(drifts("BE", 100'000));
 }
 
-TEST_F(Koordlet, OnlyAPinnedClassMakesABadAnnotationAnError) {
-  cpu_ledger = Scene().assign("du", "2").cpu_ledger;
-  given("du", "LS", "2-3").annotations.begin()->second = "";
-  EXPECT_TRUE(read().check("cpuset_drift").empty());
-  given("du", "LSR", "2-3").annotations.begin()->second = R"({"cpuset":[2]})";
-  EXPECT_TRUE(read().skips("cpuset_drift"));
-  EXPECT_TRUE(mentions(sources[Source::kKoordinatorCpu].detail, "pod default/du"));
+TEST_F(Koordlet, AnAnnotationThatTheSchedulerWouldNotWriteBlindsNothing) {
+  for (const char* text : {"", R"({"cpuset":[2]})", R"({"cpuset":"2-4"})"}) {
+    given("du", "LSR", "2-4").annotations.begin()->second = text;
+    EXPECT_TRUE(read().check("cpuset_drift").empty());
+    EXPECT_EQ(ownership.in(Pool::kExclusive), CpuSet{});
+    EXPECT_EQ(one("annotation_ignored").pod, "du");
+  }
+}
+
+TEST_F(Koordlet, CpusAreTakenFromOthersOnlyOnceKoordletHasConfinedThePod) {
+  given("du", "LSR", "2-3");
+  start("du", "0-7").start("web", "0-7").bind("web");
+  const Finding own = read().one("cpuset_drift");
+  EXPECT_EQ(own.pod, "du");
+  EXPECT_EQ(own.severity, Severity::kCritical);
+  start("du", "2-3");
+  EXPECT_EQ(read().one("cpuset_drift").pod, "web");
+  start("du", "0-7");
+  EXPECT_EQ(read().ownership.in(Pool::kExclusive), cpus("2-3"));
+}
+
+TEST_F(Koordlet, IsInstalledOnlyByItsPodInItsNamespaceAndThroughARollout) {
+  given("du", "LSR", "2-3");
+  koordlet.name.ns = "tenant";
+  EXPECT_FALSE(read().sources.ok(Source::kKoordinatorCpu));
+  settings.koordlet_namespaces.emplace("tenant");
+  EXPECT_TRUE(read().sources.ok(Source::kKoordinatorCpu));
+  koordlet.labels.clear();
+  pass(9min);
+  EXPECT_TRUE(read().sources.ok(Source::kKoordinatorCpu));
+  pass(2min);
+  EXPECT_FALSE(read().sources.ok(Source::kKoordinatorCpu));
 }
 
 TEST_F(Koordlet, AFailingApiBlindsTheClaimsOnlyWhereItIsInUse) {
-  bind("web");
+  const StringMap labels = std::exchange(koordlet.labels, {});
+  given("du", "LSR", "2-3");
   sources[Source::kPods] = SourceStatus::error("no answer");
   EXPECT_TRUE(read().claims.is_current);
-  given("du", "LSR", "2-3");
+  koordlet.labels = labels;
   sources[Source::kPods] = SourceStatus::error("no answer");
   EXPECT_FALSE(read().claims.is_current);
 }

@@ -148,6 +148,24 @@ TEST_F(KubeletLaunch, RancherTakesKubeletArgAndKeepsNoToken) {
   EXPECT_FALSE(format_saved_settings({.running = read().settings}).contains("hunter2"));
 }
 
+TEST_F(KubeletLaunch, K0sWritesItsConfigInOneOfTwoPlacesAndTakesExtraArguments) {
+  unit("ExecStart=/usr/local/bin/k0s worker --data-dir=/data --token-file=/t", "k0sworker.service");
+  config("data/kubelet-config.yaml", "reservedSystemCPUs: '1'");
+  EXPECT_EQ(reserved(), "1");
+  config("run/k0s/kubelet/config.yaml", "reservedSystemCPUs: '2'");
+  EXPECT_EQ(reserved(), "2");
+  unit(R"(ExecStart=/usr/local/bin/k0s worker "--kubelet-extra-args=--v=2 --reserved-cpus=3")",
+       "k0sworker.service");
+  EXPECT_EQ(reserved(), "3");
+}
+
+TEST_F(KubeletLaunch, TheLastOfARepeatedKeyCountsAndNoIsFalse) {
+  config("var/lib/kubelet/config.yaml",
+         "reservedSystemCPUs: '1'\ncpuCFSQuota: No\nreservedSystemCPUs: '2'");
+  EXPECT_EQ(reserved(), "2");
+  EXPECT_TRUE(read().cfs_quota.is(false));
+}
+
 TEST_F(KubeletLaunch, CommandsBeforeTheStartMayRemoveCheckpoints) {
   const auto removed = [&](const std::string& command) {
     unit("ExecStartPre=" + command + "\nExecStart=kubelet --root-dir=/data");

@@ -70,6 +70,34 @@ TEST_F(Nri, OnlyABalloonWithOneGuaranteedContainerIsExclusive) {
   EXPECT_EQ(findings(), Lines{"cpuset_drift nri a 6"});
 }
 
+TEST_F(Nri, BalloonsThatHaveMovedSinceTheCacheWasSavedStayWhereTheyAre) {
+  place("balloons", {du, {"cu", {4}}, {.name = "web", .cpuset = cpus("6-7"), .qos = "Burstable"}});
+  start("du", cpus("4-5"));
+  start("cu", {2});
+  EXPECT_EQ(findings(), Lines{});
+  EXPECT_EQ(exclusive(), cpus("2,4-5"));
+  start("web", cpus("0-7"));
+  EXPECT_EQ(findings({"--correct", "cpusets"}), Lines{"cpuset_drift nri web 0-5"});
+  EXPECT_FALSE(exists(path("state/journal.jsonl")));
+}
+
+TEST_F(Nri, AContainerThatJoinsABalloonUnsavedIsNoIntruder) {
+  place("balloons", {du, web});
+  start("late", cpus("2-3"));
+  EXPECT_EQ(findings(), Lines{});
+  start("late", cpus("0-7"));
+  EXPECT_EQ(findings(), Lines{"cpuset_drift nri late 2-3"});
+}
+
+TEST_F(Nri, AContainerThatBalloonsGaveNoCpusetEndsNoCheck) {
+  place("balloons", {du, web, {.name = "probe"}});
+  start("probe", cpus("0-7"));
+  EXPECT_EQ(findings(), Lines{});
+  EXPECT_EQ(exclusive(), cpus("2-3"));
+  start("du", cpus("0-7"));
+  EXPECT_EQ(findings(), Lines{"cpuset_drift nri du 0-1,4-7"});
+}
+
 TEST_F(Nri, BalloonsSavesNothingWhenAContainerStops) {
   place("balloons", {du, web});
   remove_cgroup("du");

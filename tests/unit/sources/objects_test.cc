@@ -94,7 +94,7 @@ apiVersion: v1
 kind: PodList
 items:
 - metadata:
-    {name: p, uid: api, annotations: {kubernetes.io/config.mirror: real, secret: x, cpuwarden.dev/epp: power}}
+    {name: p, uid: api, ownerReferences: [{kind: Node}], annotations: {kubernetes.io/config.mirror: real, secret: x, cpuwarden.dev/epp: power}}
   spec:
     nodeName: worker
     initContainers:
@@ -112,6 +112,22 @@ items:
   EXPECT_EQ(pod.steady_request("cpu").units(), 3);
   EXPECT_EQ(value_in(pod.scheduled_requests(), "cpu").units(), 5);
   EXPECT_EQ(view.power.state, SourceState::kAbsent);
+}
+
+TEST(SavedObjects, AForgedMirrorKeepsItsOwnUid) {
+  const std::string hash(32, 'a');
+  const auto uid_of_pod = [](const std::string& mirrored, std::string_view status) {
+    return view_of(kNode +
+                   fmt::format("{{apiVersion: v1, kind: Pod, metadata: {{name: p, uid: own, "
+                               "annotations: {{kubernetes.io/config.mirror: {}}}}}, spec: "
+                               "{{nodeName: worker}}, status: {{{}}}}}",
+                               mirrored, status))
+        .objects.pods.begin()
+        ->first;
+  };
+  EXPECT_EQ(uid_of_pod(hash, "containerStatuses: []"), hash);
+  EXPECT_EQ(uid_of_pod(hash, "phase: Pending"), "own");
+  EXPECT_EQ(uid_of_pod("another-pods-uid", "containerStatuses: []"), "own");
 }
 
 TEST(SavedObjects, PodsCountOnlyBesideTheirNode) {

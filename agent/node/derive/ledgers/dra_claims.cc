@@ -2,6 +2,7 @@
 
 #include "agent/findings/finding.h"
 #include "agent/node/derive/ledgers/neighbour_claims.h"
+#include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
 namespace {
@@ -69,6 +70,7 @@ LedgerClaims dra_claims(const Snapshot& snapshot) {
       .has_been_read = !ledger.claims.empty(),
       .pins = !ledger.claims.empty(),
       .shared_leeway = Leeway::kOffExclusive,
+      .has_pools = !ledger.claims.empty(),
       .allows_writes = ledger.claims.empty() || snapshot.dra_checkpoint.checksum != Checksum::kBad,
       .age = ledger.age};
   std::map<std::string, std::string> holders;
@@ -87,6 +89,11 @@ LedgerClaims dra_claims(const Snapshot& snapshot) {
     }
     if (users.empty() && cgroup != nullptr) {
       users = users_by_cpuset(cpus, by_pod[uid], *cgroup, snapshot.names);
+    }
+    // The driver narrows the shared containers only once the claim's own is created.
+    const auto runs = [&](const std::string& name) { return is_running(snapshot, uid, name); };
+    if (users.empty() ? !runs("") : std::ranges::none_of(users, runs)) {
+      result.unenforced |= cpus;
     }
     if (users.empty()) {
       result.claims.push_back(

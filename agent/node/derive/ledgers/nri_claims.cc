@@ -1,16 +1,19 @@
 #include <algorithm>
 
 #include "agent/findings/finding.h"
+#include "agent/node/derive/ledgers/balloons.h"
 #include "agent/node/derive/ledgers/neighbour_claims.h"
 
 namespace cpuwarden {
 namespace {
 
+// A tenant can add the annotation at any time, and the policy heeds it only at a container's start.
 bool is_preserved(const NriContainer& container, const PodState& state) {
   const Pod* pod = find_in(state.objects.pods, container.pod_uid);
-  return container.is_preserved ||
-         (pod != nullptr &&
-          is_nri_switch_on(pod->annotations, kNriPreserveAnnotation, container.name));
+  const bool asks_now =
+      pod != nullptr && is_nri_switch_on(pod->annotations, kNriPreserveAnnotation, container.name);
+  return container.exclusive.empty() &&
+         (container.is_preserved || (asks_now && container.cpuset.empty()));
 }
 
 // The policy saves a grant before it updates the shared containers, so only grants are up to date.
@@ -29,41 +32,6 @@ void add_grant(const std::string& id, const NriContainer& container, LedgerClaim
                            .has_no_pod = container.pod_uid.empty()});
 }
 
-bool has_cgroup(const std::string& id, const NriContainer& container, const PodState& state) {
-  const PodCgroup* pod = find_in(state.cgroups, container.pod_uid);
-  return pod != nullptr && pod->containers.contains(id);
-}
-
-// Balloons saves only each container's cpuset, and saves nothing when a container stops. So a
-// stopped container holds nothing, and while one is listed the others may have been moved. While
-// one is listed with no cpuset, it may be in any balloon.
-void add_balloons(const Snapshot& snapshot, LedgerClaims& result) {
-  CpuSet used;
-  CpuSet shared = snapshot.kubelet_config.reserved_cpus.value_or({});
-  bool lags = false;
-  bool has_unplaced = false;
-  for (const auto& [id, container] : snapshot.nri_ledger.containers) {
-    if (!is_preserved(container, snapshot)) {
-      shared |= used & container.cpuset;
-      used |= container.cpuset;
-      has_unplaced = has_unplaced || container.cpuset.empty();
-      lags = lags || !has_cgroup(id, container, snapshot);
-    }
-  }
-  if (lags || has_unplaced) {
-    result.shared_leeway = Leeway::kAny;
-  }
-  const Leeway leeway = lags ? Leeway::kAny : Leeway::kNone;
-  for (const auto& [id, container] : snapshot.nri_ledger.containers) {
-    if (has_unplaced || is_preserved(container, snapshot) || !has_cgroup(id, container, snapshot)) {
-      continue;
-    }
-    const bool is_exclusive = container.is_guaranteed && !container.cpuset.intersects(shared);
-    result.claims.push_back(
-        {container.pod_uid, container.name, container.cpuset, is_exclusive, leeway});
-  }
-}
-
 LedgerClaims nri_claims(const Snapshot& snapshot) {
   const NriLedger& ledger = snapshot.nri_ledger;
   // With pinCPU off, a policy hands out CPUs in its books and sets no cpuset.
@@ -72,6 +40,8 @@ LedgerClaims nri_claims(const Snapshot& snapshot) {
   LedgerClaims result{.has_been_read = !ledger.policy.empty(),
                       .pins = pins,
                       .shared_leeway = Leeway::kOffExclusive,
+                      .has_pools = pins,
+                      .may_lag = pins && ledger.policy == kBalloonsPolicy,
                       .age = ledger.age};
   if (!pins) {
     return result;
@@ -87,7 +57,7 @@ LedgerClaims nri_claims(const Snapshot& snapshot) {
     }
   }
   if (ledger.policy == kBalloonsPolicy) {
-    add_balloons(snapshot, result);
+    std::ranges::move(balloon_claims(snapshot), std::back_inserter(result.claims));
   }
   return result;
 }

@@ -19,7 +19,7 @@ bool may_have_been_pinned(const std::string& uid, const PodState& state, const C
 
 std::vector<CpuSet> find_pool_cpusets(const PodState& state, const CpuClaims& claims) {
   std::vector<CpuSet> pools;
-  if (claims.shared_leeway == Leeway::kNone && claims.confinements.empty()) {
+  if (!claims.has_pools) {
     return pools;
   }
   std::map<std::string, std::string_view> first_users;  // by CPU list

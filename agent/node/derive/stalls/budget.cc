@@ -6,7 +6,7 @@
 namespace cpuwarden {
 
 std::optional<Duration> parse_stall_budget(std::string_view text) {
-  const Duration budget = parse_duration(trim(text)).value_or(0s);
+  const Duration budget = parse_duration(join(words(text), "")).value_or(0s);
   return budget > 0s ? std::optional(budget) : std::nullopt;
 }
 

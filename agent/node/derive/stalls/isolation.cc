@@ -1,7 +1,10 @@
 #include "agent/node/derive/stalls/isolation.h"
 
 #include <algorithm>
+
 #include "agent/base/text.h"
+#include "agent/node/derive/crio.h"
+#include "agent/node/derive/liveness.h"
 #include "agent/node/derive/stalls/budget.h"
 
 namespace cpuwarden {
@@ -26,20 +29,21 @@ Pinning pinning_of(const CpuState& state, const HostIsolation& host) {
   CpuSet asked_for_no_irqs;
   for (const int cpu : pinning.exclusive) {
     const CpuHolder& holder = state.ownership.cpus.at(cpu);
-    if (stall_budget(state, holder.pod_uid)) {
-      pinning.with_budget.add(cpu);
-    }
+    const bool has_budget = stall_budget(state, holder.pod_uid).has_value();
+    pinning.with_budget |= has_budget ? CpuSet{cpu} : CpuSet{};
     const Pod* pod = find_in(state.objects.pods, holder.pod_uid);
-    if (const std::string asked =
-            pod != nullptr ? pod->crio_annotation(kIrqAnnotation, holder.container) : "";
-        asked == "disable" || asked == "true") {
+    const std::string asked =
+        pod != nullptr ? pod->crio_annotation(kIrqAnnotation, holder.container) : "";
+    // CRI-O gives interrupts back while a container is in back-off.
+    if ((has_budget || asked == "disable" || asked == "true") &&
+        is_running(state, holder.pod_uid, holder.container)) {
       asked_for_no_irqs.add(cpu);
     }
   }
-  const CpuSet isolated = state.topology.isolated | host.isolated_partitions;
-  pinning.meant_to_be_isolated = pinning.with_budget | isolated;
-  pinning.meant_to_have_no_irqs =
-      pinning.with_budget | (host.crio_steers_irqs ? isolated & asked_for_no_irqs : isolated);
+  pinning.meant_to_be_isolated =
+      pinning.with_budget | state.topology.isolated | state.topology.partitioned.value_or(CpuSet{});
+  pinning.meant_to_have_no_irqs = pinning.meant_to_be_isolated &
+                                  (host.crio_steers_irqs ? asked_for_no_irqs : pinning.exclusive);
   return pinning;
 }
 
@@ -118,14 +122,15 @@ IsolationSetting packet_steering(const std::map<std::string, CpuSet>& masks,
   return setting;
 }
 
+// An affinity, as systemd.cpu_affinity= sets, is inherited by containers from Linux 6.2 on, and can
+// squeeze every unpinned pod onto the housekeeping CPUs. A cpuset is not inherited.
 IsolationSetting services(const CpuSet& allowed, const Pinning& pinning) {
   return {
       .gap = allowed & pinning.exclusive,
       .urgent = pinning.meant_to_be_isolated,
       .message = "systemd's services may run here",
-      .advice = "Confine them to the housekeeping CPUs.",
-      .command = "systemctl set-property system.slice AllowedCPUs=" + pinning.housekeeping.str(),
-      .boot_parameter = "systemd.cpu_affinity=" + pinning.housekeeping.str()};
+      .advice = "On cgroup v2, confine them to the housekeeping CPUs.",
+      .command = "systemctl set-property system.slice AllowedCPUs=" + pinning.housekeeping.str()};
 }
 
 IsolationSetting ticks(const CpuSet& tickless, const Pinning& pinning) {
@@ -155,6 +160,20 @@ IsolationSetting partitions(const std::map<std::string, std::string>& invalid,
   for (const auto& [uid, text] : invalid) {
     setting.gap |= value_in(state.claims.pods, uid).all() & pinning.exclusive;
     states.push_back(fmt::format("{} in pod {}", text, state.names.pod(uid).str()));
+  }
+  for (const CrioContainer& container : crio_containers(state)) {
+    const CpuSet balanced = (container.exclusive & pinning.exclusive) -
+                            state.topology.partitioned.value_or(container.exclusive);
+    if (container.disables(kLoadBalancingAnnotation) && !setting.gap.covers(balanced)) {
+      setting.gap |= balanced;
+      states.push_back(fmt::format("pod {} asked CRI-O for one", container.pod.name.str()));
+    }
+  }
+  if (invalid.empty()) {
+    setting.advice =
+        fmt::format("Check that the pod's runtime class allows {}, and delete the pod.",
+                    kLoadBalancingAnnotation);
+    setting.command = "cat /sys/fs/cgroup/cpuset.cpus.isolated";
   }
   setting.message = "their cpuset partition is not in force: " + some_of(states);
   return setting;

@@ -27,13 +27,12 @@ Remedy move_kernel_thread(const Culprit& culprit, const CpuSet& housekeeping) {
   if (culprit.name.starts_with("ksoftirqd/") || culprit.name.starts_with("irq/")) {
     return steer_the_device();
   }
-  return {std::string(advice_for_intruder(UsedBy::kKernel, culprit.name, false)),
-          kIsolationCommand};
+  return {std::string(advice_for_intruder(UsedBy::kKernel, culprit.name)), kIsolationCommand};
 }
 
 Remedy move_task(const Culprit& culprit, int cpu, const PodName& pod, const CpuSet& housekeeping) {
-  const std::string advice(advice_for_intruder(culprit.by, culprit.name, culprit.name != "pause"));
-  if (is_container_runtime(culprit.name)) {
+  const std::string advice(advice_for_intruder(culprit.by, culprit.name));
+  if (culprit.by != UsedBy::kPod && is_container_runtime(culprit.name)) {
     return {advice, kIsolationCommand};
   }
   switch (culprit.by) {
@@ -61,8 +60,11 @@ Remedy move_task(const Culprit& culprit, int cpu, const PodName& pod, const CpuS
             fmt::format("systemctl set-property -- {} AllowedCPUs={}", shell_word(culprit.origin),
                         housekeeping.str())};
   }
-  return {advice, fmt::format("ps -o pid= -C {} | xargs -rn1 taskset -apc {}",
-                              shell_word(culprit.name), housekeeping.str())};
+  // Any tenant's process may have the same name, so no command selects by name.
+  return {fmt::format("It runs in no systemd unit. Find it among the threads that last ran on CPU "
+                      "{}, and move it by its PID with `taskset -apc {} PID`.",
+                      cpu, housekeeping.str()),
+          fmt::format("ps -eLo psr,pid,comm,cgroup | awk '$1 == {}'", cpu)};
 }
 
 Remedy stop_the_sender() {

@@ -15,6 +15,9 @@
 {{- if and $agent.removeState (not $agent.revert) -}}
   {{- fail "agent.removeState would lose the journal; set agent.revert too" -}}
 {{- end -}}
+{{- if and $agent.revertRepairs (not $agent.revert) -}}
+  {{- fail "agent.revertRepairs does nothing by itself; set agent.revert too" -}}
+{{- end -}}
 {{- if not (has "pods" .Values.host.maskFolders) -}}
   {{- fail "host.maskFolders must keep `pods`, which holds every pod's secrets" -}}
 {{- end -}}

@@ -9,9 +9,9 @@
 {{- $maskFolders := list "/proc/irq" "/sys/devices" }}
 {{- $version := .Capabilities.KubeVersion.Version }}
 
-{{- /* The links in /sys/bus and /sys/class/net lead into /sys/devices. */}}
+{{- /* The links in /sys/bus and /sys/class/net lead into /sys/devices. Only /sys/kernel/irq names Arm's timer and IPIs. */}}
 {{- $paths := dict }}
-{{- range list "/sys/bus" "/sys/class/net" "/sys/devices" "/proc/irq" }}
+{{- range list "/sys/bus" "/sys/class/net" "/sys/devices" "/sys/kernel/irq" "/proc/irq" }}
   {{- $_ := set $paths . "Directory" }}
 {{- end }}
 {{- /* Single files of /proc: the whole of it leads into other pods through /proc/PID/root. */}}
@@ -73,10 +73,15 @@ spec:
       initContainers:
       - name: revert
         {{- include "cpuwarden.image" . | nindent 8 }}
+        args:
+        - revert
+        - --path.rootfs=/host
+        {{- if $agent.revertRepairs }}
+        - --repairs
+        {{- end }}
         {{- if $agent.removeState }}
-        args: [revert, --path.rootfs=/host, --remove-state, {{ print "--path.state=/state/" (base $host.state) | quote }}]
-        {{- else }}
-        args: [revert, --path.rootfs=/host]
+        - --remove-state
+        - {{ print "--path.state=/state/" (base $host.state) | quote }}
         {{- end }}
         terminationMessagePolicy: FallbackToLogsOnError
         resources:
@@ -92,7 +97,9 @@ spec:
         {{- range $maskFolders }}
         - {name: {{ get $volumes . }}, mountPath: /host{{ . }}}
         {{- end }}
+        {{- if $agent.revertRepairs }}
         - {name: cgroups, mountPath: /host/sys/fs/cgroup}
+        {{- end }}
         {{- if $agent.removeState }}
         - {name: above-state, mountPath: /state}
         {{- else }}

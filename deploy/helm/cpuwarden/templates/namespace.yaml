@@ -6,4 +6,8 @@ metadata:
   labels:
     # No lower level allows a hostPath volume.
     pod-security.kubernetes.io/enforce: privileged
+  {{- if .Values.openshift }}
+  annotations:
+    workload.openshift.io/allowed: management
+  {{- end }}
 {{- end }}

@@ -112,6 +112,68 @@ TEST(QuotaHeldIdle, NotWhileItIsNewAwaitsACheckOrRunsElsewhere) {
   EXPECT_TRUE(is_idle({.status = "admissionChecks: [{state: Ready}]"}));
 }
 
+std::string pods_of_the_job(int count) {
+  std::string pods;
+  for (int i = 0; i < count; ++i) {
+    pods += batch_pod(fmt::format("job-{}", i), owned_by("Job"));
+  }
+  return pods;
+}
+
+TEST(Kueue, AJobMayNotRunMorePodsThanWereAdmitted) {
+  const std::string workload = WorkloadText{.metadata = owned_by("Job")}.str();
+  EXPECT_TRUE(SavedCluster(workload + pods_of_the_job(4)).check("quota_undercounted").empty());
+  EXPECT_EQ(SavedCluster(workload + pods_of_the_job(5)).check("quota_undercounted").at(0).message,
+            "Workload/default/train runs 5 pods, and is charged for 4");
+  std::string of_a_tenant = batch_pod("claims", owned_by("Job"));
+  of_a_tenant.replace(of_a_tenant.find("default"), 7, "tenant");
+  EXPECT_TRUE(SavedCluster(workload + pods_of_the_job(4) + of_a_tenant)
+                  .check("quota_undercounted")
+                  .empty());
+}
+
+TEST(Kueue, APodThatOwnsTheWorkloadBesideItsStatefulSetCountsOnce) {
+  const std::string set = "{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u1}";
+  std::string owners = set;
+  std::string pods;
+  for (int i = 0; i < 4; ++i) {
+    owners += fmt::format(", {{apiVersion: v1, kind: Pod, name: db-{0}, uid: p{0}}}", i);
+    pods +=
+        batch_pod(fmt::format("db-{}", i), fmt::format("uid: p{}, ownerReferences: [{}]", i, set));
+  }
+  const WorkloadText workload{.metadata = fmt::format("ownerReferences: [{}]", owners)};
+  EXPECT_TRUE(SavedCluster(workload.str() + pods).check("quota_undercounted").empty());
+}
+
+TEST(Kueue, ASecondWorkloadOfOneJobIsIdleUnlessItsPodsNeedBoth) {
+  const auto both = [](const std::string& owner) {
+    return WorkloadText{.name = "new", .changed = "2021-01-01T00:00:00Z", .metadata = owner}.str() +
+           WorkloadText{.name = "old", .metadata = owner}.str();
+  };
+  const auto idle =
+      SavedCluster(both(owned_by("Job")) + pods_of_the_job(4)).check("quota_held_idle");
+  ASSERT_EQ(idle.size(), 1U);
+  EXPECT_EQ(idle[0].object, "Workload/default/old");
+  const SavedCluster large(both(owned_by("Job")) + pods_of_the_job(7));
+  EXPECT_TRUE(large.check("quota_held_idle").empty() && large.check("quota_undercounted").empty());
+  EXPECT_TRUE(SavedCluster(both(owned_by("LeaderWorkerSet", "leaderworkerset.x-k8s.io/v1")) +
+                           batch_pod("job-0"))
+                  .check("quota_held_idle")
+                  .empty());
+}
+
+TEST(Kueue, AParentIsNotChargedBesideItsVariant) {
+  const WorkloadText parent{
+      .metadata = "uid: u1, labels: {kueue.x-k8s.io/concurrent-admission-parent: 'true'}"};
+  const WorkloadText variant{.name = "variant",
+                             .metadata = owned_by("Workload", "kueue.x-k8s.io/v1beta2")};
+  EXPECT_EQ(SavedCluster(cluster_queue(0, 0) + parent.str() + variant.str())
+                .line("main", "cpu")
+                .used.decimal(),
+            "8");
+  EXPECT_EQ(reserved_by(parent), "8") << "the label alone is the tenant's word";
+}
+
 }  // namespace
 
 }  // namespace cpuwarden::test

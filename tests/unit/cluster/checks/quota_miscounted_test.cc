@@ -73,5 +73,25 @@ TEST(PluginQuota, CountsRunningPodsWithNoSidecarsOrOverheadInEitherGroup) {
   }
 }
 
+TEST(QuotaMiscounted, ReleasesDifferWhileOneContainerGrowsAndAnotherShrinks) {
+  for (const auto& [used, findings] : {std::pair{4, 1U}, {5, 0U}, {7, 0U}, {8, 1U}}) {
+    const SavedCluster cluster(fmt::format(R"(
+apiVersion: v1
+kind: Pod
+metadata: {{name: db, namespace: default}}
+spec:
+  containers: [{{name: a, resources: {{requests: {{cpu: 4}}}}}}, {{name: b, resources: {{requests: {{cpu: 1}}}}}}]
+status:
+  containerStatuses: [{{name: a, resources: {{requests: {{cpu: 1}}}}}}, {{name: b, resources: {{requests: {{cpu: 3}}}}}}]
+---
+{{apiVersion: v1, kind: ResourceQuota, metadata: {{name: q, namespace: default}}, status: {{used: {{requests.cpu: {}}}}}}}
+)",
+                                           used));
+    EXPECT_EQ(cluster.check("quota_leaked").size() + cluster.check("quota_undercounted").size(),
+              findings)
+        << used;
+  }
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

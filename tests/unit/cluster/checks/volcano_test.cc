@@ -55,6 +55,12 @@ TEST(QuotaHeldIdle, APodGroupOnlyWhileItIsInqueueWithNoBoundPod) {
   EXPECT_TRUE(idle("Pending", "").empty());
 }
 
+TEST(Volcano, ReleasesDifferOnPodsThatAreBoundAndNotYetRunning) {
+  const std::string pulling = batch_pod("pulls", of_pod_group("sim"), "Pending");
+  EXPECT_TRUE(is_accepted(2, pulling) && is_accepted(4, pulling));
+  EXPECT_FALSE(is_accepted(1, pulling));
+}
+
 }  // namespace
 
 }  // namespace cpuwarden::test

@@ -7,7 +7,7 @@ namespace {
 
 Scene intruded_by(const std::vector<Intrusion>& intrusions) {
   Scene scene;
-  scene.pin("dpdk", "2-3").start("web", "0-1,4-7").intrusions = intrusions;
+  scene.pin("dpdk", "2-3").start("web", "0-7").intrusions = intrusions;
   return scene;
 }
 
@@ -51,20 +51,17 @@ TEST(CoreIntruded, AnotherPodsSandboxIsOnlyInfo) {
             Severity::kInfo);
 }
 
-TEST(CoreIntruded, TheRuntimeEnteringAnotherPodIsOnlyInfo) {
-  for (const auto& [process, severity] : {std::pair{"runc", Severity::kInfo},
-                                          {"runc:[2:INIT]", Severity::kInfo},
-                                          {"runc and others", Severity::kInfo},
-                                          {"exe and others", Severity::kInfo},
-                                          {"memfd:runc_clon", Severity::kInfo},
-                                          {"memfd:crun_clon", Severity::kInfo},
-                                          {"6", Severity::kInfo},
-                                          {"memfd:miner", Severity::kWarning},
-                                          {"7z", Severity::kWarning},
-                                          {"runcible", Severity::kWarning}}) {
+// The runtime enters a container's cgroup before its cpuset holds.
+TEST(CoreIntruded, TheContainersCpusetDecidesAndNotTheProcesssName) {
+  for (const char* process :
+       {"nginx", "runc", "runc:[2:INIT]", "exe", "memfd:runc_clon", "6", "pause"}) {
     Intrusion intrusion = by_pod(1s, 1s);
     intrusion.process = process;
-    EXPECT_EQ(intruded_by({intrusion}).one("core_intruded").severity, severity) << process;
+    Scene scene = intruded_by({intrusion});
+    EXPECT_EQ(scene.one("core_intruded").severity, Severity::kWarning) << process;
+    EXPECT_TRUE(mentions(scene.one("core_intruded").advice, "cpuset_drift"));
+    EXPECT_EQ(scene.start("web", "0-1,4-7").one("core_intruded").severity, Severity::kInfo)
+        << process;
   }
 }
 
@@ -85,8 +82,8 @@ TEST(CoreIntruded, TheAdviceFitsTheIntruder) {
     intrusion.process = process;
     return intruded_by({by_host(1ms, 1ms), intrusion}).one("core_intruded").advice;
   };
-  EXPECT_TRUE(mentions(advice(by_pod(1s, 1s), UsedBy::kPod, "runc:[2:INIT]"), "exec probe"));
-  EXPECT_TRUE(mentions(advice(by_pod(1s, 1s), UsedBy::kPod, "crun"), "exec probe"));
+  EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kHost, "runc:[2:INIT]"), "exec probe"));
+  EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kHost, "crun"), "exec probe"));
   EXPECT_TRUE(mentions(advice(by_pod(1s, 1s), UsedBy::kPod, "nginx"), "cpuset_drift"));
   EXPECT_TRUE(mentions(advice(by_pod(1s, 1s, "sandbox"), UsedBy::kPod, "pause"), "sandbox"));
   EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kKernel, "kworker/2:1"), "nohz_full"));

@@ -55,10 +55,13 @@ TEST(CpuQuotaDrift, APodsQuotaCoversItsInitPeakAndOverheadOrIsItsOwnLimit) {
 }
 
 TEST(CpuQuotaDrift, NotWhereTheKubeletDoesNotEnforceIt) {
-  for (const auto excuse : std::vector<void (*)(Scene&)>{
-           [](Scene& s) { s.configure("cpuCFSQuota", "false"); },
-           [](Scene& s) { pod_of(s).resizing = true; },
-           [](Scene& s) { pod_of(s).annotations["cpu-quota.crio.io"] = "disable"; }}) {
+  for (const auto excuse :
+       std::vector<void (*)(Scene&)>{[](Scene& s) { s.configure("cpuCFSQuota", "false"); },
+                                     [](Scene& s) { pod_of(s).resizing = true; },
+                                     [](Scene& s) {
+                                       pod_of(s).containers[0].requests["kubernetes.io/batch-cpu"] =
+                                           Quantity::from_units(500);
+                                     }}) {
     Scene scene = limited(500, -1, -1);
     excuse(scene);
     EXPECT_TRUE(scene.check("cpu_quota_drift").empty());
@@ -69,12 +72,13 @@ TEST(CpuQuotaDrift, SkippedWhileTheSettingIsUnknown) {
   EXPECT_TRUE(limited(500, -1, -1).hide("cpuCFSQuota").skips("cpu_quota_drift"));
 }
 
-TEST(CpuQuotaDrift, CrioLiftsOnlyTheNamedContainerAndItsPod) {
-  for (const auto& [container, findings] : {std::pair{"app", 0U}, {"other", 1U}}) {
-    Scene scene = limited(500, -1, -1);
-    pod_of(scene).annotations[std::string("cpu-quota.crio.io/") + container] = "disable";
-    EXPECT_EQ(scene.check("cpu_quota_drift").size(), findings) << container;
-  }
+TEST(CpuQuotaDrift, TheNodesNormalizationRatioMayDivideIt) {
+  Scene scene = limited(2000, 153'847, 153'847);
+  EXPECT_EQ(scene.check("cpu_quota_drift").size(), 2U);
+  scene.objects.node = {.cpu_normalization = 1.3};
+  EXPECT_TRUE(scene.check("cpu_quota_drift").empty());
+  scene.details("web").quota = CfsQuota{100'000};
+  EXPECT_EQ(scene.one("cpu_quota_drift").expected, "2");
 }
 
 }  // namespace

@@ -51,17 +51,6 @@ TEST(CpusetDrift, NotWhereSomeoneElsePins) {
   EXPECT_TRUE(openshift.hide("workloadPinning").check("cpuset_drift").empty());
 }
 
-TEST(CpusetDrift, NotForPodsWhoseAnnotationsNameAnotherPinner) {
-  for (const auto& [key, drifts] : {std::pair{"target.workload.openshift.io/management", false},
-                                    {"cpu-shared.crio.io/app", false},
-                                    {"cpu-quota.crio.io", true},
-                                    {"x.cpu-shared.crio.io/app", true}}) {
-    Scene scene;
-    scene.assign("dpdk", "2").start("dpdk", "2-3").bind("dpdk").annotations[key] = "";
-    EXPECT_EQ(!scene.check("cpuset_drift").empty(), drifts) << key;
-  }
-}
-
 TEST(CpusetDrift, NamesTheLastWriterOfTheContainerOrItsPod) {
   Scene scene;
   scene.assign("dpdk", "2-3").start("dpdk", "2");
@@ -130,6 +119,12 @@ TEST(CpusetDrift, AnAncestorCanAlsoLackAMemoryNode) {
   const Finding finding = below_a_slice(scene, "0-7", "0").one("cpuset_drift");
   EXPECT_EQ(finding.object, "/kubepods");
   EXPECT_EQ(finding.resource, "mems");
+}
+
+TEST(CpusetDrift, NotForAnUnpinnedPodThatIsKeptOffTheReservedCpus) {
+  Scene scene;
+  EXPECT_TRUE(scene.pin("dpdk", "2-3").start("web", "1,4-7").check("cpuset_drift").empty());
+  EXPECT_EQ(scene.start("web", "4-7").one("cpuset_drift").pod, "web");
 }
 
 }  // namespace

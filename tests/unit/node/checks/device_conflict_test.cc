@@ -17,5 +17,16 @@ TEST(DeviceConflict, OnlyBetweenTwoLivePods) {
   EXPECT_TRUE(mentions(finding.message, "default/second"));
 }
 
+TEST(DeviceConflict, APciFunctionIsOneDeviceUnderAnyResourceName) {
+  for (const auto& [id, findings] : {std::pair{"0000:3b:02.1", 1U}, {"0", 0U}}) {
+    Scene scene;
+    scene.start("du", "0-7").start("cu", "0-7").sources[Source::kKubeletDevice] =
+        SourceStatus::ok();
+    scene.device_ledger = {{{"intel.com/left", id}, {uid_of("du")}},
+                           {{"intel.com/right", id}, {uid_of("cu")}}};
+    EXPECT_EQ(scene.check("device_conflict").size(), findings) << id;
+  }
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

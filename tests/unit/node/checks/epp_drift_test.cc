@@ -124,5 +124,18 @@ TEST(EppDrift, AmdsDynamicEppHasAdviceOfItsOwn) {
   }
 }
 
+TEST(EppDrift, PowersaveIsAdvisedOnlyWhereTheDriverPicksFrequencies) {
+  for (const auto& [driver, is_advised] : {std::pair{"intel_pstate", true},
+                                           {"amd-pstate-epp", true},
+                                           {"intel_cpufreq", false},
+                                           {"", false}}) {
+    Scene scene;
+    scene.settings.epp = {.shared = "balance_power"};
+    scene.cpufreq[5] = {
+        .epp = "performance", .governor = "performance", .policy = {5}, .driver = driver};
+    EXPECT_EQ(scene.one("epp_drift").advice.contains("powersave"), is_advised) << driver;
+  }
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -55,6 +55,16 @@ TEST(IpLeaked, NotForASandboxThatCrioRunsWithoutACgroup) {
   EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{"10.0.0.3"});
 }
 
+TEST(IpLeaked, IsSkippedWhileItsOnlySuspectCannotBeJudged) {
+  const CniFiles node;
+  node.remove(fmt::format("{}/cri-containerd-{}.scope", NodeFiles::cgroup_of("web"),
+                          id_of("web", "sandbox")));
+  EXPECT_EQ(node.found("ip_leaked", "actual"), Arguments{});
+  node.hold("pods", "10.0.0.4", "unexplained");
+  EXPECT_TRUE(mentions(run(Arguments{cpuwarden_binary(), "check"} + node.flags()).out,
+                       "skipped: ip_leaked (an address names no pod"));
+}
+
 TEST(IpLeaked, AMultusNetworkWithNoLivePod) {
   const CniFiles node;
   node.hold("data", "192.0.2.5", "gone", "fast0");

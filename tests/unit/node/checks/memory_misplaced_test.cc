@@ -26,5 +26,15 @@ TEST(MemoryMisplaced, NotWithinTheNodesThatTheMemoryManagerChose) {
   EXPECT_TRUE(using_memory(500, 500).grant("dpdk", "0-1", kMi).check("memory_misplaced").empty());
 }
 
+TEST(MemoryMisplaced, NotForCpusOnANodeWithoutMemory) {
+  Scene scene;
+  scene.pin("db", "2-3").details("db").anonymous = {{1, 800 * kMi}};
+  scene.sources[Source::kNumaMemory] = SourceStatus::ok();
+  scene.numa_memory = {{0, {.total = 4096 * kMi}}, {1, {.total = 4096 * kMi}}};
+  EXPECT_EQ(scene.one("memory_misplaced").numa_node, "0");
+  scene.numa_memory[0].total = 0;
+  EXPECT_TRUE(scene.check("memory_misplaced").empty());
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

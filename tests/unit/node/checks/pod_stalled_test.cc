@@ -1,3 +1,4 @@
+#include "agent/node/derive/stalls/remedy.h"
 #include "agent/node/derive/stalls/window.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
@@ -114,6 +115,16 @@ TEST_F(PodStalled, TheLastOwnersStallsAreNotTheNextOnes) {
   EXPECT_TRUE(check("pod_stalled").empty());
   stalls_unrecorded_because = "turned off by --stalls off";
   EXPECT_TRUE(skips("pod_stalled"));
+}
+
+TEST(Remedy, NeverSelectsAProcessByItsNameOrSetsAnAffinityThatPodsInherit) {
+  for (const UsedBy by : {UsedBy::kHost, UsedBy::kPod, UsedBy::kUnknown}) {
+    for (const char* name : {"backup", "runc"}) {
+      const Remedy remedy = remedy_for({.name = name, .by = by}, 2, {"ran", "du"}, {0});
+      EXPECT_FALSE(remedy.command.contains(name)) << remedy.command;
+      EXPECT_FALSE(remedy.str().contains("CPUAffinity")) << remedy.str();
+    }
+  }
 }
 
 }  // namespace

@@ -1,0 +1,57 @@
+#include "agent/base/lookup.h"
+#include "agent/base/text.h"
+#include "agent/node/checks/checks.h"
+#include "agent/node/derive/stalls/budget.h"
+
+namespace cpuwarden {
+namespace {
+
+Finding ignored_annotation(const Pod& pod, std::string_view key, const std::string& why,
+                           std::string advice) {
+  return {.subject = fmt::format("{} {}", pod.uid, key),
+          .severity = Severity::kInfo,
+          .ns = pod.name.ns,
+          .pod = pod.name.name,
+          .pod_uid = pod.uid,
+          .resource = std::string(key),
+          .message =
+              fmt::format("The annotation {} of pod {} is ignored: {}", key, pod.name.str(), why),
+          .advice = std::move(advice)};
+}
+
+}  // namespace
+
+// Any tenant can cause this finding, so it is never more than info.
+Findings check_annotation_ignored(const PodState& state, const NeighbourState& neighbours) {
+  Findings findings;
+  for (const auto& [uid, pod] : state.objects.pods) {
+    if (pod.phase == PodPhase::kFinished) {
+      continue;
+    }
+    if (const std::string* budget = find_in(pod.annotations, kStallBudgetAnnotation);
+        budget != nullptr && !parse_stall_budget(*budget)) {
+      findings.push_back(ignored_annotation(pod, kStallBudgetAnnotation,
+                                            excerpt(*budget) + " is not a duration above zero",
+                                            "No stall is held against it. Write one like 500us."));
+    }
+    const std::string* epp = find_in(pod.annotations, kEppAnnotation);
+    if (epp != nullptr && !state.settings.epp.annotation_namespaces.contains(pod.name.ns)) {
+      findings.push_back(ignored_annotation(
+          pod, kEppAnnotation, "its namespace is not in --epp.annotation-namespaces",
+          "Add the namespace there if its pods may choose their EPP, or drop the annotation."));
+    } else if (epp != nullptr && !is_epp_name(*epp)) {
+      findings.push_back(
+          ignored_annotation(pod, kEppAnnotation, excerpt(*epp) + " is not an EPP",
+                             fmt::format("Write one of {}.", join(kEppNames, ", "))));
+    }
+    if (const KoordinatorPod* own = find_in(neighbours.koordinator_ledger, uid);
+        own != nullptr && !own->ignored_because.empty()) {
+      findings.push_back(ignored_annotation(
+          pod, kKoordinatorCpusAnnotation, own->ignored_because,
+          "Only koord-scheduler should write it. If it did, upgrade cpuwarden."));
+    }
+  }
+  return findings;
+}
+
+}  // namespace cpuwarden

@@ -1,0 +1,28 @@
+// The devices that the kubelet's device manager has handed out.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace cpuwarden {
+
+struct DeviceId {
+  std::string resource;
+  std::string id;
+
+  auto operator<=>(const DeviceId&) const = default;
+};
+
+// The UIDs that hold each device.
+using DeviceLedger = std::map<DeviceId, std::set<std::string>>;
+
+// "0000:3b:02.1".
+bool is_pci_address(std::string_view id);
+
+// The devices that have more than one holder. A PCI function is one device under any resource name,
+// and its `resource` then lists them all.
+DeviceLedger devices_held_twice(const DeviceLedger& ledger);
+
+}  // namespace cpuwarden
