@@ -49,6 +49,15 @@ CpuSet cpus_of_live_pods(const CpuState& state, Predicate counts) {
       cpus |= pinned;
     }
   }
+  // An annotation makes CPUs exclusive only once a container runs there, and the manager may have
+  // listed them for an earlier container.
+  for (const auto& [container, given] : state.claims.confinements) {
+    if (const std::string& uid = container.first;
+        !given.cpus.empty() && liveness_of(state, uid) == Liveness::kAlive &&
+        !is_running(state, uid, container.second) && counts(pod_spec(state, uid))) {
+      cpus |= given.cpus;
+    }
+  }
   return cpus;
 }
 

@@ -69,6 +69,9 @@ void RepairingAgent::list_pods() {
   for (const RepairPod& pod : world_.pods) {
     Pod& spec = listed_[pod.spec.uid] = pod.spec;
     spec.resizing = spec.resizing && flaw_ != kOverlooksAResize;
+    if (pod.has_neighbours_quota && flaw_ != kOverlooksANeighbour) {
+      spec.containers[0].requests["kubernetes.io/batch-cpu"] = Quantity::from_units(500);
+    }
   }
   confirmed_at_ = world_.now;
 }
@@ -169,10 +172,6 @@ void RepairingAgent::read_pod(const RepairPod& pod, Snapshot& snapshot) const {
   const std::string& id = pod.spec.containers[0].id;
   snapshot.names.pods[uid] = pod.spec.name;
   snapshot.names.containers[id] = "app";
-  if (pod.has_neighbours_quota && flaw_ != kOverlooksANeighbour) {
-    snapshot.sources[Source::kKoordinatorCpu] = SourceStatus::ok();
-    snapshot.koordinator_ledger[uid] = {.cpus = CpuSet{}};
-  }
   PodCgroup& cgroup = snapshot.cgroups[uid];
   cgroup.has_tasks = pod.has_sandbox;
   if (pod.has_sandbox) {
