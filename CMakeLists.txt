@@ -31,14 +31,18 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls>=3.7)
+find_package(CURL 7.87 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_library(PROMETHEUS_CPP prometheus-cpp-core REQUIRED)
+pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(rapidjson REQUIRED RapidJSON)
 
 # linked_in(NAME DEPENDENCY...) takes a library from its static archive. --gc-sections then drops
-# what the agent does not call, such as the formats for which libarchive would load libxml2 and ICU.
-# scripts/linked-packages names these too.
+# the formats for which libarchive would load libxml2 and ICU. A shared hwloc would load plug-ins for
+# OpenCL, XML and X11. scripts/linked-packages names these too.
 function(linked_in name)
   find_library(${name}_ARCHIVE lib${name}.a REQUIRED)
   add_library(static::${name} STATIC IMPORTED)
@@ -47,11 +51,7 @@ function(linked_in name)
 endfunction()
 
 linked_in(archive nettle ZLIB::ZLIB)
-linked_in(bpf elf ZLIB::ZLIB)
-linked_in(http_parser)
 linked_in(hwloc udev)
-linked_in(microhttpd PkgConfig::gnutls)
-linked_in(yaml)
 
 # One library for a folder and all below it. scripts/layers says which may include which.
 function(layer name folder)
@@ -71,26 +71,26 @@ endfunction()
 add_subdirectory(bpf)
 layer(base agent/base PUBLIC fmt::fmt)
 layer(io agent/io PUBLIC base
-      PRIVATE simdjson::simdjson static::yaml spdlog::spdlog_header_only static::archive)
+      PRIVATE simdjson::simdjson PkgConfig::yaml spdlog::spdlog_header_only static::archive)
 # RapidJSON 1.1 adds an offset to a null pointer before its first allocation, and UBSan stops there.
 target_compile_options(io PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
-layer(kube agent/kube PUBLIC io PRIVATE PkgConfig::gnutls static::http_parser)
+layer(kube agent/kube PUBLIC io PRIVATE CURL::libcurl OpenSSL::SSL)
 layer(findings agent/findings PUBLIC base)
 layer(node agent/node PUBLIC findings)
 layer(cluster agent/cluster PUBLIC findings)
 layer(report agent/report PUBLIC node cluster)
 layer(history agent/history PUBLIC report io)
+layer(wire agent/wire PUBLIC history)
 layer(sources agent/sources PUBLIC node cluster kube PRIVATE static::hwloc Threads::Threads)
-layer(tracing agent/tracing PUBLIC sources report PRIVATE bpf_skeleton static::bpf)
+layer(tracing agent/tracing PUBLIC sources report PRIVATE bpf_skeleton PkgConfig::bpf)
 layer(correct agent/correct PUBLIC sources report)
-layer(exporters exporters PUBLIC history kube PRIVATE static::microhttpd ZLIB::ZLIB)
+layer(exporters exporters PUBLIC wire kube
+      PRIVATE ${PROMETHEUS_CPP} PkgConfig::microhttpd ZLIB::ZLIB)
 layer(daemon agent/daemon PUBLIC tracing correct exporters)
 layer(doctor agent/doctor PUBLIC daemon)
-layer(client agent/client PUBLIC history kube)
+layer(client agent/client PUBLIC wire kube)
 layer(fleet agent/fleet PUBLIC client PRIVATE Threads::Threads)
-layer(cli agent/cli PUBLIC doctor client PRIVATE CLI11::CLI11)
-# Its parser's header takes half a minute, and need not hold up other files.
-set_source_files_properties(agent/cli/command_line.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+layer(cli agent/cli PUBLIC doctor client)
 set_source_files_properties(agent/base/version.cc PROPERTIES
                             COMPILE_DEFINITIONS CPUWARDEN_VERSION="${PROJECT_VERSION}")
 

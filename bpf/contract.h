@@ -38,13 +38,10 @@ struct cw_settings {
   __u8 sees_all_interrupts;  // the kernel has tracepoints for its timer and IPIs
 };
 
-// Where a cgroup is. That decides whether a new cgroup in it wakes the agent.
-enum { CW_ON_HOST, CW_ABOVE_PODS, CW_IN_POD };
-
 struct cw_account {
   __u32 slot;
   __u32 pod;  // the slot of the enclosing pod, or 0 outside pods
-  __u32 place;
+  __u32 is_in_kubepods;
 };
 
 struct cw_counter {
@@ -145,7 +142,8 @@ struct cw_long_stalls {
   struct cw_stall stalls[CW_STALLS_IN_A_PERIOD];
 };
 
-// These only grow. A stall's time counts at once, and the stall itself when the next one begins.
+// The totals only grow. A stall's time counts at once, and the stall itself when the next one
+// begins.
 struct cw_stall_totals {
   __u64 time_ns[CW_CAUSES];
   __u64 stalls[CW_CAUSES];
@@ -231,9 +229,9 @@ struct cw_bank {
   struct cw_recorder recorder;
 } __attribute__((aligned(128)));
 
-enum { CW_MOST_SLOTS = 65536, CW_NAME_BYTES = 160 };
+enum { CW_NAME_BYTES = 160 };
 
-// It is sent only up to the end of `name`.
+// An event is sent only up to the end of `name`.
 struct cw_cgroup_event {
   __u64 cgroup;
   __u64 parent;

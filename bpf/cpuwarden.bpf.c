@@ -7,8 +7,8 @@
 // owning pod is also booked, by process name, in a small table that starts afresh every period.
 //
 // The agent maps cgroups to slots. A new cgroup takes its parent's slot until the agent has seen
-// it, so no time is lost in between. An event wakes the agent only if it needs a new slot, or may
-// free a CPU. The others wait in the ring buffer for the agent's next regular look.
+// it, so no time is lost in between. Events about pods wake the agent. Most of the host's own
+// wait in the ring buffer for the agent's next regular look.
 #include "accounts.h"
 #include "contract.h"
 #include "kernel.h"
@@ -43,12 +43,6 @@ struct {
   __type(key, __u32);
   __type(value, __u64);
 } delay_marks SEC(".maps");
-
-// A bit for each slot of a pod whose end may free a CPU.
-__u64 holders[CW_MOST_SLOTS / 64] = {};
-
-// Set while the agent waits for no pod's own cgroup. No task runs before its first container's.
-__u32 new_pods_can_wait = 0;
 
 __u64 last_host_event_ns = 0;
 __u64 host_events_in_burst = 0;
@@ -245,11 +239,6 @@ static __always_inline bool is_host_event_urgent(void) {
   return host_events_in_burst < WAKEUPS_IN_A_BURST;
 }
 
-static __always_inline bool is_holder(const struct cw_account* account) {
-  __u32 pod = account ? account->pod % CW_MOST_SLOTS : 0;
-  return (holders[pod / 64] >> (pod % 64)) & 1;
-}
-
 static __always_inline void send_event(struct cw_cgroup_event* event, __u64 name_bytes,
                                        bool is_urgent) {
   if (!settings.send_events) {
@@ -273,20 +262,16 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
     return 0;
   }
   const struct cw_account* parent = bpf_map_lookup_elem(&accounts, &event.parent);
-  __u32 parents_place = parent ? parent->place : CW_ON_HOST;
   if (parent) {
     struct cw_account inherited = *parent;
-    inherited.place = parents_place == CW_ON_HOST ? CW_ON_HOST : CW_IN_POD;
     if (bpf_map_update_elem(&accounts, &event.cgroup, &inherited, BPF_NOEXIST)) {
       __sync_fetch_and_add(&losses.cgroups, 1);
-      parents_place = inherited.place;  // its children would not be known as a pod's
     }
   }
   __sync_fetch_and_add(&accounts_version, 1);
   __u64 copied = copy_name(event.name, sizeof(event.name), cgroup->kn->name);
   send_event(&event, copied < CW_NAME_BYTES ? copied : 0,
-             parents_place == CW_ON_HOST ? is_host_event_urgent()
-                                         : parents_place == CW_IN_POD || !new_pods_can_wait);
+             (parent && parent->is_in_kubepods) || is_host_event_urgent());
   return 0;
 }
 
@@ -295,7 +280,8 @@ SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(cw_rmdir, struct cgroup* cgroup) {
   struct cw_cgroup_event event = {.is_removal = true};
   if (locate(cgroup, &event)) {
-    send_event(&event, 0, is_holder(bpf_map_lookup_elem(&accounts, &event.cgroup)));
+    const struct cw_account* account = bpf_map_lookup_elem(&accounts, &event.cgroup);
+    send_event(&event, 0, !account || account->is_in_kubepods);
   }
   return 0;
 }

@@ -19,7 +19,7 @@ static __always_inline bool start_usual_block(void) {
   return true;
 }
 
-// They keep the usual path free of taken jumps, which cost more than the work between them.
+// The hints keep the usual path free of taken jumps, which cost more than the work between them.
 #define USUALLY(condition) (__builtin_expect(!!(condition), 1) && start_usual_block())
 #define RARELY(condition) (!USUALLY(!(condition)))
 
@@ -132,7 +132,7 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
-// It came with the atomics of arm64's JIT, in Linux 5.18.
+// This type came with the atomics of arm64's JIT, in Linux 5.18.
 enum aarch64_insn_mem_atomic_op { AARCH64_INSN_MEM_ATOMIC_SWP };
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 

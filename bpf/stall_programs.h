@@ -178,7 +178,7 @@ int BPF_PROG(cw_softirq_exit) {
   return cw_leave_level(recorder, bpf_ktime_get_ns(), CW_LEVEL_SOFTIRQ);
 }
 
-// It fires after the handler, with the time that it took.
+// The tracepoint fires after the handler, with the time that it took.
 SEC("?tp_btf/nmi_handler")
 int BPF_PROG(cw_nmi_handler, void* handler, __s64 took_ns) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());

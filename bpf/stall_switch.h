@@ -236,7 +236,7 @@ static __always_inline void record_switch(struct cw_bank* bank, bool preempt,
                                           struct task_struct* prev, struct task_struct* next,
                                           __u64 clock) {
   struct cw_recorder* recorder = &bank->recorder;
-  // It is odd already if this switch preempts a program.
+  // The count is odd already if this switch preempts a program.
   set_sequence(&recorder->sequence, recorder->sequence | 1);
   __u64 now = time_of_switch(recorder, clock);
   if (RARELY(!book_usual_switch(bank, preempt, prev, next, now))) {

@@ -1,9 +1,9 @@
 // Names the process that writes a cpuset, a CPU quota, EPP, a governor or a mask of the host's
 // work.
 //
-// It runs after each write to a cgroup or sysfs file, and sends an event for the few file names
-// that matter. The event names the file's folder and the one above, which is enough to know the
-// container or the CPU in any hierarchy. A separate object, because some kernels refuse fexit.
+// A program runs after each write to a cgroup or sysfs file, and sends an event for the few file
+// names that matter. The event names the file's folder and the one above, which is enough to know
+// the container or the CPU in any hierarchy. A separate object, because some kernels refuse fexit.
 #include "contract.h"
 #include "kernel.h"
 

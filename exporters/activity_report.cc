@@ -1,109 +1,73 @@
 #include "exporters/activity_report.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "agent/base/lookup.h"
-#include "agent/history/records.h"
+#include "agent/wire/activity.h"
+#include "exporters/json_report.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr int kActivitySchema = 1;
 // Over a shorter time, a rate is mostly noise.
 constexpr Duration kShortestWindow = 500ms;
 
-JsonObject start_of(const Audit& audit) {
-  JsonObject json;
-  json.number("schema", kActivitySchema).text("node", audit.node).text("time", rfc3339(audit.time));
-  return json;
-}
-
-JsonObject name_json(const PodReport& pod) {
-  JsonObject json;
-  json.text("namespace", pod.name.ns).text("pod", pod.name.name).text("pod_uid", pod.uid);
-  return json;
-}
-
-void add_load(const CpuUsage& usage, const CpuUsage* before, JsonObject& json) {
+std::optional<Members<double>> load_of(const CpuUsage& usage, const CpuUsage* before) {
+  constexpr double kSteps = 10'000;
   auto spent = usage.time;
   if (before != nullptr) {
     std::ranges::transform(spent, before->time, spent.begin(), std::minus{});
   }
   const Duration total = std::accumulate(spent.begin(), spent.end(), Duration::zero());
   if (total < kShortestWindow) {
-    return;
+    return std::nullopt;
   }
-  JsonObject load;
+  Members<double> load;
   for (std::size_t by = 0; by < spent.size(); ++by) {
-    load.raw(kUsedByNames.at(by),
-             fmt::format("{:.4f}", to_seconds(spent.at(by)) / to_seconds(total)));
+    load.emplace_back(kUsedByNames.at(by),
+                      std::round(kSteps * to_seconds(spent.at(by)) / to_seconds(total)) / kSteps);
   }
-  json.object("load", load);
+  return load;
 }
 
-void add_stalls(const RecentStalls& recent, JsonObject& json) {
-  json.seconds("recorded_seconds", recent.recorded)
-      .objects("culprits", recent.culprits, culprit_time_json);
-  if (recent.worst) {
-    json.object("worst_stall", stall_json(*recent.worst));
-  }
-}
-
-std::string cpus_json(const Timeline& timeline, const Reading& base) {
+CpuActivity activity_of(const CpuReport& cpu, const Timeline& timeline, const Reading& base) {
   const Reading& latest = timeline.latest;
   const Duration uptime = latest.audited_at - timeline.first_audit_at.value_or(latest.audited_at);
-  std::vector<std::string> cpus;
-  for (const CpuReport& cpu : latest.report.audit->cpus) {
-    JsonObject json;
-    json.number("cpu", cpu.cpu);
-    if (const CpuUsage* usage = find_in(latest.report.observation->usage.cpus, cpu.cpu)) {
-      const auto& earlier = base.report.observation;
-      add_load(*usage, earlier ? find_in(earlier->usage.cpus, cpu.cpu) : nullptr, json);
-    }
-    if (cpu.has_owner() && cpu.watched_for) {
-      json.seconds("watched_seconds", std::min({*cpu.watched_for, uptime, kIntrusionWindow}));
-    }
-    if (const RecentStalls* recent = find_in(latest.report.observation->stalls.stalls, cpu.cpu);
-        recent != nullptr && recent->pod_uid == cpu.pod_uid) {
-      add_stalls(*recent, json);
-    }
-    cpus.push_back(json.str());
+  CpuActivity activity;
+  if (const CpuUsage* usage = find_in(latest.report.observation->usage.cpus, cpu.cpu)) {
+    const auto& earlier = base.report.observation;
+    activity.load = load_of(*usage, earlier ? find_in(earlier->usage.cpus, cpu.cpu) : nullptr);
   }
-  return json_array(cpus);
+  if (cpu.has_owner() && cpu.watched_for) {
+    activity.watched_for = std::min({*cpu.watched_for, uptime, kIntrusionWindow});
+  }
+  if (const RecentStalls* recent = find_in(latest.report.observation->stalls.stalls, cpu.cpu);
+      recent != nullptr && recent->pod_uid == cpu.pod_uid) {
+    activity.stalls = *recent;
+  }
+  return activity;
 }
 
-std::string intruders_json(const Audit& audit, Duration since_audit) {
-  std::vector<std::string> intruders;
-  intruders.reserve(audit.intruders.size());
-  for (const Intruder& one : audit.intruders) {
-    intruders.push_back(JsonObject()
-                            .number("cpu", one.cpu)
-                            .text("by", name_of(one.by))
-                            .text("process", one.process)
-                            .text_if_set("origin", one.origin)
-                            .raw("stays", std::to_string(one.stays))
-                            .seconds("total_seconds", one.total)
-                            .seconds("longest_seconds", one.longest)
-                            .seconds("seen_seconds_ago", one.ago + since_audit)
-                            .str());
+ActivityAnswer activity_since(const Reading& base, const Timeline& timeline, Instant now) {
+  const Reading& latest = timeline.latest;
+  const Audit& audit = *latest.report.audit;
+  ActivityAnswer answer{
+      {.age = now - latest.observed_at,
+       .quiet = audit.quiet,
+       .housekeeping = audit.housekeeping,
+       .stalls_unrecorded_because = latest.report.observation->stalls.stalls_unrecorded_because,
+       .memory_nodes = audit.memory_nodes,
+       .intruders = audit.intruders,
+       .intrusion_limits = audit.intrusion_limits}};
+  for (Intruder& intruder : answer.intruders) {
+    intruder.ago += now - latest.audited_at;
   }
-  return json_array(intruders);
-}
-
-JsonObject activity_since(const Reading& base, const Timeline& timeline, Instant now) {
-  const Audit& audit = *timeline.latest.report.audit;
-  return start_of(audit)
-      .seconds("age_seconds", now - timeline.latest.observed_at)
-      .text("quiet_cpus", audit.quiet.str())
-      .text("housekeeping_cpus", audit.housekeeping.str())
-      .text("stalls_unrecorded_because",
-            timeline.latest.report.observation->stalls.stalls_unrecorded_because)
-      .raw("memory_nodes", std::to_string(audit.memory_nodes))
-      .raw("intrusion_share", fmt::format("{}", audit.intrusion_limits.share))
-      .seconds("intrusion_stay_seconds", audit.intrusion_limits.stay)
-      .raw("cpus", cpus_json(timeline, base))
-      .raw("intruders", intruders_json(audit, now - timeline.latest.audited_at));
+  for (const CpuReport& cpu : audit.cpus) {
+    answer.cpus[cpu.cpu] = activity_of(cpu, timeline, base);
+  }
+  return answer;
 }
 
 std::uint64_t growth(std::uint64_t now, std::uint64_t before) {
@@ -135,25 +99,24 @@ class PodComparison {
 
   [[nodiscard]] const Reading& base() const { return *base_; }
 
-  [[nodiscard]] JsonObject json() const {
-    JsonObject json = name_json(pod_).text("exclusive_cpus", pod_.exclusive.str());
-    if (pod_.stall_budget) {
-      json.seconds("stall_budget_seconds", *pod_.stall_budget);
-    }
+  [[nodiscard]] PodView view() const {
+    PodView view{.name = pod_.name,
+                 .uid = pod_.uid,
+                 .exclusive = pod_.exclusive,
+                 .throttling = throttling_since(has_counted() ? before_->throttling : Throttling{},
+                                                pod_.throttling),
+                 .stall_budget = pod_.stall_budget};
     if (has_counted()) {
-      json.seconds("counted_seconds", latest_.counted_at - base_->counted_at)
-          .raw("interrupts", interrupts_json());
+      view.counted = latest_.audited_at - base_->audited_at;
+      view.interrupts = interrupts();
     }
     if (has_timed()) {
-      json.seconds("timed_seconds", latest_.observed_at - base_->observed_at);
+      view.timed = latest_.observed_at - base_->observed_at;
     }
-    add_throttling(pod_.throttling, has_counted() ? before_->throttling : Throttling{}, json);
-    std::vector<std::string> containers;
-    containers.reserve(pod_.containers.size());
     for (std::size_t i = 0; i < pod_.containers.size(); ++i) {
-      containers.push_back(container_json(i).str());
+      view.containers.push_back(container_view(i));
     }
-    return json.raw("containers", json_array(containers));
+    return view;
   }
 
  private:
@@ -163,82 +126,69 @@ class PodComparison {
     }
     const auto& pods = reading.report.audit->pods;
     const auto found = std::ranges::find(pods, pod_.uid, &PodReport::uid);
-    const bool is_same = found != pods.end() && (*found)->exclusive == pod_.exclusive &&
-                         std::ranges::equal((*found)->containers, pod_.containers, {},
+    const bool is_same = found != pods.end() && found->exclusive == pod_.exclusive &&
+                         std::ranges::equal(found->containers, pod_.containers, {},
                                             &ContainerReport::id, &ContainerReport::id);
-    return is_same ? found->get() : nullptr;
+    return is_same ? &*found : nullptr;
   }
 
   // Files are read at each audit, and the kernel's counters at each tick.
   [[nodiscard]] bool has_counted() const {
-    return before_ != nullptr && latest_.counted_at - base_->counted_at >= kShortestWindow;
+    return before_ != nullptr && latest_.audited_at - base_->audited_at >= kShortestWindow;
   }
   [[nodiscard]] bool has_timed() const {
     return before_ != nullptr && !latest_.report.observation->usage.cpus.empty() &&
            latest_.observed_at - base_->observed_at >= kShortestWindow;
   }
 
-  static void add_throttling(const Throttling& now, const Throttling& before, JsonObject& json) {
-    if (now.quota) {
-      json.number("quota_us", now.quota->quota_us).number("period_us", now.quota->period_us);
-    }
-    if (now.periods) {
-      json.raw("throttled_periods_total", std::to_string(*now.periods));
-    }
-    if (now.periods && before.periods) {
-      json.raw("throttled_periods", std::to_string(growth(*now.periods, *before.periods)));
-    }
+  static ThrottlingView throttling_since(const Throttling& before, const Throttling& now) {
+    return {now, now.periods && before.periods
+                     ? std::optional(growth(*now.periods, *before.periods))
+                     : std::nullopt};
   }
 
-  void add_run_time(const std::string& container, JsonObject& json) const {
+  void add_run_time(ContainerView& container) const {
     const auto& totals = latest_.report.observation->usage.containers;
-    const ContainerName name{pod_.name, container};
+    const ContainerName name{pod_.name, container.name};
     const RunTime now = value_in(totals, name);
     const RunTime before = value_in(base_->report.observation->usage.containers, name);
-    Duration run{};
+    Duration& run = container.run.emplace();
     for (const auto& [node, time] : now.by_numa_node) {
       run += time - value_in(before.by_numa_node, node);
     }
-    json.seconds("run_seconds", run);
     // A kernel without CONFIG_SCHED_INFO counts no delay for anyone.
     if (std::ranges::any_of(totals, [](const auto& one) { return one.second.delay > 0s; })) {
-      json.seconds("run_delay_seconds", now.delay - before.delay);
+      container.delay = now.delay - before.delay;
     }
   }
 
-  [[nodiscard]] JsonObject container_json(std::size_t index) const {
+  [[nodiscard]] ContainerView container_view(std::size_t index) const {
     const ContainerReport& container = pod_.containers[index];
-    JsonObject anonymous;
-    for (const auto& [node, bytes] : container.anonymous) {
-      anonymous.raw(std::to_string(node), std::to_string(bytes));
-    }
-    JsonObject json;
-    json.text("container", container.name)
-        .text("exclusive_cpus", container.exclusive.str())
-        .text("home_nodes", container.home_nodes.str())
-        .object("anonymous_bytes", anonymous);
-    if (container.allowed) {
-      json.text("allowed_cpus", container.allowed->str());
-    }
-    add_throttling(container.throttling,
-                   has_counted() ? before_->containers[index].throttling : Throttling{}, json);
+    ContainerView view{.name = container.name,
+                       .exclusive = container.exclusive,
+                       .allowed = container.allowed,
+                       .home_nodes = container.home_nodes,
+                       .anonymous = container.anonymous,
+                       .throttling = throttling_since(
+                           has_counted() ? before_->containers[index].throttling : Throttling{},
+                           container.throttling)};
     if (has_timed()) {
-      add_run_time(container.name, json);
+      add_run_time(view);
     }
-    return json;
+    return view;
   }
 
-  [[nodiscard]] std::string interrupts_json() const {
+  [[nodiscard]] std::map<int, CpuInterrupts> interrupts() const {
     const auto risen = [](const auto& now, const auto& before) {
-      JsonObject json;
+      std::map<std::string, std::uint64_t> rises;
       for (const auto& [name, count] : now) {
         if (const std::uint64_t rise = growth(count, value_in(before, name)); rise > 0) {
-          json.raw(name, std::to_string(rise));
+          rises[name] = rise;
         }
       }
-      return json;
+      return rises;
     };
-    std::vector<std::string> cpus;
+    std::map<int, CpuInterrupts> cpus;
     for (const int cpu : pod_.exclusive) {
       const CpuInterrupts* now = find_in(latest_.report.audit->interrupts, cpu);
       const CpuInterrupts* before = find_in(base_->report.audit->interrupts, cpu);
@@ -246,21 +196,16 @@ class PodComparison {
           !base_->report.audit->sources.ok(Source::kInterrupts)) {
         continue;
       }
-      JsonObject times;
+      CpuInterrupts& since =
+          cpus[cpu] = {.counts = risen(now->counts, before->counts),
+                       .devices = risen(comparable_devices(*now, *before), before->devices)};
       for (const auto& [type, time] : now->time) {
         if (const Duration* earlier = find_in(before->time, type)) {
-          times.seconds(type, time - *earlier);
+          since.time[type] = time - *earlier;
         }
       }
-      cpus.push_back(
-          JsonObject()
-              .number("cpu", cpu)
-              .object("counts", risen(now->counts, before->counts))
-              .object("devices", risen(comparable_devices(*now, *before), before->devices))
-              .object("seconds", times)
-              .str());
     }
-    return json_array(cpus);
+    return cpus;
   }
 
   const PodReport& pod_;
@@ -272,23 +217,23 @@ class PodComparison {
 }  // namespace
 
 JsonObject activity_json(const Timeline& timeline, Instant now) {
-  return activity_since(timeline.ticks.front(), timeline, now);
+  return to_wire(activity_since(timeline.ticks.front(), timeline, now),
+                 heading_json(*timeline.latest.report.audit));
 }
 
 JsonObject pods_json(const Audit& audit) {
-  std::vector<std::string> pods;
-  pods.reserve(audit.pods.size());
-  for (const auto& pod : audit.pods) {
-    pods.push_back(name_json(*pod).str());
+  PodsAnswer answer;
+  for (const PodReport& pod : audit.pods) {
+    answer.pods.push_back({pod.name, pod.uid});
   }
-  return start_of(audit).raw("pods", json_array(pods));
+  return to_wire(answer, heading_json(audit));
 }
 
 const PodReport* find_pod(const Audit& audit, std::string_view name) {
   const PodReport* found = nullptr;
   for (const auto& pod : audit.pods) {
-    if (pod->name.str() == name && (found == nullptr || found->containers.empty())) {
-      found = pod.get();
+    if (pod.name.str() == name && (found == nullptr || found->containers.empty())) {
+      found = &pod;
     }
   }
   return found;
@@ -298,8 +243,10 @@ JsonObject pod_json(const PodReport& pod, const Timeline& timeline, Instant now)
   const PodComparison comparison(pod, timeline);
   const Reading& base = comparison.base();
   const bool is_long_enough = timeline.latest.observed_at - base.observed_at >= 1s;
-  return activity_since(is_long_enough ? base : timeline.ticks.front(), timeline, now)
-      .object("pod", comparison.json());
+  ActivityAnswer answer =
+      activity_since(is_long_enough ? base : timeline.ticks.front(), timeline, now);
+  answer.pod = comparison.view();
+  return to_wire(answer, heading_json(*timeline.latest.report.audit));
 }
 
 }  // namespace cpuwarden

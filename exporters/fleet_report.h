@@ -2,15 +2,13 @@
 // a command needs of a node.
 #pragma once
 
-#include <string_view>
-
 #include "agent/io/json_writer.h"
 #include "agent/report/timeline.h"
 
 namespace cpuwarden {
 
-bool is_fleet_route(std::string_view path);
 // The first audit must have been published.
-JsonObject fleet_json(std::string_view path, const Timeline& timeline, Instant now);
+JsonObject status_json(const Timeline& timeline, Instant now);
+JsonObject admission_json(const Timeline& timeline, Instant now);
 
 }  // namespace cpuwarden

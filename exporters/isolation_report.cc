@@ -1,34 +1,37 @@
 #include "exporters/isolation_report.h"
 
 #include "agent/node/derive/stalls/isolation.h"
+#include "agent/wire/verdicts.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr int kIsolationSchema = 1;
 
-JsonObject setting_json(const IsolationSetting& setting) {
-  JsonObject json;
-  json.text("resource", setting.resource);
-  if (!setting.unknown_because.empty()) {
-    return json.text("state", "unknown").text("message", setting.unknown_because);
+SettingView view_of(const IsolationSetting& setting, const std::string& blindness) {
+  const std::string resource(setting.resource);
+  if (const std::string& why = blindness.empty() ? setting.unknown_because : blindness;
+      !why.empty()) {
+    return {.resource = resource, .state = "unknown", .message = why};
   }
   if (setting.gap.empty()) {
-    return json.text("state", "ok");
+    return {.resource = resource, .state = "ok"};
   }
-  return json.text("state", "gap")
-      .text("severity", name_of(setting.urgent.empty() ? Severity::kInfo : Severity::kWarning))
-      .text("cpus", setting.gap.str())
-      .text("message", setting.message)
-      .text("advice", setting.advice)
-      .text_if_set("command", setting.command)
-      .text_if_set("boot_parameter", setting.boot_parameter);
+  return {.resource = resource,
+          .state = "gap",
+          .severity =
+              std::string(name_of(setting.urgent.empty() ? Severity::kInfo : Severity::kWarning)),
+          .cpus = setting.gap,
+          .message = setting.message,
+          .advice = setting.advice,
+          .command = setting.command,
+          .boot_parameter = setting.boot_parameter};
 }
 
 // Empty unless the settings, or the CPUs that they are held against, could not be read.
 std::string blindness_of(const Sources& sources) {
   for (const Source source :
-       {Source::kTopology, sources.standing_for(Source::kKubeletCpu), Source::kIsolation}) {
+       {Source::kTopology, sources.deciding_source(Source::kKubeletCpu), Source::kIsolation}) {
     if (sources.failed(source) || (source == Source::kTopology && !sources.ok(source))) {
       return fmt::format("{} can't be read: {}", name_of(source), sources[source].detail);
     }
@@ -39,26 +42,19 @@ std::string blindness_of(const Sources& sources) {
 }  // namespace
 
 JsonObject isolation_json(const Audit& audit) {
-  CpuSet exclusive;
+  IsolationAnswer answer{
+      .node = audit.node, .housekeeping = audit.housekeeping, .error = blindness_of(audit.sources)};
   for (const CpuReport& cpu : audit.cpus) {
     if (cpu.pool == Pool::kExclusive) {
-      exclusive.add(cpu.cpu);
+      answer.exclusive.add(cpu.cpu);
     }
   }
-  std::vector<IsolationSetting> settings =
-      audit.isolation ? *audit.isolation : std::vector<IsolationSetting>();
-  const std::string blindness = blindness_of(audit.sources);
-  for (IsolationSetting& setting : settings) {
-    setting.unknown_because = blindness.empty() ? setting.unknown_because : blindness;
+  if (audit.isolation) {
+    for (const IsolationSetting& setting : *audit.isolation) {
+      answer.settings.push_back(view_of(setting, answer.error));
+    }
   }
-  JsonObject json;
-  json.number("schema", kIsolationSchema)
-      .text("node", audit.node)
-      .text("exclusive_cpus", exclusive.str())
-      .text("housekeeping_cpus", audit.housekeeping.str())
-      .text_if_set("error", blindness)
-      .objects("settings", settings, setting_json);
-  return json;
+  return to_wire(answer, JsonObject().number("schema", kIsolationSchema));
 }
 
 }  // namespace cpuwarden

@@ -8,6 +8,7 @@
 
 namespace cpuwarden {
 
+JsonObject heading_json(const Audit& audit);
 JsonObject finding_json(const Finding& finding);
 // `check --output json` and /api/v1/findings.
 JsonObject findings_json(const Audit& audit);

@@ -1,8 +1,8 @@
 #include "exporters/metric_set.h"
 
+#include <prometheus/text_serializer.h>
+
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 #include "agent/base/text.h"
 
@@ -10,90 +10,113 @@ namespace cpuwarden {
 namespace {
 
 constexpr std::string_view kPrefix = "cpuwarden_";
-constexpr std::size_t kHeadingBytes =
-    32;  // of the HELP and TYPE lines, besides the name and the help
 
-constexpr auto kNeedsNoEscape = [](char letter) {
-  return letter >= ' ' && letter <= '~' && letter != '"' && letter != '\\';
-};
-
-// One invalid byte would fail the whole scrape. Of the control characters, the text format has an
-// escape only for a newline.
-std::string escape_label(std::string_view text) {
+// One invalid byte would fail the whole scrape. The text format has an escape only for a newline.
+std::string label_value(std::string_view text) {
+  if (!text.contains('\n')) {
+    return printable(text);
+  }
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) {
-    std::string& escaped = lines.emplace_back();
-    for (const char letter : printable(line)) {
-      escaped.append(letter == '"' || letter == '\\' ? "\\" : "") += letter;
-    }
+    lines.push_back(printable(line));
   }
-  return join(lines, "\\n");
+  return join(lines, "\n");
 }
 
-void append_value(std::string& out, double value) {
-  std::array<char, 32> digits{' '};
-  char* end = std::to_chars(digits.data() + 1, digits.data() + digits.size(), value).ptr;
-  out.append(digits.data(), end) += '\n';
+using LabelPairs = std::vector<prometheus::ClientMetric::Label>;
+
+LabelPairs label_pairs(const Labels& labels) {
+  LabelPairs pairs;
+  pairs.reserve(labels.size());
+  for (const auto& [name, text] : labels) {
+    if (!text.empty()) {
+      pairs.push_back({.name = std::string(name), .value = label_value(text)});
+    }
+  }
+  return pairs;
+}
+
+bool has_escape(const prometheus::ClientMetric::Label& label) {
+  return label.value.contains("\\u") || label.value.contains("\uFFFD");
+}
+
+prometheus::ClientMetric series_of(LabelPairs labels, double value) {
+  return {.label = std::move(labels), .counter = {value}, .gauge = {value}};
 }
 
 }  // namespace
 
-void Metric::add(const Labels& labels, double value, std::string_view suffix) const {
-  std::string& out = family_->series;
-  const std::size_t start = out.size();
-  out.append(family_->name).append(suffix);
-  bool may_collide = false;
-  char separator = '{';
-  for (const auto& [name, text] : labels) {
-    if (text.empty()) {
-      continue;
-    }
-    const bool is_plain = std::ranges::all_of(text, kNeedsNoEscape);
-    may_collide = may_collide || !is_plain;
-    out.append(1, std::exchange(separator, ',')).append(name).append("=\"");
-    (is_plain ? out.append(text) : out.append(escape_label(text))) += '"';
-  }
-  out += separator == ',' ? "}" : "";
-  if (!may_collide) {
-    append_value(out, value);
+void SeriesBatches::flush() {
+  if (waiting.metric.empty()) {
     return;
   }
-  const auto [series, is_new] = family_->escaped.try_emplace(out.substr(start), value);
-  if (!is_new) {
-    series->second =
-        family_->type != "gauge" ? series->second + value : std::max(series->second, value);
+  std::vector<prometheus::MetricFamily> batch;
+  batch.push_back({.name = waiting.name,
+                   .help = waiting.help,
+                   .type = waiting.type,
+                   .metric = std::exchange(waiting.metric, {})});
+  const prometheus::TextSerializer serializer;
+  std::string text = static_cast<const prometheus::Serializer&>(serializer).Serialize(batch);
+  while (!texts.empty() && text.starts_with('#')) {  // HELP and TYPE may stand only once
+    text.erase(0, text.find('\n') + 1);
   }
-  out.resize(start);
+  texts.push_back(std::move(text));
 }
 
-Metric MetricSet::declare(std::string_view name, std::string_view help, std::string_view type) {
-  return Metric(families_.emplace_back(
-      MetricFamily{std::string(kPrefix).append(name), std::string(help), type}));
+void SeriesBatches::append(prometheus::ClientMetric series) {
+  waiting.metric.push_back(std::move(series));
+  if (waiting.metric.size() == kBatch) {
+    flush();
+  }
+}
+
+void Metric::add(const Labels& labels, double value) const {
+  LabelPairs pairs = label_pairs(labels);
+  if (std::ranges::none_of(pairs, has_escape)) {
+    family_->append(series_of(std::move(pairs), value));
+  } else if (const auto [series, is_new] = family_->escaped.try_emplace(std::move(pairs), value);
+             !is_new) {
+    const bool adds_up = family_->waiting.type == prometheus::MetricType::Counter;
+    series->second = adds_up ? series->second + value : std::max(series->second, value);
+  }
+}
+
+void Metric::add(const Labels& labels, prometheus::ClientMetric::Histogram histogram) const {
+  family_->append({.label = label_pairs(labels), .histogram = std::move(histogram)});
+}
+
+Metric MetricSet::declare(std::string_view name, std::string_view help,
+                          prometheus::MetricType type) {
+  families_.push_back(
+      {.waiting = {
+           .name = std::string(kPrefix).append(name), .help = std::string(help), .type = type}});
+  return Metric(families_.back());
 }
 
 std::set<std::string> MetricSet::names() const {
   std::set<std::string> all;
-  for (const MetricFamily& family : families_) {
-    all.insert(family.name.substr(kPrefix.size()));
+  for (const SeriesBatches& family : families_) {
+    all.insert(family.waiting.name.substr(kPrefix.size()));
   }
   return all;
 }
 
 std::string MetricSet::serialize() && {
   std::size_t size = 0;
-  for (MetricFamily& family : families_) {
-    for (const auto& [series, value] : family.escaped) {
-      append_value(family.series += series, value);
+  for (SeriesBatches& family : families_) {
+    for (const auto& [labels, value] : family.escaped) {
+      family.append(series_of(labels, value));
     }
-    size += family.series.size() + family.help.size() + (2 * family.name.size()) + kHeadingBytes;
+    family.flush();
+    for (const std::string& text : family.texts) {
+      size += text.size();
+    }
   }
   std::string scrape;
   scrape.reserve(size);
-  for (MetricFamily& family : families_) {
-    if (!family.series.empty()) {
-      scrape.append("# HELP ").append(family.name).append(" ").append(family.help);
-      scrape.append("\n# TYPE ").append(family.name).append(" ").append(family.type) += '\n';
-      scrape += std::exchange(family.series, {});
+  for (const SeriesBatches& family : families_) {
+    for (const std::string& text : family.texts) {
+      scrape += text;
     }
   }
   return scrape;

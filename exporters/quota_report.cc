@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "exporters/metric_set.h"
 
@@ -20,10 +21,9 @@ std::array<std::optional<Quantity>, kFigures.size()> figures_of(const QuotaLine&
   return {line.min, line.max, line.used, line.published_used, line.runtime, line.published_runtime};
 }
 
-// Kueue and Volcano have queues of several kinds, and some are in no namespace.
 std::string name_in_table(const QuotaLine& line) {
-  const bool is_queue = line.ledger == kKueueLedger || line.ledger == kVolcanoLedger;
-  return is_queue ? line.quota.str() : line.quota.ns + "/" + line.quota.name;
+  return cluster_ledger_named(line.ledger).has_queues ? line.quota.str()
+                                                      : line.quota.ns + "/" + line.quota.name;
 }
 
 }  // namespace
@@ -77,27 +77,14 @@ std::string quota_table(const std::vector<QuotaLine>& lines) {
                              ' ');
     const bool repeats = above != nullptr && *above == line.quota;
     above = &line.quota;
-    auto& row = rows.emplace_back(std::vector{
-        repeats ? "" : indent + printable(name_in_table(line)),
-        printable(line.flavor.empty() ? line.resource : line.flavor + ":" + line.resource)});
+    auto& row = rows.emplace_back(
+        std::vector{repeats ? "" : indent + name_in_table(line),
+                    line.flavor.empty() ? line.resource : line.flavor + ":" + line.resource});
     for (const auto& figure : figures_of(line)) {
       row.push_back(figure ? line.format(*figure) : "-");
     }
   }
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    std::ranges::transform(
-        row, widths, widths.begin(),
-        [](const std::string& cell, std::size_t width) { return std::max(width, cell.size()); });
-  }
-  std::string table;
-  for (const auto& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) {
-      table += fmt::format("{:<{}}  ", row[i], widths[i]);
-    }
-    table += row.back() + '\n';
-  }
-  return table;
+  return plain_table(rows);
 }
 
 }  // namespace cpuwarden

@@ -1,6 +1,6 @@
 #include "exporters/stall_metrics.h"
 
-#include <fmt/format.h>
+#include <limits>
 
 namespace cpuwarden {
 namespace {
@@ -21,19 +21,16 @@ void add_cpu_stalls(const StallTotals& totals, MetricSet& set) {
   }
 }
 
-void add_histogram(const Metric& histogram, Labels labels, const PodStallTotals& pod) {
-  std::uint64_t count = 0;
-  labels.emplace_back("le", "");
+prometheus::ClientMetric::Histogram histogram_of(const PodStallTotals& pod) {
+  prometheus::ClientMetric::Histogram histogram{.sample_sum = to_seconds(pod.time)};
   for (std::size_t bucket = 0; bucket < pod.buckets.size(); ++bucket) {
-    count += pod.buckets.at(bucket);
-    labels.back().second = bucket < kStallBounds.size()
-                               ? fmt::format("{}", to_seconds(kStallBounds.at(bucket)))
-                               : "+Inf";
-    histogram.add(labels, static_cast<double>(count), "_bucket");
+    histogram.sample_count += pod.buckets.at(bucket);
+    histogram.bucket.push_back({.cumulative_count = histogram.sample_count,
+                                .upper_bound = bucket < kStallBounds.size()
+                                                   ? to_seconds(kStallBounds.at(bucket))
+                                                   : std::numeric_limits<double>::infinity()});
   }
-  labels.pop_back();
-  histogram.add(labels, to_seconds(pod.time), "_sum");
-  histogram.add(labels, static_cast<double>(count), "_count");
+  return histogram;
 }
 
 void add_pod_stalls(const StallTotals& totals, MetricSet& set) {
@@ -46,7 +43,7 @@ void add_pod_stalls(const StallTotals& totals, MetricSet& set) {
                   "Time that others ran on the other threads of a pinned pod's cores.");
   for (const auto& [name, pod] : totals.pods) {
     const Labels labels = {{"namespace", name.ns}, {"pod", name.name}};
-    add_histogram(histogram, labels, pod);
+    histogram.add(labels, histogram_of(pod));
     siblings.add(labels, to_seconds(pod.sibling_busy));
     std::map<Culprit, Duration> all = pod.culprits;  // a process may be named "other"
     for (std::size_t cause = 0; cause < pod.others.size(); ++cause) {

@@ -6,13 +6,12 @@
 #include <set>
 #include <tuple>
 
+#include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "exporters/quota_report.h"
 
 namespace cpuwarden {
 namespace {
-
-constexpr std::size_t kWidth = 80;
 
 std::string render_cpus(const Audit& audit) {
   std::map<std::tuple<Pool, ContainerName, std::string>, CpuSet> groups;
@@ -87,20 +86,6 @@ std::string render_summary(const Audit& audit) {
 }
 
 }  // namespace
-
-// Everything that may hold other people's text passes through here or through printable().
-std::string paragraph(std::string_view lead, std::string_view text) {
-  const std::string safe = printable(text);
-  std::string out;
-  std::string line(lead);
-  for (const std::string_view word : words(safe)) {
-    if (line.size() > lead.size() && line.size() + 1 + word.size() > kWidth) {
-      out += std::exchange(line, std::string(lead.size(), ' ')) + '\n';
-    }
-    line.append(line.size() > lead.size() ? " " : "").append(word);
-  }
-  return out + line + '\n';
-}
 
 std::string render_text(const Audit& audit, const std::vector<Correction>& corrections) {
   std::string out = audit.cpus.empty() ? "" : render_cpus(audit);

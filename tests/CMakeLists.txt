@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(CURL REQUIRED)
 
 # Tests gain nothing from the optimizer, and compile three times as fast without it.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
@@ -24,7 +23,7 @@ endfunction()
 suite(unit)
 suite(kernel)
 bpf_skeletons(kernel_test_skeleton kernel/slow_handlers.bpf.c)
-target_link_libraries(kernel_tests PRIVATE kernel_test_skeleton static::bpf)
+target_link_libraries(kernel_tests PRIVATE kernel_test_skeleton PkgConfig::bpf)
 suite(faults)
 suite(simulation)
 target_compile_options(simulation_tests PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -43,7 +42,7 @@ endif()
 bpf_skeletons(bench_skeleton bench/disturbance.bpf.c bench/empty.bpf.c bench/clock_only.bpf.c)
 add_library(bench_support STATIC bench/busy_node.cc bench/figures.cc bench/large_cluster.cc
                                  bench/node_api.cc bench/scraped.cc bench/sleeper.cc)
-target_link_libraries(bench_support PUBLIC test_support bench_skeleton static::bpf)
+target_link_libraries(bench_support PUBLIC test_support bench_skeleton PkgConfig::bpf)
 foreach(part switch_cost stall_cost footprint churn restore_time repair_time interference growth large_pod cluster_scale
              fleet_scale)
   add_executable(${part} bench/${part}.cc)

@@ -44,7 +44,7 @@ std::optional<Scale> parse_suffix(std::string_view suffix) {
   return std::nullopt;
 }
 
-// It multiplies the decimal digits themselves, so that no length of input overflows.
+// Works on the decimal digits themselves, so that no length of input overflows.
 void multiply_by_1024(std::string& digits) {
   int carry = 0;
   for (std::size_t i = digits.size(); i-- > 0;) {

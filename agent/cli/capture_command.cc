@@ -10,6 +10,7 @@
 #include "agent/kube/blocking_api.h"
 #include "agent/sources/capture_manifest.h"
 #include "agent/sources/common/capture.h"
+#include "agent/sources/source_table.h"
 
 namespace cpuwarden {
 namespace {

@@ -56,8 +56,9 @@ void capture_history(Capture& capture) {
     event.message = names.on() ? "" : event.message;  // it can hold any name
   }
   const std::string node = names.of(NameOf::kNode, capture.snapshot.host.name);
-  capture.tar.add_file("cpuwarden-stalls.json", stalls_json(node, stalls).str() + '\n');
-  capture.tar.add_file("cpuwarden-history.json", events_json(node, events).str() + '\n');
+  stalls.node = events.node = node;
+  capture.tar.add_file("cpuwarden-stalls.json", to_wire(stalls).str() + '\n');
+  capture.tar.add_file("cpuwarden-history.json", to_wire(events).str() + '\n');
 }
 
 }  // namespace cpuwarden

@@ -30,7 +30,7 @@ std::set<std::string> undecided(InlineAuditor& auditor) {
   return subjects;
 }
 
-// It waits only for what was undecided at first, or a busy node would keep it waiting for ever.
+// Waits only for findings that were undecided at first, or a busy node would never be done.
 Audit audit_until_decided(InlineAuditor& auditor) {
   Audit audit = auditor.audit(read_clocks());
   if (const Snapshot& seen = auditor.snapshot();
@@ -54,7 +54,7 @@ Audit audit_until_decided(InlineAuditor& auditor) {
     std::erase_if(awaited, [&](const std::string& subject) {
       const bool decided = !still.contains(subject);
       pod_never_came =
-          pod_never_came || (decided && auditor.snapshot().history.pods.contains(subject));
+          pod_never_came || (decided && auditor.snapshot().lifetimes.pods.contains(subject));
       return decided;
     });
     if (pod_never_came) {

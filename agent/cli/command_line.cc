@@ -1,111 +1,125 @@
 #include "agent/cli/command_line.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <algorithm>
 
+#include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/cli/flags.h"
+#include "agent/io/flag_parser.h"
 
 namespace cpuwarden {
 namespace {
 
-class Help : public CLI::Formatter {
- public:
-  Help() {
-    column_width(32);
-    label("SUBCOMMAND", "COMMAND");
-  }
+using FlagList = std::vector<const Flag*>;
 
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_type_name().empty() ? "" : " " + option->get_type_name();
+std::string program_help() {
+  std::vector<std::vector<std::string>> rows;
+  for (const CommandInfo& command : all_commands()) {
+    rows.push_back({"", std::string(command.name), std::string(command.summary)});
   }
-};
-
-void add_flag(const Flag& flag, CLI::App& command, ParsedFlags& parsed) {
-  const std::string name(flag.name);
-  const auto apply = [&flag, &parsed](std::string_view value) {
-    if (const Status status = flag.apply(value, parsed); !status) {
-      throw CLI::ValidationError(status.error().message);  // CLI11 puts the flag's name first
-    }
-  };
-  CLI::Option* option = nullptr;
-  if (flag.value_name.empty()) {
-    option = command.add_flag_function(
-        name, [apply](std::int64_t count) { apply(count > 0 ? "true" : "false"); });
-  } else {
-    option = command.add_option(name)->type_name(std::string(flag.value_name))->each(apply);
-    if (flag.is_positional()) {
-      option->required(flag.is_required())->type_name("");
-    } else {
-      option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    }
-  }
-  option->description(std::string(flag.help))->group(std::string(flag.group));
+  return fmt::format(
+      "{}\n\nUsage: cpuwarden COMMAND [FLAG...], or --version\n\nCommands:\n{}\n{}\n", kAbout,
+      plain_table(rows), kExamples);
 }
 
-std::unexpected<EarlyExit> wrong_call(std::string_view problem, const CLI::App& app) {
-  const auto chosen = app.get_subcommands();
+std::string command_help(const CommandInfo& command, const Flag* operand, const FlagList& flags) {
+  std::string text = fmt::format(
+      "{}\n\nUsage: cpuwarden {} [FLAG...]{}\n", command.summary, command.name,
+      operand != nullptr ? fmt::format(" {}\n\n{}.", operand->value_name, operand->help) : "");
+  for (std::string_view group; const Flag* flag : flags) {
+    text += std::exchange(group, flag->group) != flag->group ? fmt::format("\n{}:\n", group) : "";
+    text += paragraph(fmt::format("  {:<29} ", fmt::format("{} {}", flag->name, flag->value_name)),
+                      join(split(flag->help, '\n'), " "));
+  }
+  return fmt::format("{}\n{}\n", text, command.footer);
+}
+
+std::unexpected<EarlyExit> wrong_call(std::string_view problem, std::string_view command) {
   return std::unexpected(EarlyExit{
-      kExitUnknown, fmt::format("cpuwarden: {}\nSee 'cpuwarden {}--help'.\n", printable(problem),
-                                chosen.empty() ? "" : chosen.front()->get_name() + " ")});
+      kExitUnknown, fmt::format("cpuwarden: {}\nSee 'cpuwarden {}{}--help'.\n", printable(problem),
+                                command, command.empty() ? "" : " ")});
 }
 
-std::string describe_unexpected(const std::string& word, const CLI::App& app) {
-  const auto chosen = app.get_subcommands();
-  std::vector<std::string> choices;
-  if (chosen.empty()) {
-    for (const CommandInfo& command : all_commands()) {
-      choices.emplace_back(command.name);
-    }
-    return fmt::format("{} is not a command; use {}", excerpt(word), join(choices, ", "));
+std::unexpected<EarlyExit> answer_without_command(const std::string& word) {
+  if (word == "--version") {
+    return std::unexpected(EarlyExit{kExitOk, fmt::format("cpuwarden {}\n", version())});
   }
-  for (const CLI::Option* option : chosen.front()->get_options()) {
-    choices.push_back(option->get_name());
+  if (word.empty() || word == "--help" || word == "-h") {
+    return std::unexpected(EarlyExit{word.empty() ? kExitUnknown : kExitOk, program_help()});
   }
-  return fmt::format("{} does not take {}; it takes {}", chosen.front()->get_name(), excerpt(word),
-                     join(choices, ", "));
+  std::vector<std::string_view> names;
+  std::ranges::transform(all_commands(), std::back_inserter(names), &CommandInfo::name);
+  return wrong_call(fmt::format("{} is not a command; use {}", excerpt(word), join(names, ", ")),
+                    "");
+}
+
+Status apply_flag(const Flag& flag, std::string_view value, ParsedFlags& parsed) {
+  const Status applied = flag.apply(value, parsed);
+  return applied ? applied : fail("{}: {}", flag.name, applied.error().message);
+}
+
+Status apply_arguments(const SplitArguments& given, const Flag* operand, const FlagList& flags,
+                       ParsedFlags& parsed) {
+  const std::size_t most_operands = operand != nullptr ? 1 : 0;
+  if (!given.unknown_flag.empty() || given.operands.size() > most_operands) {
+    std::vector<std::string_view> names;
+    std::ranges::transform(flags, std::back_inserter(names), &Flag::name);
+    return fail("{} does not take {}; it takes {}", parsed.options.command,
+                excerpt(given.unknown_flag.empty() ? given.operands.back() : given.unknown_flag),
+                join(names, ", "));
+  }
+  Status status = given.status;
+  for (const auto& [position, value] : given.flags) {
+    status = status ? apply_flag(*flags.at(position), value, parsed) : status;
+  }
+  if (!status || operand == nullptr) {
+    return status;
+  }
+  if (given.operands.empty()) {
+    return operand->is_required() ? fail("{} is required", operand->name) : status;
+  }
+  return apply_flag(*operand, given.operands.front(), parsed);
 }
 
 }  // namespace
 
+const CommandInfo* command_named(std::string_view name) {
+  const auto found = std::ranges::find(all_commands(), name, &CommandInfo::name);
+  return found == all_commands().end() ? nullptr : &*found;
+}
+
 std::expected<Options, EarlyExit> parse_command_line(const std::vector<std::string>& arguments) {
-  ParsedFlags parsed;
-  CLI::App app(std::string(kAbout), "cpuwarden");
-  app.formatter(std::make_shared<Help>());
-  app.set_version_flag("--version", fmt::format("cpuwarden {}", version()), "Print the version");
-  app.footer(std::string(kExamples));
-  app.require_subcommand(0, 1)->allow_extras();
-  for (const CommandInfo& info : all_commands()) {
-    CLI::App* command = app.add_subcommand(std::string(info.name), std::string(info.summary));
-    command->footer(std::string(info.footer))->group("Commands");
-    command->callback([&parsed, &info] { parsed.options.command = info.command; });
-    for (const Flag& flag : all_flags()) {
-      if (flag.commands.contains(info.command)) {
-        add_flag(flag, *command, parsed);
-      }
+  const std::string first = arguments.empty() ? "" : arguments.front();
+  const CommandInfo* command = command_named(first);
+  if (command == nullptr) {
+    return answer_without_command(first);
+  }
+  const Flag* operand = nullptr;
+  FlagList flags;
+  std::vector<FlagSyntax> syntax;
+  for (const Flag& flag : all_flags()) {
+    if (flag.is_for(command->name) && flag.is_positional()) {
+      operand = &flag;
+    } else if (flag.is_for(command->name)) {
+      flags.push_back(&flag);
+      syntax.push_back(
+          {.name = std::string(flag.name.substr(2)), .takes_value = !flag.value_name.empty()});
     }
   }
-
-  try {
-    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
-  } catch (const CLI::CallForHelp&) {
-    return std::unexpected(EarlyExit{kExitOk, app.help()});
-  } catch (const CLI::CallForVersion& call) {
-    return std::unexpected(EarlyExit{kExitOk, std::string(call.what()) + '\n'});
-  } catch (const CLI::ParseError& error) {
-    return wrong_call(error.what(), app);
+  const SplitArguments given = split_arguments(syntax, {arguments.begin() + 1, arguments.end()});
+  if (given.wants_version) {
+    return answer_without_command("--version");
   }
-  if (const auto extras = app.remaining(true); !extras.empty()) {
-    return wrong_call(describe_unexpected(extras.front(), app), app);
+  if (given.wants_help) {
+    return std::unexpected(EarlyExit{kExitOk, command_help(*command, operand, flags)});
   }
-  if (app.get_subcommands().empty()) {
-    return std::unexpected(EarlyExit{kExitUnknown, app.help()});
-  }
-  auto options = finish(std::move(parsed));
+  ParsedFlags parsed;
+  parsed.options.command = command->name;
+  const Status applied = apply_arguments(given, operand, flags, parsed);
+  auto options = applied ? finish(std::move(parsed)) : propagate(applied);
   if (!options) {
-    return wrong_call(options.error().message, app);
+    return wrong_call(options.error().message, command->name);
   }
   return std::move(*options);
 }

@@ -1,14 +1,14 @@
+#include "agent/cli/commands.h"
 #include "agent/cli/flags.h"
 
 namespace cpuwarden {
 
 const std::vector<CommandInfo>& all_commands() {
-  using enum Command;
   static const std::vector<CommandInfo> kCommands = {
-      {kRun, "run", "Watch this node, and serve findings and metrics", R"(Examples:
+      {"run", run_command, "Watch this node, and serve findings and metrics", R"(Examples:
   sudo cpuwarden run
   sudo cpuwarden run --epp.exclusive performance --epp.shared balance_power --correct epp)"},
-      {kCheck, "check", "Audit this node, or a copy of one, once", R"(Exit status:
+      {"check", check_command, "Audit this node, or a copy of one, once", R"(Exit status:
   1  a finding at or above --fail-on
   2  else: a source is in error, a required one is absent, or the call is wrong
   0  else
@@ -16,14 +16,14 @@ const std::vector<CommandInfo>& all_commands() {
 Examples:
   sudo cpuwarden check
   cpuwarden check --path.rootfs ./node-copy --grace 0 --output json)"},
-      {kPreflight, "preflight", "Say whether the kubelet would start again", R"(Exit status:
+      {"preflight", preflight_command, "Say whether the kubelet would start again", R"(Exit status:
   0  safe: it would accept its CPU, memory and DRA checkpoints
   1  unsafe
   2  unknown, or the call is wrong
 
 Examples:
   sudo cpuwarden preflight && sudo systemctl restart kubelet)"},
-      {kDoctor, "doctor", "Say what the agent lacks here, and the remedy",
+      {"doctor", doctor_command, "Say what the agent lacks here, and the remedy",
        R"(Give it the flags that you give to run. It writes nothing.
 
 Exit status:
@@ -34,43 +34,46 @@ Exit status:
 Examples:
   sudo cpuwarden doctor
   sudo cpuwarden doctor --bpf required --epp.shared balance_power --correct epp)"},
-      {kCapture, "capture", "Save what check reads, for a bug report",
+      {"capture", capture_command, "Save what check reads, for a bug report",
        R"(It holds no env, secret or log, and never replaces a file.
 
 Examples:
   sudo cpuwarden capture --anonymize node.tar.gz
   kubectl exec AGENT_POD -- cpuwarden capture - > node.tar.gz
   mkdir node && tar -C node -xf node.tar.gz && cpuwarden check --path.rootfs node)"},
-      {kCluster, "cluster", "Audit the cluster's quotas and autoscalers, read-only", R"(Examples:
+      {"cluster", cluster_command, "Audit the cluster's quotas and autoscalers, read-only",
+       R"(Examples:
   cpuwarden cluster --once --kubeconfig ~/.kube/config
   cpuwarden cluster --once --objects saved.yaml --output json
   cpuwarden cluster    in a pod: serves the same routes as run)"},
-      {kTop, "top", "Show who owns and who uses each CPU, live, from a running agent",
+      {"top", top_command, "Show who owns and who uses each CPU, live, from a running agent",
        R"(Press q to leave. Into a pipe, it prints one frame.
 
 Examples:
   cpuwarden top
   cpuwarden top --once --agent http://localhost:10190)"},
-      {kExplain, "explain", "Say why a pod may jitter, from a running agent", R"(Examples:
+      {"explain", explain_command, "Say why a pod may jitter, from a running agent", R"(Examples:
   cpuwarden explain telco/upf-0
   cpuwarden explain telco/upf-0 --at 03:12
   cpuwarden explain telco/upf-0 --output json)"},
-      {kStalls, "stalls", "List what stalled pinned CPUs, from a running agent",
+      {"stalls", stalls_command, "List what stalled pinned CPUs, from a running agent",
        R"(A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago.
 Examples:
   cpuwarden stalls --since 1h
   cpuwarden stalls telco/upf-0 --since 03:10 --until 03:15 --min 1ms)"},
-      {kHistory, "history", "List what happened on this node, from a running agent", R"(Examples:
+      {"history", history_command, "List what happened on this node, from a running agent",
+       R"(Examples:
   cpuwarden history --since 2h
   cpuwarden history --since 03:00 --until 03:30 --output json)"},
-      {kIsolation, "isolation", "Hold the host's tuning against its pinned CPUs", R"(Exit status:
+      {"isolation", isolation_command, "Hold the host's tuning against its pinned CPUs",
+       R"(Exit status:
   1  a gap on a CPU that is meant to be isolated
   2  else: the node can't be read, or the call is wrong
   0  else
 Examples:
   sudo cpuwarden isolation
   cpuwarden isolation --path.rootfs ./node-copy)"},
-      {kFix, "fix", "Repair one finding, once",
+      {"fix", fix_command, "Repair one finding, once",
        R"(Give it the flags that you give to check. It works beside a running agent.
 
 Exit status:
@@ -81,7 +84,7 @@ Exit status:
 Examples:
   sudo cpuwarden fix --dry-run 3f9c2a7e51b04d68
   sudo cpuwarden fix 3f9c2a7e51b04d68)"},
-      {kRevert, "revert", "Undo the agent's and fix's changes of EPP and tuning",
+      {"revert", revert_command, "Undo the agent's and fix's changes of EPP and tuning",
        R"(Stop the agent first, except for a dry run. Repairs of cpusets and quotas are kept,
 and so is a value that something else has changed since.
 

@@ -7,19 +7,22 @@
 #include "agent/node/derive/derive.h"
 #include "agent/node/derive/ownership.h"
 #include "agent/sources/host/epp_reader.h"
-#include "agent/sources/node_reader.h"
+#include "agent/sources/host/source.h"
+#include "agent/sources/objects/object_source.h"
+#include "agent/sources/source_table.h"
 
 namespace cpuwarden {
 namespace {
 
 // Reads the node as an audit does, but without interrupting a pinned CPU to ask for its EPP.
-Snapshot read_node(const Options& options, NodeReader& reader) {
+Snapshot read_node(const Options& options, const CgroupLayout& layout) {
   Snapshot snapshot;
   snapshot.now = read_clocks();
   snapshot.settings = options.settings;
-  reader.read_everything(snapshot);
+  std::set<std::string> changed_pods;
+  ObjectSource(options, identify_host(options).name, /*replay=*/false).read(snapshot, changed_pods);
+  make_stage_reader({Stage::kMachine, Stage::kPods, Stage::kLedgers}, options)(snapshot);
   derive(snapshot);
-  const CgroupLayout& layout = reader.cgroup_tree().layout();
   const CpuSet& online = snapshot.topology.online;
   const CpuSet quiet = quiet_cpus(snapshot);
   if (layout.live && !online.empty()) {
@@ -34,9 +37,8 @@ Snapshot read_node(const Options& options, NodeReader& reader) {
 }  // namespace
 
 int doctor_command(const Options& options) {
-  NodeReader reader(options, /*replay=*/false);
-  const Snapshot snapshot = read_node(options, reader);
-  const CgroupLayout& layout = reader.cgroup_tree().layout();
+  const CgroupLayout layout = detect_cgroup_layout(options.paths.cgroupfs).value_or(CgroupLayout{});
+  const Snapshot snapshot = read_node(options, layout);
   const auto connection = connection_for(options, /*replay=*/false);
   const auto api = connection ? std::make_unique<BlockingApi>(*connection) : nullptr;
 

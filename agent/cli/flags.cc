@@ -14,7 +14,6 @@
 namespace cpuwarden {
 namespace {
 
-using enum Command;
 using Text = std::string_view;
 using Choices = std::initializer_list<Text>;
 
@@ -119,9 +118,15 @@ Status declare(Text value, Known<bool>& setting) {
 }
 
 Status disable_sources(Text list, std::set<Source>& disabled) {
-  return each_choice(
-      list, {"elastic_quotas", "resource_claims", "kueue", "volcano", "whereabouts"},
-      [&](Text name, int) { disabled.insert(kAllSources.at(choice(name, kSourceNames).value())); });
+  std::vector<Text> names;
+  for (const Source source : kClusterSources) {
+    if (info_of(source).can_be_disabled) {
+      names.push_back(name_of(source));
+    }
+  }
+  return each_choice(list, names, [&](Text name, int) {
+    disabled.insert(kAllSources.at(choice(name, kSourceNames).value()));
+  });
 }
 
 Status refuse_contradictions(const Options& options) {
@@ -131,11 +136,11 @@ Status refuse_contradictions(const Options& options) {
                 epp.exclusive.empty() ? "--epp.annotation-namespaces" : "--epp.exclusive");
   }
   const std::span<const Source> scope =
-      options.command == kCluster ? kClusterSources : kNodeSources;
+      options.command == "cluster" ? kClusterSources : kNodeSources;
   for (const Source source : options.required) {
     if (std::ranges::find(scope, source) == scope.end()) {
       return fail("--require: {} is a source of {} only", name_of(source),
-                  options.command == kCluster ? "check" : "cluster");
+                  options.command == "cluster" ? "check" : "cluster");
     }
   }
   if (options.connection && !options.object_files.empty()) {
@@ -178,31 +183,32 @@ void locate_kubelet(const std::string& given_folder, Options& options) {
   }
 }
 
-const std::set<Command> kEvery = {kRun,       kCheck, kPreflight, kDoctor, kCapture,
-                                  kCluster,   kTop,   kExplain,   kStalls, kHistory,
-                                  kIsolation, kFix,   kRevert};
-const std::set<Command> kOnANode = {kRun,    kCheck,   kIsolation, kPreflight,
-                                    kDoctor, kCapture, kFix,       kRevert};
-const std::set<Command> kFinds = {kRun, kCheck, kDoctor, kCluster};
-const std::set<Command> kReadsConfig = {kRun,    kCheck,   kIsolation, kPreflight,
-                                        kDoctor, kCapture, kFix};
-const std::set<Command> kReadsAll = {kRun, kCheck, kIsolation, kDoctor, kCapture, kFix};
-const std::set<Command> kReadsObjects = {kRun,     kCheck,   kIsolation, kDoctor,
-                                         kCapture, kCluster, kFix};
-const std::set<Command> kAudits = {kRun, kCheck, kDoctor};
-const std::set<Command> kKnowsEpp = {kRun, kCheck, kDoctor, kFix};
-const std::set<Command> kAgents = {kRun, kDoctor};  // doctor judges the set-up that run would have
+constexpr Text kEvery;
+constexpr Text kOnANode = "run check isolation preflight doctor capture fix revert";
+constexpr Text kFinds = "run check doctor cluster";
+constexpr Text kReadsConfig = "run check isolation preflight doctor capture fix";
+constexpr Text kReadsAll = "run check isolation doctor capture fix";
+constexpr Text kReadsObjects = "run check isolation doctor capture cluster fix";
+constexpr Text kAudits = "run check doctor";
+constexpr Text kKnowsEpp = "run check doctor fix";
+constexpr Text kAgents = "run doctor";  // doctor judges the set-up that run would have
+
+bool is_among(Text commands, Text command) {
+  return commands.empty() || std::ranges::count(words(commands), command) > 0;
+}
 
 }  // namespace
+
+bool Flag::is_for(Text command) const { return is_among(commands, command); }
 
 const std::vector<Flag>& all_flags() {
   static const std::string kCorrectHelp =
       fmt::format("What may be written (nothing), of:\n{}", join(corrector_names(), ","));
   // clang-format off
   static const std::vector<Flag> kFlags = {
-    {"FILE", "FILE", "Arguments", {kCapture}, "The tar.gz to create, or - for standard output",
+    {"FILE", "FILE", "Arguments", "capture", "The tar.gz to create, or - for standard output",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.capture_file); }},
-    {"ID", "ID", "Arguments", {kFix}, "The finding's id, as check or an alert gives it",
+    {"ID", "ID", "Arguments", "fix", "The finding's id, as check or an alert gives it",
      [](Text v, ParsedFlags& d) { return store(not_empty(trim(v)), d.options.finding_id); }},
 
     {"--path.rootfs", "FOLDER", "Paths", kOnANode, "Prefix of host paths ($CPUWARDEN_ROOTFS, else /)",
@@ -234,20 +240,20 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(read_kubeconfig(std::string(v)), d.options.connection); }},
     {"--objects", "FILE", "Kubernetes", kReadsObjects, "Saved objects in place of the API; repeatable",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.object_files.emplace_back()); }},
-    {"--events", "SWITCH", "Kubernetes", {kRun, kDoctor, kFix}, "Post Kubernetes Events: on or off (on)",
+    {"--events", "SWITCH", "Kubernetes", "run doctor fix", "Post Kubernetes Events: on or off (on)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.post_events); }},
     {"--node-condition", "SWITCH", "Kubernetes", kAgents, "Keep the Node's CpuwardenCritical: on or off (off)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.keeps_node_condition); }},
     {"--node-name", "NAME", "Kubernetes", kReadsAll, "($NODE_NAME, else the host name)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.node_name); }},
 
-    {"--grace", "DURATION", "Checks", {kRun, kCheck, kDoctor, kCluster, kFix}, "How long a fault must last; 0 never waits (30s)",
+    {"--grace", "DURATION", "Checks", "run check doctor cluster fix", "How long a fault must last; 0 never waits (30s)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.grace); }},
     {"--checks.disable", "KINDS", "Checks", kFinds, "Kinds of finding not to look for",
      [](Text v, ParsedFlags& d) {
        return each_choice(v, kKindNames, [&](Text, int i) { d.options.disabled_checks.insert(kKinds.at(i).kind); });
      }},
-    {"--sources.disable", "SOURCES", "Checks", {kCluster}, "Neighbours not to read, such as kueue",
+    {"--sources.disable", "SOURCES", "Checks", "cluster", "Neighbours not to read, such as kueue",
      [](Text v, ParsedFlags& d) { return disable_sources(v, d.options.disabled_sources); }},
     {"--ignore-file", "FILE", "Checks", kFinds, "Rules for findings to show but not act on",
      [](Text v, ParsedFlags& d) { return store(IgnoreFile::open(std::string(v)), d.options.ignore_file); }},
@@ -260,17 +266,17 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.stalls.is_on); }},
     {"--stalls.threshold", "DURATION", "Stalls", kAgents, "A stall this long gets its own record (100us)",
      [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.stalls.threshold); }},
-    {"--stalls.budget", "DURATION", "Stalls", {kRun, kCheck, kDoctor, kIsolation, kFix}, "Longest stall that a pinned pod tolerates (none)",
+    {"--stalls.budget", "DURATION", "Stalls", "run check doctor isolation fix", "Longest stall that a pinned pod tolerates (none)",
      [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.settings.stall_budget); }},
     {"--history.size", "SIZE", "Stalls", kAgents, "Of the history in the state folder (32Mi)",
      [](Text v, ParsedFlags& d) { return store(history_size(v), d.options.history_bytes); }},
     {"--koordinator.namespaces", "NAMES", "Koordinator", kReadsAll, "Where else koordlet may run, besides\nkoordinator-system and kube-system",
      [](Text v, ParsedFlags& d) { return add_namespaces(v, d.options.settings.koordlet_namespaces); }},
-    {"--koordinator.runtime-quota", "SWITCH", "Koordinator", {kCluster}, "enableRuntimeQuota: on, off or auto (auto)",
+    {"--koordinator.runtime-quota", "SWITCH", "Koordinator", "cluster", "enableRuntimeQuota: on, off or auto (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.runtime_quota); }},
-    {"--koordinator.min-quota-scale", "SWITCH", "Koordinator", {kCluster}, "enableMinQuotaScale, likewise (auto)",
+    {"--koordinator.min-quota-scale", "SWITCH", "Koordinator", "cluster", "enableMinQuotaScale, likewise (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.min_quota_scale); }},
-    {"--koordinator.guarantee-usage", "SWITCH", "Koordinator", {kCluster}, "ElasticQuotaGuaranteeUsage, likewise (auto)",
+    {"--koordinator.guarantee-usage", "SWITCH", "Koordinator", "cluster", "ElasticQuotaGuaranteeUsage, likewise (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.guarantee_usage); }},
 
     {"--epp.exclusive", "EPP", "Corrections", kKnowsEpp, "Wanted on pinned CPUs; needs --epp.shared",
@@ -288,11 +294,11 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) {
        return each_choice(v, corrector_names(), [&](Text name, int) { d.options.correctors.emplace(name); });
      }},
-    {"--dry-run", "", "Corrections", {kRun, kCheck, kDoctor, kFix, kRevert}, "Say what would be written, and write nothing",
+    {"--dry-run", "", "Corrections", "run check doctor fix revert", "Say what would be written, and write nothing",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.dry_run); }},
-    {"--repairs", "", "Corrections", {kRevert}, "Also undo repairs of cpusets and quotas",
+    {"--repairs", "", "Corrections", "revert", "Also undo repairs of cpusets and quotas",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.undoes_repairs); }},
-    {"--remove-state", "", "Corrections", {kRevert}, "Then remove the state folder, if all went well",
+    {"--remove-state", "", "Corrections", "revert", "Then remove the state folder, if all went well",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.removes_state); }},
 
     {"--bpf", "MODE", "Agent", kAudits, "auto, required or off; only run uses BPF (auto)",
@@ -301,33 +307,33 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.bpf_writers); }},
     {"--bpf.slots", "NUMBER", "Agent", kAgents, "Room for pods, containers and units (2048)",
      [](Text v, ParsedFlags& d) { return store(number_within(v, 16U, 65536U), d.options.bpf_slots); }},
-    {"--web.listen-address", "ADDR", "Agent", {kRun, kDoctor, kCluster}, "Where to serve HTTP (:10190)",
+    {"--web.listen-address", "ADDR", "Agent", "run doctor cluster", "Where to serve HTTP (:10190)",
      [](Text v, ParsedFlags& d) { return store(ListenAddress::parse(v), d.options.listen); }},
 
-    {"POD", "NAMESPACE/POD", "Arguments", {kExplain}, "The pod, as NAMESPACE/NAME",
+    {"POD", "NAMESPACE/POD", "Arguments", "explain", "The pod, as NAMESPACE/NAME",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
-    {"POD", "[NAMESPACE/POD]", "Arguments", {kStalls}, "Only this pod's, as NAMESPACE/NAME",
+    {"POD", "[NAMESPACE/POD]", "Arguments", "stalls", "Only this pod's, as NAMESPACE/NAME",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
-    {"--since", "TIME", "Time", {kStalls, kHistory}, "From this time on, such as 03:10 or 2h",
+    {"--since", "TIME", "Time", "stalls history", "From this time on, such as 03:10 or 2h",
      [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.since); }},
-    {"--until", "TIME", "Time", {kStalls, kHistory}, "Up to this time (now)",
+    {"--until", "TIME", "Time", "stalls history", "Up to this time (now)",
      [](Text v, ParsedFlags& d) { return store(past_time(v) ? Result<Text>(v) : propagate(past_time(v)), d.options.until); }},
-    {"--at", "TIME", "Time", {kExplain}, "Ask about this minute in the past",
+    {"--at", "TIME", "Time", "explain", "Ask about this minute in the past",
      [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.at); }},
-    {"--min", "DURATION", "Time", {kStalls}, "Leave out shorter stalls",
+    {"--min", "DURATION", "Time", "stalls", "Leave out shorter stalls",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.min); }},
-    {"--agent", "URL", "Agent", {kTop, kExplain, kStalls, kHistory}, "The running agent (http://127.0.0.1:10190)",
+    {"--agent", "URL", "Agent", "top explain stalls history", "The running agent (http://127.0.0.1:10190)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.agent_url); }},
 
-    {"--once", "", "Output", {kCluster, kTop}, "Print once and exit",
+    {"--once", "", "Output", "cluster top", "Print once and exit",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.once); }},
-    {"--output", "FORMAT", "Output", {kCheck, kPreflight, kDoctor, kCluster, kExplain, kStalls, kHistory, kIsolation, kFix, kRevert}, "text or json (text)",
+    {"--output", "FORMAT", "Output", "check preflight doctor cluster explain stalls history isolation fix revert", "text or json (text)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"text", "json"}), d.options.json); }},
-    {"--anonymize", "", "Output", {kCapture}, "Replace names with pod-1, namespace-2 and so on",
+    {"--anonymize", "", "Output", "capture", "Replace names with pod-1, namespace-2 and so on",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.anonymize); }},
-    {"--fail-on", "SEVERITY", "Output", {kCheck, kCluster}, "info, warning or critical (warning)",
+    {"--fail-on", "SEVERITY", "Output", "check cluster", "info, warning or critical (warning)",
      [](Text v, ParsedFlags& d) { return store(choice(v, kSeverityNames), d.options.fail_on); }},
-    {"--require", "SOURCES", "Output", {kCheck, kCluster}, "Exit 2 if one of these is absent",
+    {"--require", "SOURCES", "Output", "check cluster", "Exit 2 if one of these is absent",
      [](Text v, ParsedFlags& d) {
        return each_choice(v, kSourceNames, [&](Text, int i) { d.options.required.insert(kAllSources.at(i)); });
      }},
@@ -342,10 +348,10 @@ const std::vector<Flag>& all_flags() {
 
 Result<Options> finish(ParsedFlags parsed) {
   Options& options = parsed.options;
-  options.is_resident = options.command == kRun;
-  options.reads_objects = options.command != kCapture;
+  options.is_resident = options.command == "run";
+  options.reads_objects = options.command != "capture";
   if (const std::string rootfs = environment("CPUWARDEN_ROOTFS");
-      !rootfs.empty() && parsed.overrides.rootfs.empty() && kOnANode.contains(options.command)) {
+      !rootfs.empty() && parsed.overrides.rootfs.empty() && is_among(kOnANode, options.command)) {
     if (const Status taken = store(folder(rootfs), parsed.overrides.rootfs); !taken) {
       return fail("CPUWARDEN_ROOTFS: {}", taken.error().message);
     }
@@ -360,7 +366,7 @@ Result<Options> finish(ParsedFlags parsed) {
   if (const Status applied = apply_manifest(options); !applied) {
     return propagate(applied);
   }
-  if (kReadsConfig.contains(options.command)) {
+  if (is_among(kReadsConfig, options.command)) {
     locate_kubelet(parsed.overrides.kubelet, options);
   }
   if (options.node_name.empty()) {

@@ -1,7 +1,6 @@
-// The commands and flags as tables, apart from the library that parses them.
+// The commands and flags as tables.
 #pragma once
 
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,8 +19,8 @@ inline constexpr std::string_view kExamples = R"(Examples:
   cpuwarden run --help      the flags of one command)";
 
 struct CommandInfo {
-  Command command;
   std::string_view name;
+  int (*run)(const Options& options);  // returns the exit status
   std::string_view summary;
   std::string_view footer;
 };
@@ -36,15 +35,18 @@ struct Flag {
   std::string_view name;
   std::string_view value_name;  // empty for a switch
   std::string_view group;
-  std::set<Command> commands;
+  std::string_view commands;  // separated by spaces; empty for all
   std::string_view help;
   Status (*apply)(std::string_view value, ParsedFlags& parsed);
 
+  [[nodiscard]] bool is_for(std::string_view command) const;
   [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
   [[nodiscard]] bool is_required() const { return is_positional() && !value_name.starts_with('['); }
 };
 
 const std::vector<CommandInfo>& all_commands();
+// Null if there is none.
+const CommandInfo* command_named(std::string_view name);
 const std::vector<Flag>& all_flags();
 // Fills in defaults, and refuses flags that contradict each other.
 Result<Options> finish(ParsedFlags parsed);

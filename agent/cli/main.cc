@@ -6,7 +6,7 @@
 #include <new>
 
 #include "agent/cli/command_line.h"
-#include "agent/cli/commands.h"
+#include "agent/cli/flags.h"
 #include "agent/io/log.h"
 #include "agent/io/output.h"
 
@@ -18,7 +18,7 @@ namespace {
   std::_Exit(cpuwarden::kExitUnknown);
 }
 
-// By default each thread gets a heap of its own and 8 MiB of address space, and each watch has one.
+// By default each thread gets a heap of its own and 8 MiB of address space.
 void make_threads_small() {
   constexpr std::size_t kStackBytes = std::size_t{1024} * 1024;
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no threads yet
@@ -34,7 +34,6 @@ void make_threads_small() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  using cpuwarden::Command;
   // A closed log pipe must not end the agent between the journal and a write.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   std::set_new_handler(run_out_of_memory);
@@ -51,33 +50,5 @@ int main(int argc, char** argv) {
     return code;
   }
   cpuwarden::log::configure(options->log_level, options->log_json);
-  switch (options->command) {
-    case Command::kRun:
-      return cpuwarden::run_command(*options);
-    case Command::kCheck:
-      return cpuwarden::check_command(*options);
-    case Command::kPreflight:
-      return cpuwarden::preflight_command(*options);
-    case Command::kDoctor:
-      return cpuwarden::doctor_command(*options);
-    case Command::kCapture:
-      return cpuwarden::capture_command(*options);
-    case Command::kCluster:
-      return cpuwarden::cluster_command(*options);
-    case Command::kTop:
-      return cpuwarden::top_command(*options);
-    case Command::kExplain:
-      return cpuwarden::explain_command(*options);
-    case Command::kStalls:
-      return cpuwarden::stalls_command(*options);
-    case Command::kHistory:
-      return cpuwarden::history_command(*options);
-    case Command::kIsolation:
-      return cpuwarden::isolation_command(*options);
-    case Command::kFix:
-      return cpuwarden::fix_command(*options);
-    case Command::kRevert:
-      return cpuwarden::revert_command(*options);
-  }
-  return cpuwarden::kExitUnknown;
+  return cpuwarden::command_named(options->command)->run(*options);
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <set>
 #include <string>
 
@@ -8,29 +7,13 @@
 
 namespace cpuwarden {
 
-enum class Command : std::uint8_t {
-  kRun,
-  kCheck,
-  kPreflight,
-  kDoctor,
-  kCapture,
-  kCluster,
-  kTop,
-  kExplain,
-  kStalls,
-  kHistory,
-  kIsolation,
-  kFix,
-  kRevert
-};
-
 inline constexpr int kExitOk = 0;
 inline constexpr int kExitFailed = 1;   // findings, or the command could not do its job
 inline constexpr int kExitUnknown = 2;  // a wrong call, or a source that could not be read
 
 // The agent's options, and those of the other commands.
 struct Options : AgentOptions {
-  Command command = Command::kCheck;
+  std::string_view command;
 
   std::string capture_file;
   std::string finding_id;

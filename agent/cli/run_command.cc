@@ -29,7 +29,7 @@ bool start_bpf(const TracingOptions& options, HostInput& input) {
 }  // namespace
 
 int run_command(const Options& options) {
-  // These two outlive the daemon, whose server uses them until it stops.
+  // The daemon's server uses both until it stops, so they are declared first.
   StateRequest state_request;
   SelfExamination self(options, state_request);
   Daemon daemon;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <thread>
+
+#include "agent/base/choice.h"
 #include "agent/base/text.h"
 #include "agent/client/decode_agent.h"
 
@@ -17,20 +19,20 @@ constexpr std::string_view kRemedy =
     "`kubectl port-forward` to its pod.";
 
 Error refusal(const std::string& url, const std::string& path, int status, std::string_view body) {
-  if (status == 503 && body.contains("first audit")) {
-    return {fmt::format("the agent at {} is still starting. Try again in a moment.", url), status};
+  const std::optional<RouteError> code = refusal_in(body);
+  if (code == RouteError::kStarting || code == RouteError::kBusy) {
+    return {fmt::format("the agent at {} is {}. Try again in a moment.", url,
+                        code == RouteError::kBusy ? "busy" : "still starting"),
+            status};
   }
-  if (const auto answer = Document::parse(body); answer && (*answer)["error"].is_string()) {
-    return {(*answer)["error"].text(), status};
-  }
-  if (status == 503 && body.contains("try again")) {
-    return {fmt::format("the agent at {} is busy. Try again in a moment.", url), status};
-  }
-  if (status == kNotFound && body.starts_with("cpuwarden serves")) {
+  if (code == RouteError::kNoRoute) {
     return {
         fmt::format("the agent at {} has no {}. Upgrade it, and check that it is a node's agent.",
                     url, path.substr(0, path.find('?'))),
         kNoSuchRoute};
+  }
+  if (const auto answer = Document::parse(body); answer && (*answer)["error"].is_string()) {
+    return {(*answer)["error"].text(), status};
   }
   if (status == 401 || status == 403) {
     return {fmt::format("{} wants credentials (HTTP {}). Go past the proxy, to the agent's own "
@@ -38,12 +40,19 @@ Error refusal(const std::string& url, const std::string& path, int status, std::
                         url, status),
             status};
   }
-  return {fmt::format("{} is not a cpuwarden agent: it answers {} with HTTP {}. {}", url, path,
-                      status, kRemedy),
+  return {fmt::format("{} is not a cpuwarden agent, or one that needs an upgrade: it answers {} "
+                      "with HTTP {}. {}",
+                      url, path, status, kRemedy),
           status};
 }
 
 }  // namespace
+
+std::optional<RouteError> refusal_in(std::string_view body) {
+  const auto code =
+      choice(Document::parse(body).value_or(Document{})["code"].text(), kRouteErrorCodes);
+  return code ? std::optional(static_cast<RouteError>(*code)) : std::nullopt;
+}
 
 Result<std::string> parse_agent_url(std::string_view text) {
   std::string_view rest = text;
@@ -88,7 +97,10 @@ Result<std::vector<PodName>> AgentApi::pod_names() {
   if (!answer) {
     return propagate(answer);
   }
-  return decode_pod_names(answer->root());
+  std::vector<PodName> names;
+  std::ranges::transform(from_wire<PodsAnswer>(answer->root()).pods, std::back_inserter(names),
+                         &ListedPod::name);
+  return names;
 }
 
 Result<PodOnMachine> AgentApi::pod(const PodName& name) {
@@ -108,7 +120,7 @@ Result<PodOnMachine> AgentApi::pod(const PodName& name) {
   return answer;
 }
 
-// Audits count throttling only where CPUs are pinned. An older agent leaves the rest unmeasured.
+// Audits count throttling only where CPUs are pinned.
 void AgentApi::measure_throttling(PodView& pod) {
   const auto is_unmeasured = [](const ContainerView& one) { return !one.throttling.periods; };
   if (std::ranges::none_of(pod.containers, is_unmeasured)) {
@@ -119,13 +131,16 @@ void AgentApi::measure_throttling(PodView& pod) {
   if (!first) {
     return;
   }
-  std::vector<Json> cgroups = (*first)["containers"].items();
-  cgroups.push_back(first->root());
+  const auto before = from_wire<ThrottlingAnswer>(first->root());
+  const auto is_limited = [](const ThrottlingView& one) {
+    return one.quota && one.quota->quota_us > 0;
+  };
   const bool has_quota =
-      std::ranges::any_of(cgroups, [](Json one) { return one["quota_us"].integer() > 0; });
+      is_limited(before.pod) ||
+      std::ranges::any_of(before.containers, is_limited, &ContainerThrottling::throttling);
   std::this_thread::sleep_for(has_quota ? kThrottlingSpan : 0s);
   if (const auto second = has_quota ? get(path, "containers") : first) {
-    add_throttling(first->root(), second->root(), kThrottlingSpan, pod);
+    add_throttling(before, from_wire<ThrottlingAnswer>(second->root()), kThrottlingSpan, pod);
   }
 }
 

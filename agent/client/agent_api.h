@@ -5,11 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "agent/client/diagnosis/view.h"
 #include "agent/io/json.h"
 #include "agent/kube/transport.h"
+#include "agent/report/route_error.h"
+#include "agent/report/view.h"
 
 namespace cpuwarden {
+
+// Unset if the body is not an agent's refusal.
+std::optional<RouteError> refusal_in(std::string_view body);
 
 struct PodOnMachine {
   MachineView machine;

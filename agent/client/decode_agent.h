@@ -1,10 +1,9 @@
-// Decodes an agent's JSON answers into views. Every number is kept within its range.
+// Joins an agent's answers into the views that `top` and `explain` show.
 #pragma once
 
-#include <vector>
-
-#include "agent/client/diagnosis/view.h"
 #include "agent/io/json.h"
+#include "agent/report/view.h"
+#include "agent/wire/activity.h"
 
 namespace cpuwarden {
 
@@ -13,8 +12,7 @@ MachineView decode_machine_view(Json findings, Json cpus, Json activity);
 // From a pod's route.
 PodView decode_pod_view(Json answer);
 // From two answers of /api/v1/throttling. It fills in only what the pod's route did not.
-void add_throttling(Json first, Json second, Duration between, PodView& pod);
-// From /api/v1/pods.
-std::vector<PodName> decode_pod_names(Json answer);
+void add_throttling(const ThrottlingAnswer& first, const ThrottlingAnswer& second, Duration between,
+                    PodView& pod);
 
 }  // namespace cpuwarden

@@ -12,7 +12,7 @@
 #include "agent/history/search.h"
 #include "agent/io/clock.h"
 #include "agent/kube/api.h"
-#include "agent/kube/http/url.h"
+#include "agent/kube/url.h"
 
 namespace cpuwarden {
 namespace {
@@ -107,25 +107,24 @@ Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTi
   if (!history) {
     return propagate(history);
   }
-  const FoundStalls found = decode_stalls(answer->root());
+  const FoundStalls found = from_history<FoundStalls>(answer->root());
   const PodStalls totals =
       found.pods.empty() ? PodStalls{.pod = name_as_typed(typed)} : found.pods.front();
-  PastMinute minute{
-      .stalls = found.stalls,
-      .culprits = totals.culprits,
-      .cpus = totals.cpus.size(),
-      .recorded = totals.recorded / std::max(1, totals.cpus.size()),
-      .stolen = totals.stolen,
-      .housekeeping = CpuSet::parse((*answer)["housekeeping_cpus"].text()).value_or(CpuSet{})};
+  PastMinute minute{.stalls = found.stalls,
+                    .culprits = totals.culprits,
+                    .cpus = totals.cpus.size(),
+                    .recorded = totals.recorded / std::max(1, totals.cpus.size()),
+                    .stolen = totals.stolen,
+                    .housekeeping = found.housekeeping.value_or(CpuSet{})};
   if (const auto now = api.pod(totals.pod)) {
     minute.budget = now->pod.stall_budget;
   }
-  return Explanation{.node = (*answer)["node"].text(),
+  return Explanation{.node = found.node,
                      .pod = totals.pod,
                      .diagnosis = diagnose_past(totals.pod, minute),
                      .measurements = answer->root().dump(),
                      .range = {{since, since + 1min}},
-                     .events = decode_events(history->root()).events};
+                     .events = from_history<FoundEvents>(history->root()).events};
 }
 
 }  // namespace

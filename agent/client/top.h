@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "agent/client/diagnosis/view.h"
+#include "agent/report/view.h"
 
 namespace cpuwarden {
 

@@ -13,7 +13,7 @@ namespace cpuwarden {
 
 // The running container that a finding names. It fails while an old and a new one both run.
 Result<const ContainerCgroup*> container_of(const Finding& finding, const PodState& state);
-// It fails with ENOENT only if the cgroup has gone, and not if the hierarchy is not mounted.
+// Fails with ENOENT only if the cgroup has gone, and not if the hierarchy is not mounted.
 Result<CgroupLayout> layout_with(const std::string& target, std::string_view controller,
                                  const HostPaths& paths);
 // The controller's hierarchy, as the one folder that a corrector needs to write.

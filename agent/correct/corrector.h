@@ -56,17 +56,17 @@ struct NodeWrite {
   CpuSet (*cpus_of)(const std::string& target);
   TargetValue (*read)(const std::string& target, const HostPaths& paths);
   Attempt (*apply)(const Change& change, const HostPaths& paths);
-  // Notes the attempt in the snapshot. False for a failure that has been reported before.
-  bool (*record)(const Change& change, const Attempt& attempt, Snapshot& snapshot);
-  // Notes in the snapshot that an earlier process left one of these values on these CPUs.
-  void (*restore)(const CpuSet& cpus, const std::set<std::string>& written, Snapshot& snapshot);
+  // False for a failure that has been reported before.
+  bool (*record)(const Change& change, const Attempt& attempt, Instant now, WriteState& state);
+  // Notes that an earlier process left one of these values on these CPUs.
+  void (*restore)(const CpuSet& cpus, const std::set<std::string>& written, WriteState& state);
 };
 
 // For a corrector that repairs one lasting finding at a time, by journalled writes to files.
 struct FileRepair {
   // The writes that repair the finding, or else why none is safe. It does no I/O.
   Result<Changes> (*plan)(const Finding& finding, const Snapshot& snapshot);
-  // It fails with ENOENT if the target has gone.
+  // Fails with ENOENT if the target has gone.
   Result<std::string> (*read)(const std::string& target, const HostPaths& paths);
   Attempt (*apply)(const Change& change, const HostPaths& paths);
   // The paths that `doctor` tests for the right to write.

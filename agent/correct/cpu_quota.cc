@@ -64,9 +64,11 @@ Result<Changes> plan_quota(const Finding& finding, const Snapshot& snapshot) {
   if (pod == nullptr || pod_cgroup == nullptr || pod->resizing || pod->deleting) {
     return fail("the pod is being resized or deleted");
   }
-  if (snapshot.sources.ok(Source::kKoordinatorCpu) ||
-      snapshot.objects.node.value_or(NodeObject{}).cpu_normalization > 1) {
-    return fail("koordlet may manage this pod's quota");
+  if (const std::string_view keeper = snapshot.claims.quota_keeper; !keeper.empty()) {
+    return fail("{} may manage this pod's quota", keeper);
+  }
+  if (snapshot.objects.node.value_or(NodeObject{}).cpu_normalization > 1) {
+    return fail("the node's CPU normalization may scale this pod's quota");
   }
   if (!snapshot.claims.is_current) {
     return fail("a ledger of CPUs can't be read");

@@ -6,7 +6,6 @@
 #include "agent/correct/corrector_table.h"
 #include "agent/correct/state_folder.h"
 #include "agent/io/log.h"
-#include "agent/node/derive/derive.h"
 
 namespace cpuwarden {
 namespace {
@@ -92,7 +91,7 @@ Findings CorrectionEngine::findings_for(const Corrector& corrector,
   return own;
 }
 
-Status CorrectionEngine::prepare(Snapshot& snapshot) {
+Status CorrectionEngine::prepare(const Snapshot& snapshot) {
   if (enabled_.empty()) {
     return {};
   }
@@ -110,7 +109,7 @@ Status CorrectionEngine::prepare(Snapshot& snapshot) {
   return journal_status_;
 }
 
-Status CorrectionEngine::open_journal(Snapshot& snapshot) {
+Status CorrectionEngine::open_journal(const Snapshot& snapshot) {
   const std::string& folder = context_.sources.state_folder;
   auto journal =
       Journal::open(only_finding_.empty() ? folder : fix_folder_in(folder), snapshot.host.boot_id);
@@ -122,11 +121,10 @@ Status CorrectionEngine::open_journal(Snapshot& snapshot) {
   }
   for (const auto& [key, written] : journal->entries()) {
     if (const NodeWrite* write = node_write_of(key)) {
-      write->restore(write->cpus_of(key.target), written.ours, snapshot);
+      write->restore(write->cpus_of(key.target), written.ours, context_.writes);
     }
   }
   journal_ = std::move(*journal);
-  derive(snapshot);
   return {};
 }
 
@@ -201,7 +199,7 @@ std::vector<Change> CorrectionEngine::plan(const Corrector& corrector, const Fin
   return changes;
 }
 
-bool CorrectionEngine::correct(const Findings& lasting, Snapshot& snapshot) {
+bool CorrectionEngine::correct(const Findings& lasting, const Snapshot& snapshot) {
   if (!may_act() || !snapshot.ownership.reserved.is_known()) {
     return false;
   }
@@ -220,7 +218,7 @@ bool CorrectionEngine::correct(const Findings& lasting, Snapshot& snapshot) {
   return has_tried;
 }
 
-void CorrectionEngine::repair_files(const Findings& lasting, Snapshot& snapshot) {
+void CorrectionEngine::repair_files(const Findings& lasting, const Snapshot& snapshot) {
   for (Enabled& enabled : enabled_) {
     if (enabled.files && may_act() && snapshot.ownership.reserved.is_known()) {
       const Attempts attempts = enabled.files->run(findings_for(enabled.corrector, lasting),
@@ -237,7 +235,7 @@ bool CorrectionEngine::awaits_an_audit() const {
 }
 
 bool CorrectionEngine::write_node(Enabled& enabled, const NodeWrite& write, const Findings& lasting,
-                                  Snapshot& snapshot) {
+                                  const Snapshot& snapshot) {
   const Corrector& corrector = enabled.corrector;
   if (!enabled.rehearsed.empty()) {
     const std::vector<Change> still_wrong = corrector.plan(snapshot, corrector.check(snapshot));
@@ -254,7 +252,7 @@ bool CorrectionEngine::write_node(Enabled& enabled, const NodeWrite& write, cons
   if (planned.empty()) {
     return false;
   }
-  context_.reread_cpus(planned, snapshot);
+  context_.reread_cpus(planned);
   Attempts attempts;
   if (journal_) {
     attempts = apply(corrector, write, lasting, *journal_, snapshot);
@@ -269,14 +267,14 @@ bool CorrectionEngine::write_node(Enabled& enabled, const NodeWrite& write, cons
 
 Attempts CorrectionEngine::apply(const Corrector& corrector, const NodeWrite& write,
                                  const Findings& lasting, Journal& journal,
-                                 Snapshot& snapshot) const {
+                                 const Snapshot& snapshot) const {
   const std::vector<Change> changes = plan(corrector, lasting, snapshot);
   if (changes.empty()) {
     return {};
   }
   const Status announced = journal.announce(corrector.name, changes, snapshot.now.wall);
   // Syncing the journal takes time, in which one of these CPUs may have got a new owner.
-  context_.reread_ledgers(snapshot);
+  context_.reread_ledgers();
   const std::vector<Change> still_due = announced ? plan(corrector, lasting, snapshot) : changes;
   Attempts attempts;
   for (const Change& change : changes) {
@@ -293,7 +291,7 @@ Attempts CorrectionEngine::apply(const Corrector& corrector, const NodeWrite& wr
     if (announced && is_value_known) {
       journal.confirm(key, attempt.read_back.empty() ? change.from : attempt.read_back);
     }
-    if (write.record(change, attempt, snapshot)) {
+    if (write.record(change, attempt, snapshot.now.monotonic, context_.writes)) {
       attempts.emplace_back(change, attempt);
     }
   }

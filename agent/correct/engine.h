@@ -25,15 +25,15 @@ class CorrectionEngine {
   void correct_only(const Corrector& corrector, std::string finding_id);
 
   // Takes the lock if it is not held yet. While this fails, nothing is corrected.
-  Status prepare(Snapshot& snapshot);
+  Status prepare(const Snapshot& snapshot);
   // Collects the repairs that have ended, and restores a damaged journal. True if either changes
   // what an audit would report.
   bool poll(Instant now);
   // Makes the corrections that are due. `lasting` are the open findings, and may be empty to make
   // only those that need no grace. True if it tried to write to the node.
-  bool correct(const Findings& lasting, Snapshot& snapshot);
+  bool correct(const Findings& lasting, const Snapshot& snapshot);
   // The same for the correctors that repair files, after an audit. The next audit shows the result.
-  void repair_files(const Findings& lasting, Snapshot& snapshot);
+  void repair_files(const Findings& lasting, const Snapshot& snapshot);
   [[nodiscard]] bool awaits_an_audit() const;
   // True while a repair is under way, or a write waits for a controller to follow a repair.
   [[nodiscard]] bool is_waiting(const Findings& lasting, const Snapshot& snapshot) const;
@@ -54,16 +54,16 @@ class CorrectionEngine {
   [[nodiscard]] Findings findings_for(const Corrector& corrector, const Findings& findings) const;
   [[nodiscard]] bool may_act() const { return is_prepared_ && journal_status_; }
   [[nodiscard]] Status refuse_contradictions() const;
-  Status open_journal(Snapshot& snapshot);
+  Status open_journal(const Snapshot& snapshot);
   bool keep_journal(Instant now);
   [[nodiscard]] CpuSet ignored_cpus(const Corrector& corrector, const CpuSet& lasting,
                                     const Snapshot& snapshot) const;
   [[nodiscard]] std::vector<Change> plan(const Corrector& corrector, const Findings& lasting,
                                          const Snapshot& snapshot) const;
   bool write_node(Enabled& enabled, const NodeWrite& write, const Findings& lasting,
-                  Snapshot& snapshot);
+                  const Snapshot& snapshot);
   Attempts apply(const Corrector& corrector, const NodeWrite& write, const Findings& lasting,
-                 Journal& journal, Snapshot& snapshot) const;
+                 Journal& journal, const Snapshot& snapshot) const;
   bool collect_repairs(Instant now);
   void count(const std::vector<Correction>& corrections);
 

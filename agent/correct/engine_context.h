@@ -16,10 +16,11 @@ struct EngineContext {
   const std::set<Kind>& disabled_checks;
   const IgnoreRules& ignore_rules;  // read at each use, so they may change
   ApiQueue* api;                    // null without an API server
+  WriteState& writes;               // of the snapshot that the engine is given
   // Each reads the node again just before a write, and derives what follows from that.
-  std::function<void(const CpuSet&, Snapshot&)> reread_cpus;
-  std::function<void(Snapshot&)> reread_ledgers;
-  std::function<void()> reread_pods_and_ledgers;  // it also has a full audit follow soon
+  std::function<void(const CpuSet&)> reread_cpus;
+  std::function<void()> reread_ledgers;
+  std::function<void()> reread_pods_and_ledgers;  // it also has an audit follow soon
 };
 
 }  // namespace cpuwarden

@@ -94,24 +94,22 @@ Attempt write_epp(const HostPaths& paths, int cpu, const std::string& value) {
   return {.outcome = Outcome::kApplied, .read_back = value};
 }
 
-bool record_epp(const Change& change, const Attempt& attempt, Snapshot& snapshot) {
+bool record_epp(const Change& change, const Attempt& attempt, Instant now, WriteState& state) {
   bool is_new = false;
   for (const int cpu : change.cpus) {
-    CpuFreq& frequency = snapshot.cpufreq[cpu];
-    EppHistory& past = snapshot.epp_history[cpu];
+    CpuFreq& frequency = state.cpufreq[cpu];
+    EppHistory& past = state.epp_history[cpu];
     if (!attempt.read_back.empty()) {
       frequency.epp = attempt.read_back;
     }
     is_new = is_new || !past.refusal || past.refusal->cause != attempt.cause;
     if (attempt.outcome == Outcome::kApplied) {
       past.written = change.to;
-      past.written_at = snapshot.now.monotonic;
+      past.written_at = now;
       past.refusal.reset();
     } else {
-      past.refusal = {.value = change.to,
-                      .governor = frequency.governor,
-                      .cause = attempt.cause,
-                      .at = snapshot.now.monotonic};
+      past.refusal = {
+          .value = change.to, .governor = frequency.governor, .cause = attempt.cause, .at = now};
     }
   }
   return is_new;
@@ -142,10 +140,10 @@ Attempt apply_epp(const Change& change, const HostPaths& paths) {
                                               : std::move(attempt);
 }
 
-void restore_epp(const CpuSet& cpus, const std::set<std::string>& written, Snapshot& snapshot) {
+void restore_epp(const CpuSet& cpus, const std::set<std::string>& written, WriteState& state) {
   for (const int cpu : cpus) {
-    if (const std::string actual = value_in(snapshot.cpufreq, cpu).epp; written.contains(actual)) {
-      snapshot.epp_history[cpu].written = actual;
+    if (const std::string actual = value_in(state.cpufreq, cpu).epp; written.contains(actual)) {
+      state.epp_history[cpu].written = actual;
     }
   }
 }

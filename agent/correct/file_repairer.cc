@@ -76,22 +76,21 @@ Changes FileRepairer::plan_following_up(const Changes& made, const Snapshot& sna
 }
 
 // Forgets the targets that have gone, and settles those whose write a crash left in doubt.
-void FileRepairer::release_lost_targets(Journal& journal, Snapshot& snapshot) const {
+void FileRepairer::release_lost_targets(Journal& journal, const Snapshot& snapshot) const {
   const auto read = [&](const std::string& target) {
     return repair_.read(target, context_.sources.paths);
   };
   const auto is_gone = [](const Result<std::string>& value) {
     return !value && value.error().code == ENOENT;
   };
-  std::erase_if(snapshot.contests, [&](const auto& entry) {
+  std::erase_if(context_.writes.contests, [&](const auto& entry) {
     return entry.first.first == corrector_.name &&
            (snapshot.now.monotonic >= entry.second.until || is_gone(read(entry.first.second)));
   });
   const bool is_full = journal.entries().size() > kMostJournalEntries;
   std::vector<std::pair<JournalKey, Result<std::string>>> values;
   for (const auto& [key, written] : journal.entries()) {
-    if (key.corrector == corrector_.name &&
-        (written.ours.size() > 1 || (is_full && snapshot.depth == Depth::kFull))) {
+    if (key.corrector == corrector_.name && (written.ours.size() > 1 || is_full)) {
       values.emplace_back(key, read(key.target));
     }
   }
@@ -105,13 +104,13 @@ void FileRepairer::release_lost_targets(Journal& journal, Snapshot& snapshot) co
   }
 }
 
-void FileRepairer::keep_to_limits(Changes& changes, Snapshot& snapshot) {
+void FileRepairer::keep_to_limits(Changes& changes, const Snapshot& snapshot) {
   const Instant now = snapshot.now.monotonic;
   const std::size_t room = limits_.room(now);
   std::erase_if(changes, [&](const Change& change) {
     const std::pair key(std::string(corrector_.name), change.target);
     if (repair_.why_final.empty() && limits_.is_undone_too_often(change, now)) {
-      snapshot.contests[key] = contest_over(change, now);
+      context_.writes.contests[key] = contest_over(change, now);
       is_waiting_ = true;  // for the audit that reports it
     }
     return snapshot.contests.contains(key) || limits_.is_backing_off(change, now);
@@ -186,7 +185,7 @@ Changes FileRepairer::write(const Changes& changes, const std::function<Changes(
   return made;
 }
 
-Attempts FileRepairer::run(const Findings& lasting, Journal* journal, Snapshot& snapshot) {
+Attempts FileRepairer::run(const Findings& lasting, Journal* journal, const Snapshot& snapshot) {
   is_waiting_ = false;
   if (journal == nullptr) {
     return rehearse(plan(lasting, {}, snapshot));

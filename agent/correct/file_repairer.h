@@ -18,7 +18,7 @@ class FileRepairer {
       : corrector_(corrector), repair_(repair), context_(context), has_limits_(has_limits) {}
 
   // `lasting` are the corrector's open findings. With a null `journal` it is a dry run.
-  Attempts run(const Findings& lasting, Journal* journal, Snapshot& snapshot);
+  Attempts run(const Findings& lasting, Journal* journal, const Snapshot& snapshot);
   // True if a write was left for the next audit.
   [[nodiscard]] bool is_waiting() const { return is_waiting_; }
 
@@ -29,8 +29,8 @@ class FileRepairer {
                              const Snapshot& snapshot) const;
   [[nodiscard]] Changes plan_giving_back(const Entries& written, const Snapshot& snapshot) const;
   [[nodiscard]] Changes plan_following_up(const Changes& made, const Snapshot& snapshot) const;
-  void release_lost_targets(Journal& journal, Snapshot& snapshot) const;
-  void keep_to_limits(Changes& changes, Snapshot& snapshot);
+  void release_lost_targets(Journal& journal, const Snapshot& snapshot) const;
+  void keep_to_limits(Changes& changes, const Snapshot& snapshot);
   void keep_confirmed(Changes& changes, const Snapshot& snapshot);
   Attempts rehearse(const Changes& changes);
   // Returns the changes that were made.

@@ -42,7 +42,7 @@ class Journal {
   static Result<Journal> open(const std::string& folder, const std::string& boot_id);
   // The same, but it accepts a folder that has become read-only.
   static Result<Journal> open_to_revert(const std::string& folder, const std::string& boot_id);
-  // These two take no lock and create nothing. What is read may only be looked at.
+  // Both readers take no lock and create nothing, so their journal must not be written.
   static Result<Journal> read(const std::string& folder, const std::string& boot_id);
   static bool is_held(const std::string& folder);
 
@@ -50,7 +50,8 @@ class Journal {
   Result<bool> keep();
   // Syncs the planned writes to disk. None of them may be made unless this succeeds.
   Status announce(std::string_view corrector, const std::vector<Change>& changes, WallTime now);
-  // These need no sync: without them a target merely has two values that count as the agent's.
+  // Confirmations need no sync: without one a target merely has two values that count as the
+  // agent's.
   void confirm(const JournalKey& key, const std::string& value_now);
   void release(const JournalKey& key);
 

@@ -47,7 +47,7 @@ ApiRepair::Task make_removal_task(const Change& change, const Snapshot& snapshot
       .cpus = change.cpus,
       .node = snapshot.host.name,
       .boot_id = snapshot.host.boot_id,
-      .has_koordinator = snapshot.sources.ok(Source::kKoordinatorCpu)};
+      .sources = snapshot.sources};
   for (const auto& [uid, held] : snapshot.claims.pods) {
     if (liveness_of(snapshot, uid) == Liveness::kDead) {
       repair.dead_pods.insert(uid);

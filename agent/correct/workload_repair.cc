@@ -5,9 +5,9 @@
 #include "agent/io/json_writer.h"
 #include "agent/kube/queries.h"
 #include "agent/node/state/snapshot.h"
-#include "agent/sources/koordinator/annotations.h"
 #include "agent/sources/objects/collections.h"
 #include "agent/sources/objects/decode.h"
+#include "agent/sources/source_table.h"
 
 namespace cpuwarden {
 namespace {
@@ -55,10 +55,13 @@ CpuSet removable(const WorkloadRepair& repair, const PowerWorkload& workload,
       cpus -= held.all();
     }
   }
-  // Koordinator's ledger is in no file, so it is not among the claims that were read again.
-  for (const auto& [uid, pod] : pods) {
-    if (repair.has_koordinator && pod.phase != PodPhase::kFinished) {
-      cpus -= koordinator_cpus_of(pod).value_or(CpuSet{});
+  // A ledger that is in no file is not among the claims that were read again.
+  for (const SourceModule& module : source_table()) {
+    if (module.cpus_in_pod == nullptr || !repair.sources.ok(module.source)) {
+      continue;
+    }
+    for (const auto& [uid, pod] : pods) {
+      cpus -= pod.phase != PodPhase::kFinished ? module.cpus_in_pod(pod) : CpuSet{};
     }
   }
   return cpus;

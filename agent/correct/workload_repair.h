@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/correct/corrector.h"
+#include "agent/findings/source.h"
 
 namespace cpuwarden {
 
@@ -16,7 +17,7 @@ struct WorkloadRepair {
   std::set<std::string> dead_pods;  // in the checkpoint, with no task left
   std::string node;
   std::string boot_id;
-  bool has_koordinator = false;
+  Sources sources;
 };
 
 using ClaimsReader = std::function<Result<CpuClaims>()>;

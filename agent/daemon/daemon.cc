@@ -68,11 +68,7 @@ void Daemon::publish(std::shared_ptr<const Audit> audit, const FindingChanges& c
   log_health(report_.audit.get(), *audit);
   log_findings(changes);
   report_.audit = std::move(audit);
-  if (report_.audit->has_read_counters) {
-    publish_counters();
-  } else {
-    store_.publish(report_, read_clocks().monotonic);
-  }
+  publish_counters();
 }
 
 void Daemon::publish_counters() {

@@ -22,7 +22,7 @@ bool IgnoreFile::refresh(WallTime now) {
   return note_expiries(now) || reloaded;
 }
 
-// It compares the content, because a ConfigMap changes by a swap of links, and timestamps can miss
+// The content is compared, because a ConfigMap changes by a swap of links, and timestamps can miss
 // a second save.
 bool IgnoreFile::reload() {
   auto bytes = read_file(path_, kMebibyte);

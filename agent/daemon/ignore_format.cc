@@ -9,6 +9,7 @@
 #include "agent/cluster/state/quota_line.h"
 #include "agent/findings/settings.h"
 #include "agent/io/documents.h"
+#include "agent/node/derive/claims.h"
 
 namespace cpuwarden {
 namespace {
@@ -16,10 +17,14 @@ namespace {
 constexpr std::string_view kIgnoreFileVersion = "1";
 constexpr std::size_t kIdLength = 16;
 
-constexpr auto kLedgers = std::to_array(
-    {kKubeletCpuLedger, kKubeletMemoryLedger, kKubeletDeviceLedger, kPowerLedger, kCrioLedger,
-     kCniLedger, kDraCpuLedger, kNriLedger, kKoordinatorCpuLedger, kKubeletDraLedger,
-     kElasticQuotaLedger, kResourceQuotaLedger, kKueueLedger, kVolcanoLedger, kWhereaboutsLedger});
+std::vector<std::string_view> ledger_names() {
+  std::vector<std::string_view> names = {kKubeletMemoryLedger, kKubeletDeviceLedger,
+                                         kKubeletDraLedger,    kPowerLedger,
+                                         kCrioLedger,          kCniLedger};
+  std::ranges::transform(claim_ledgers(), std::back_inserter(names), &ClaimLedger::name);
+  std::ranges::transform(kClusterLedgers, std::back_inserter(names), &ClusterLedger::name);
+  return names;
+}
 
 std::vector<std::string_view> rule_keys() {
   std::vector<std::string_view> keys = {"reason", "expires", "id", "kind", "severity", "cpus"};
@@ -56,7 +61,7 @@ Status check_pattern(std::string_view field, const std::string& pattern, Json ru
     return check_choice(pattern, kSeverityNames);
   }
   if (field == "ledger") {
-    return check_choice(pattern, kLedgers);
+    return check_choice(pattern, ledger_names());
   }
   if (field == "expected" && rule["kind"].text() == name_of(Kind::kEppDrift) &&
       !pattern.contains('*') && !parse_number<int>(pattern)) {

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/io/json_writer.h"
-#include "exporters/terminal.h"
+#include "agent/wire/verdicts.h"
 
 namespace cpuwarden {
 namespace {
@@ -67,26 +68,16 @@ std::string doctor_text(const std::string& node, const std::vector<PrerequisiteG
 }
 
 std::string doctor_json(const std::string& node, const std::vector<PrerequisiteGroup>& groups) {
-  std::vector<std::string> items;
+  DoctorAnswer answer{.version = std::string(version()),
+                      .node = node,
+                      .is_ok = count_prerequisites(groups, Prerequisite::State::kFailed) == 0};
   for (const PrerequisiteGroup& group : groups) {
-    for (const Prerequisite& prerequisite : group.prerequisites) {
-      items.push_back(JsonObject()
-                          .text("group", group.name)
-                          .text("name", prerequisite.name)
-                          .text("state", name_of(prerequisite.state))
-                          .text("detail", prerequisite.detail)
-                          .text_if_set("remedy", prerequisite.remedy)
-                          .str());
+    for (const Prerequisite& one : group.prerequisites) {
+      answer.needs.push_back({std::string(group.name), one.name, std::string(name_of(one.state)),
+                              one.detail, one.remedy});
     }
   }
-  return JsonObject()
-             .number("schema", 1)
-             .text("version", version())
-             .text("node", node)
-             .flag("ok", count_prerequisites(groups, Prerequisite::State::kFailed) == 0)
-             .raw("needs", json_array(items))
-             .str() +
-         '\n';
+  return to_wire(answer, JsonObject().number("schema", 1)).str() + '\n';
 }
 
 }  // namespace cpuwarden

@@ -16,7 +16,8 @@ constexpr Duration kWaitForRights = 4s;
 constexpr Duration kKeepRights = 10s;
 
 Response no_fresh_audit() {
-  return {.status = 503, .body = "no audit has finished since this request; see the agent's log\n"};
+  return refuse(RouteError::kStuck,
+                "no audit has finished since this request; see the agent's log");
 }
 
 }  // namespace

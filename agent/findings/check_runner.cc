@@ -26,7 +26,8 @@ CheckResult prepare_check(const CheckSpec& spec, const CheckConditions& conditio
     return result;
   }
   for (const Source source : spec.needs) {
-    if (conditions.sources[conditions.sources.standing_for(source)].state == SourceState::kAbsent) {
+    if (conditions.sources[conditions.sources.deciding_source(source)].state ==
+        SourceState::kAbsent) {
       result.skipped_because = fmt::format("{} is absent", name_of(source));
       result.retired = info_of(source).is_optional;
       return result;
@@ -46,7 +47,6 @@ CheckResult prepare_check(const CheckSpec& spec, const CheckConditions& conditio
       }
     }
   }
-  result.is_deferred = spec.needs_all_pods && !conditions.has_all_pods;
   return result;
 }
 

@@ -19,7 +19,6 @@ struct CheckSpec {
   std::vector<Source> needs;
   std::vector<Source> may_use;  // it runs if these are absent, but not if they are in error
   Duration least_grace{};
-  bool needs_all_pods = false;  // it waits for an audit that has them
 };
 
 // A reason to skip a check other than the state of its sources.
@@ -34,8 +33,8 @@ struct Check {
   CheckSpec spec;
   Findings (*run)(const State& state, std::string_view ledger);
   std::optional<Skip> (*skip)(const State& state) = nullptr;
-  // For findings that can be too many to hold at once.
-  void (*add_more)(const State& state, FindingCollector& findings) = nullptr;
+  // In place of `run`, for findings that can be too many to hold at once.
+  void (*stream)(const State& state, FindingCollector& findings) = nullptr;
 };
 
 struct CheckConditions {
@@ -45,7 +44,6 @@ struct CheckConditions {
   std::optional<Instant> confirmed_at;  // of the cached API objects
   std::set<Source> malformed;           // in error, but checkpoint_invalid reports on them
   const DetailPolicy& detail;
-  bool has_all_pods = true;
 };
 
 // A result with no findings yet. It is marked as skipped if the check is disabled or lacks a
@@ -63,15 +61,16 @@ std::vector<CheckResult> run_check_table(const std::vector<Check<State>>& checks
       result.skipped_because = skip->reason;
       result.retired = skip->closes_findings;
     }
-    if (!result.ran() || result.is_deferred) {
+    if (!result.ran()) {
       continue;
     }
     FindingCollector collector(conditions.detail, result);
-    for (Finding& finding : check.run(state, check.spec.ledger)) {
-      collector.add(std::move(finding));
-    }
-    if (check.add_more != nullptr) {
-      check.add_more(state, collector);
+    if (check.stream != nullptr) {
+      check.stream(state, collector);
+    } else {
+      for (Finding& finding : check.run(state, check.spec.ledger)) {
+        collector.add(std::move(finding));
+      }
     }
     collector.finish();
   }

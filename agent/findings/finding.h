@@ -133,7 +133,6 @@ struct CheckResult {
   std::string skipped_because;  // empty if it ran
   bool blind = false;           // skipped for an error, not for something this node doesn't have
   bool retired = false;         // skipped for good, so its open findings close
-  bool is_deferred = false;     // this audit lacks its inputs, so its findings stay as they are
   Duration grace{};
   // When the API's objects were last known to be current. Unset if it used no cache of them.
   std::optional<Instant> confirmed_at;

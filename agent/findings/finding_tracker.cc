@@ -14,6 +14,7 @@ constexpr int kWhole = 0;
 // confirmation.
 constexpr Duration kFreshWithoutGrace = 5s;
 constexpr Duration kAwaitConfirmation = 250ms;
+constexpr Duration kPromptConfirmation = 5s;
 
 CpuSet clocks_of(const Finding& finding) { return finding.per_cpu ? finding.cpus : CpuSet{kWhole}; }
 
@@ -49,6 +50,11 @@ void FindingTracker::Tracked::advance(const CpuSet& present, Now now) {
     if (!clock.open && clock.held >= check->grace) {
       clock.lasted_at = check->is_paused ? now.monotonic : clock.lasted_at.value_or(now.monotonic);
       clock.open = check->is_confirmed(*clock.lasted_at);
+      // While the API was silent, the finding's time was counted on objects that may have been old.
+      if (clock.open && check->grace > 0s &&
+          check->confirmed_at > *clock.lasted_at + kPromptConfirmation && !clock.is_second_wait) {
+        clock = {.last_seen = now.monotonic, .since = now.wall, .key = key, .is_second_wait = true};
+      }
     }
   }
   for (Clock& clock : clocks) {
@@ -103,11 +109,10 @@ void FindingTracker::update(const std::vector<CheckResult>& results, Now now) {
   last_update_ = now.monotonic;
 
   std::set<const CheckState*> skipped;
-  std::set<const CheckState*> deferred;
   for (const CheckResult& result : results) {
     CheckState& check = check_of(result.kind, result.ledger);
-    if (result.is_deferred || (!result.ran() && !result.retired)) {
-      (result.is_deferred ? deferred : skipped).insert(&check);
+    if (!result.ran() && !result.retired) {
+      skipped.insert(&check);
       continue;
     }
     check.grace = result.grace;
@@ -127,12 +132,12 @@ void FindingTracker::update(const std::vector<CheckResult>& results, Now now) {
   for (auto& [key, tracked] : tracked_) {
     if (skipped.contains(tracked.check)) {
       std::ranges::for_each(tracked.clocks, [&](Clock& clock) { clock.last_seen += elapsed; });
-    } else if (!std::exchange(tracked.was_seen, false) && !deferred.contains(tracked.check)) {
+    } else if (!std::exchange(tracked.was_seen, false)) {
       tracked.advance({}, now);
     }
   }
   for (auto& [name, check] : checks_) {
-    check.is_paused = deferred.contains(&check) ? check.is_paused : skipped.contains(&check);
+    check.is_paused = skipped.contains(&check);
   }
   std::erase_if(tracked_, [](const auto& entry) { return entry.second.clocks.empty(); });
 }
@@ -173,11 +178,7 @@ std::vector<OmittedFindings> FindingTracker::omitted() const {
   return omitted;
 }
 
-bool FindingTracker::is_past_bound() const {
-  return std::ranges::any_of(tracked_, [](const auto& entry) { return !entry.second.finding; });
-}
-
-// One that has gone keeps no claim to its room.
+// A finding that has gone frees its place among the detailed ones.
 std::set<std::uint64_t> FindingTracker::detailed_keys() const {
   std::set<std::uint64_t> keys;
   for (const auto& [key, tracked] : tracked_) {
@@ -188,19 +189,15 @@ std::set<std::uint64_t> FindingTracker::detailed_keys() const {
   return keys;
 }
 
-std::set<std::string> FindingTracker::pods(Phase phase) const {
-  const auto is_in_phase = [phase](const Tracked& tracked) {
-    return phase == Phase::kAny ||
-           (phase == Phase::kPending ? tracked.is_pending()
-                                     : std::ranges::any_of(tracked.clocks, &Clock::open));
-  };
-  std::set<std::string> uids;
+std::map<std::string, bool> FindingTracker::pods() const {
+  std::map<std::string, bool> has_open_finding;
   for (const auto& [key, tracked] : tracked_) {
-    if (tracked.finding && !tracked.finding->pod_uid.empty() && is_in_phase(tracked)) {
-      uids.insert(tracked.finding->pod_uid);
+    if (tracked.finding && !tracked.finding->pod_uid.empty()) {
+      has_open_finding[tracked.finding->pod_uid] |=
+          std::ranges::any_of(tracked.clocks, &Clock::open);
     }
   }
-  return uids;
+  return has_open_finding;
 }
 
 std::vector<Finding> FindingTracker::open() const {

@@ -26,11 +26,9 @@ class FindingTracker {
   [[nodiscard]] std::vector<Finding> open() const;
   // The open findings that open() leaves out.
   [[nodiscard]] std::vector<OmittedFindings> omitted() const;
-  [[nodiscard]] bool is_past_bound() const;
   [[nodiscard]] std::set<std::uint64_t> detailed_keys() const;
-  // The UIDs of the pods that findings name. kAny includes findings that have just gone.
-  enum class Phase : std::uint8_t { kAny, kPending, kOpen };
-  [[nodiscard]] std::set<std::string> pods(Phase phase) const;
+  // The UIDs of the pods that findings name, each with whether one of its findings is open.
+  [[nodiscard]] std::map<std::string, bool> pods() const;
   [[nodiscard]] std::set<std::string> pending_ids() const;
   // When the next pending finding will have lasted.
   [[nodiscard]] std::optional<Instant> next_due() const;
@@ -50,6 +48,7 @@ class FindingTracker {
     int key = 0;
     bool present = false;
     bool open = false;
+    bool is_second_wait = false;  // the first ended in a late confirmation
   };
 
   // What the findings of one check share.

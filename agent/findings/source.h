@@ -50,6 +50,7 @@ struct SourceInfo {
   bool is_optional = false;  // it is absent by choice, so the findings that rested on it close
   bool is_from_api = false;
   bool hands_out_cpus = false;
+  bool can_be_disabled = false;  // by --sources.disable
 };
 
 // In the order of the enumeration.
@@ -77,13 +78,13 @@ inline constexpr auto kSourceInfo = std::to_array<SourceInfo>({
     {.name = "nri", .is_optional = true, .hands_out_cpus = true},
     {.name = "koordinator_cpu", .is_optional = true, .is_from_api = true, .hands_out_cpus = true},
     {.name = "nodes", .is_optional = true, .is_from_api = true},
-    {.name = "elastic_quotas", .is_optional = true, .is_from_api = true},
+    {.name = "elastic_quotas", .is_optional = true, .is_from_api = true, .can_be_disabled = true},
     {.name = "resource_quotas", .is_optional = true, .is_from_api = true},
     {.name = "autoscalers", .is_optional = true, .is_from_api = true},
-    {.name = "resource_claims", .is_optional = true, .is_from_api = true},
-    {.name = "kueue", .is_optional = true, .is_from_api = true},
-    {.name = "volcano", .is_optional = true, .is_from_api = true},
-    {.name = "whereabouts", .is_optional = true, .is_from_api = true},
+    {.name = "resource_claims", .is_optional = true, .is_from_api = true, .can_be_disabled = true},
+    {.name = "kueue", .is_optional = true, .is_from_api = true, .can_be_disabled = true},
+    {.name = "volcano", .is_optional = true, .is_from_api = true, .can_be_disabled = true},
+    {.name = "whereabouts", .is_optional = true, .is_from_api = true, .can_be_disabled = true},
 });
 
 inline constexpr auto kSourceNames = [] {
@@ -109,7 +110,7 @@ class Sources {
   }
   // The ledgers of CPUs are merged, so for kKubeletCpu this gives the one that speaks for them all:
   // one in error, or else one that is ok. Any other source stands for itself.
-  [[nodiscard]] Source standing_for(Source source) const {
+  [[nodiscard]] Source deciding_source(Source source) const {
     if (source != Source::kKubeletCpu) {
       return source;
     }
@@ -137,9 +138,11 @@ inline constexpr auto kAllSources = [] {
 
 inline constexpr std::span<const Source> kNodeSources =
     std::span(kAllSources).first(std::to_underlying(Source::kNodes));
-inline constexpr auto kClusterSources =
-    std::to_array({Source::kPods, Source::kNodes, Source::kElasticQuotas, Source::kResourceQuotas,
-                   Source::kAutoscalers, Source::kResourceClaims, Source::kKueue, Source::kVolcano,
-                   Source::kWhereabouts});
+// The pods, and all that follow the node's sources.
+inline constexpr auto kClusterSources = [] {
+  std::array<Source, 1 + kAllSources.size() - kNodeSources.size()> sources{Source::kPods};
+  std::ranges::copy(std::span(kAllSources).subspan(kNodeSources.size()), sources.begin() + 1);
+  return sources;
+}();
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 
@@ -49,33 +50,30 @@ void add_rewritten_cpusets(const Audit& before, const Audit& after, const Writes
     std::size_t containers = 0;
   };
   std::map<std::pair<std::string, std::string>, Rewrite> rewrites;
-  auto old = before.pods.begin();
-  for (const auto& pod : after.pods) {
-    old = std::ranges::find_if(old, before.pods.end(),
-                               [&](const auto& one) { return one == pod || one->uid >= pod->uid; });
-    if (old == before.pods.end() || *old == pod || (*old)->uid != pod->uid) {
+  for (const PodReport& pod : after.pods) {
+    const auto old = std::ranges::lower_bound(before.pods, pod.uid, {}, &PodReport::uid);
+    if (old == before.pods.end() || old->uid != pod.uid) {
       continue;
     }
-    for (const ContainerReport& container : pod->containers) {
-      const std::optional<CpuSet> was = allowed_cpus_of(**old, container.id);
+    for (const ContainerReport& container : pod.containers) {
+      const std::optional<CpuSet> was = allowed_cpus_of(*old, container.id);
       const std::optional<CpuSet>& is = container.allowed;
       if (!was || !is || *was == *is) {
         continue;
       }
-      const std::string writer = writes.to_container(pod->uid, container.id, Setting::kCpus);
+      const std::string writer = writes.to_container(pod.uid, container.id, Setting::kCpus);
       const std::string change = fmt::format("from {} to {}", was->str(), is->str());
       Rewrite& rewrite = rewrites[{change, container.exclusive.empty() ? "" : container.id}];
       const bool is_first = ++rewrite.containers == 1;
-      rewrite.event = {
-          .time = after.time,
-          .type = "cpuset_written",
-          .message = fmt::format(
-              "The cpuset of {} was changed {}{}",
-              is_first ? fmt::format("container {} of pod {}", container.name, pod->name.str())
-                       : counted(rewrite.containers, "container"),
-              change, writer.empty() ? "" : " by " + writer),
-          .pod = is_first ? pod->name : PodName{},
-          .cpus = *is};
+      rewrite.event = {.time = after.time,
+                       .type = "cpuset_written",
+                       .message = fmt::format("The cpuset of {} was changed {}{}",
+                                              is_first ? fmt::format("container {} of pod {}",
+                                                                     container.name, pod.name.str())
+                                                       : counted(rewrite.containers, "container"),
+                                              change, writer.empty() ? "" : " by " + writer),
+                       .pod = is_first ? pod.name : PodName{},
+                       .cpus = *is};
     }
   }
   for (auto& [key, rewrite] : rewrites) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/log.h"
@@ -39,7 +40,7 @@ void HistoryStore::add(const std::vector<HistoryEvent>& events) {
   }
   const std::scoped_lock lock(mutex_);
   for (const HistoryEvent& event : events) {
-    queue(event.time, kEventRecord, event_json(event));
+    queue(event.time, kEventRecord, to_wire(event));
   }
   write_soon();
 }
@@ -55,7 +56,7 @@ void HistoryStore::add_stalls(std::vector<const Stall*> stalls, PodStalls& total
     if (!has_token && stall != stalls.front()) {
       ++dropped_;
       ++totals.dropped;
-    } else if (!queue(stall->time + stall->length, kStallRecord, stall_json(*stall))) {
+    } else if (!queue(stall->time + stall->length, kStallRecord, to_wire(*stall))) {
       ++totals.dropped;
     }
   }
@@ -105,7 +106,7 @@ void HistoryStore::add_steal(const PodName& pod, Duration time) {
 void HistoryStore::end_minute() {
   for (auto& [pod, open] : std::exchange(open_minutes_, {})) {
     keep_largest(kCulpritsOfAMinute, open.totals.culprits);
-    queue(open.end, kTotalsRecord, pod_stalls_json(open.totals));
+    queue(open.end, kTotalsRecord, to_wire(open.totals));
   }
 }
 
@@ -139,7 +140,7 @@ LogSource HistoryStore::log() {
     const auto open_minutes = open_minutes_;
     lock.unlock();
     for (const auto& [pod, open] : open_minutes) {
-      lines += format_log_line({open.end, kTotalsRecord, pod_stalls_json(open.totals).str()});
+      lines += format_log_line({open.end, kTotalsRecord, to_wire(open.totals).str()});
     }
     for (const std::string_view line : split(lines, '\n')) {
       if (const auto entry = parse_log_line(line)) {

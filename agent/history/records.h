@@ -2,8 +2,8 @@
 
 #include <string>
 #include <vector>
-#include "agent/io/json.h"
-#include "agent/io/json_writer.h"
+
+#include "agent/io/wire.h"
 #include "agent/node/state/stall.h"
 
 namespace cpuwarden {
@@ -38,15 +38,16 @@ struct PodStalls {
   PodStalls& operator+=(const PodStalls& other);
 };
 
-JsonObject event_json(const HistoryEvent& event);
-JsonObject stall_json(const Stall& stall);
-JsonObject culprit_time_json(const CulpritTime& time);
-JsonObject pod_stalls_json(const PodStalls& stalls);
+void describe(Wire& wire, PodName& pod);
+void describe(Wire& wire, HistoryEvent& event);
+void describe(Wire& wire, Stall& stall);
+void describe(Wire& wire, CulpritTime& time);
+void describe(Wire& wire, PodStalls& stalls);
 
-// These take any JSON, and keep every number within its range.
-HistoryEvent decode_event(Json json);
-Stall decode_stall(Json json);
-CulpritTime decode_culprit_time(Json json);
-PodStalls decode_pod_stalls(Json json);
+// The history's sums are of far more than a day.
+template <typename Record>
+Record from_history(Json json) {
+  return from_wire<Record>(json, kLongestTotal);
+}
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "agent/base/text.h"
 
 namespace cpuwarden {
@@ -45,16 +46,14 @@ void add_minute(PodStalls minute, const HistoryFilter& filter, std::map<PodName,
       minute;
 }
 
-JsonObject start_answer(const std::string& node, std::size_t omitted, std::size_t damaged) {
-  JsonObject json;
-  json.number("schema", kHistorySchema)
-      .text("node", node)
-      .raw("omitted", std::to_string(omitted))
-      .raw("damaged", std::to_string(damaged));
-  return json;
+void describe_result(Wire& wire, SearchResult& result) {
+  int schema = kHistorySchema;
+  wire.field("schema", schema)
+      .field("node", result.node)
+      .field("begins", result.begins)
+      .field("omitted", result.omitted)
+      .field("damaged", result.damaged);
 }
-
-std::size_t size_in(Json json) { return parse_number<std::size_t>(json.text()).value_or(0); }
 
 }  // namespace
 
@@ -78,11 +77,11 @@ FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter) {
             ? Document::parse(entry.json)
             : fail("not wanted");
     if (record && entry.type == kTotalsRecord) {
-      if (PodStalls minute = decode_pod_stalls(record->root()); minute.time < filter.until) {
+      if (PodStalls minute = from_history<PodStalls>(record->root()); minute.time < filter.until) {
         add_minute(std::move(minute), filter, pods);
       }
     } else if (record && entry.type == kStallRecord) {
-      if (Stall stall = decode_stall(record->root());
+      if (Stall stall = from_history<Stall>(record->root());
           filter.has(stall.pod) && stall.time <= filter.until && stall.length >= filter.min &&
           filter.cpu.value_or(stall.cpu) == stall.cpu) {
         found.stalls.push_back(std::move(stall));
@@ -113,7 +112,7 @@ FoundEvents find_events(const LogSource& log, const HistoryFilter& filter) {
     if (!record) {
       return;
     }
-    if (HistoryEvent event = decode_event(record->root());
+    if (HistoryEvent event = from_history<HistoryEvent>(record->root());
         event.pod.name.empty() || filter.has(event.pod)) {
       latest.push_back(std::move(event));
     }
@@ -136,29 +135,20 @@ bool has_records_of(const LogSource& log, const HistoryFilter& filter) {
   return has_one;
 }
 
-JsonObject stalls_json(const std::string& node, const FoundStalls& found) {
-  return start_answer(node, found.omitted, found.damaged)
-      .raw("dropped", std::to_string(found.dropped()))
-      .objects("stalls", found.stalls, stall_json)
-      .objects("pods", found.pods, pod_stalls_json);
+void describe(Wire& wire, FoundStalls& found) {
+  describe_result(wire, found);
+  std::uint64_t dropped = found.dropped();
+  wire.field("dropped", dropped)
+      .field("stalls", found.stalls)
+      .field("pods", found.pods)
+      .field("housekeeping_cpus", found.housekeeping)
+      .if_set("unrecorded_because", found.unrecorded_because)
+      .field("unseen", found.unseen);
 }
 
-JsonObject events_json(const std::string& node, const FoundEvents& found) {
-  return start_answer(node, found.omitted, found.damaged)
-      .objects("events", found.events, event_json);
-}
-
-FoundStalls decode_stalls(Json answer) {
-  FoundStalls found{.omitted = size_in(answer["omitted"]), .damaged = size_in(answer["damaged"])};
-  std::ranges::transform(answer["stalls"].items(), std::back_inserter(found.stalls), decode_stall);
-  std::ranges::transform(answer["pods"].items(), std::back_inserter(found.pods), decode_pod_stalls);
-  return found;
-}
-
-FoundEvents decode_events(Json answer) {
-  FoundEvents found{.omitted = size_in(answer["omitted"]), .damaged = size_in(answer["damaged"])};
-  std::ranges::transform(answer["events"].items(), std::back_inserter(found.events), decode_event);
-  return found;
+void describe(Wire& wire, FoundEvents& found) {
+  describe_result(wire, found);
+  wire.field("events", found.events);
 }
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+
 #include "agent/history/records.h"
 #include "agent/history/segment_log.h"
 
@@ -26,20 +27,26 @@ struct HistoryFilter {
 // Visits at least the entries from a time on, and returns the number of damaged ones.
 using LogSource = std::function<std::size_t(WallTime, const std::function<void(const LogEntry&)>&)>;
 
-struct FoundStalls {
-  std::vector<Stall> stalls;  // the longest, in order of time
-  std::size_t omitted = 0;    // those past the limit
-  std::vector<PodStalls>
-      pods;  // the most stalled first; the sums of the minutes that the range touches
+struct SearchResult {
+  std::string node;
+  std::optional<WallTime> begins;  // the history's start
+  std::size_t omitted = 0;         // those past the limit
   std::size_t damaged = 0;
+};
+
+struct FoundStalls : SearchResult {
+  std::vector<Stall> stalls;  // the longest, in order of time
+  // The most stalled first; the sums of the minutes that the range touches.
+  std::vector<PodStalls> pods;
+  std::optional<CpuSet> housekeeping;
+  std::string unrecorded_because;
+  std::optional<std::vector<std::string>> unseen;  // the causes that this kernel hides
 
   [[nodiscard]] std::uint64_t dropped() const;
 };
 
-struct FoundEvents {
+struct FoundEvents : SearchResult {
   std::vector<HistoryEvent> events;  // the latest, in order of time
-  std::size_t omitted = 0;
-  std::size_t damaged = 0;
 };
 
 FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter);
@@ -48,10 +55,7 @@ FoundEvents find_events(const LogSource& log, const HistoryFilter& filter);
 // Whether any record, of any time, is about the filter's namespace and pod.
 bool has_records_of(const LogSource& log, const HistoryFilter& filter);
 
-// These start an answer of the routes. The decoders read one.
-JsonObject stalls_json(const std::string& node, const FoundStalls& found);
-JsonObject events_json(const std::string& node, const FoundEvents& found);
-FoundStalls decode_stalls(Json answer);
-FoundEvents decode_events(Json answer);
+void describe(Wire& wire, FoundStalls& found);
+void describe(Wire& wire, FoundEvents& found);
 
 }  // namespace cpuwarden

@@ -16,14 +16,7 @@ class Affinity {
   CpuSet at_start_;  // the operator's choice, honoured while any of it is left
 };
 
-// From Linux 6.12 on, the calling thread then preempts others when it wakes, and gets no more CPU
-// time than before. Threads that it starts later inherit that.
-void ask_for_short_slices();
-// Lowers the calling thread's priority and shortens its slices, so that its work delays no
-// correction.
+// Lowers the calling thread's priority, so that its work delays no correction.
 void yield_to_the_reactor();
-// From now on the calling thread, and those that it starts, preempt nobody when they wake. Its
-// share of the CPU stays the same.
-void wake_without_preempting();
 
 }  // namespace cpuwarden

@@ -47,7 +47,7 @@ Status sync_folder_of(const std::string& path) {
   return {};
 }
 
-// It falls back to a hard link, because NFS does not support RENAME_NOREPLACE.
+// Falls back to a hard link, because NFS does not support RENAME_NOREPLACE.
 int rename_unless_taken(const char* from, const char* to) {
   if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) {
     return 0;

@@ -69,6 +69,8 @@ struct FileInfo {
   WallTime modified;
   WallTime changed;  // its content, name or mode
 
+  // Timestamps are coarse, so a second write just after the first may leave them as they are.
+  [[nodiscard]] bool is_settled_at(WallTime now) const { return now - changed > 2s; }
   bool operator==(const FileInfo&) const = default;
 };
 

@@ -11,17 +11,12 @@ namespace cpuwarden {
 // would cost more in page faults than the audit does.
 class HeapTrimmer {
  public:
-  // Trims once a minute. With `may_have_shrunk` it also trims if much less is in use than before,
-  // which takes a walk of the heap to learn.
-  void trim_if_due(Instant now, bool may_have_shrunk);
+  // Trims once a minute, and whenever much less is in use than before.
+  void trim_if_due(Instant now);
 
  private:
   std::size_t peak_ = 0;
   Instant due_;
 };
-
-// Unmaps the program's and its libraries' code. What is still in use comes back from the page cache
-// at its next use, and the kernel is free to reclaim what only start-up needed.
-void unmap_unused_code();
 
 }  // namespace cpuwarden

@@ -2,12 +2,21 @@
 
 #include <functional>
 
+#include "agent/base/time.h"
 #include "agent/io/json.h"
-#include "agent/kube/http/exchange.h"
+#include "agent/kube/connection.h"
+#include "agent/kube/url.h"
 
 namespace cpuwarden {
 
 inline constexpr int kNotFound = 404;
+
+struct Request {
+  std::string method = "GET";
+  std::string path;
+  std::string content_type;
+  std::string body;
+};
 
 // One request and its answer. A failure's code is the HTTP status, if there was one.
 class Api {

@@ -7,6 +7,10 @@
 
 namespace cpuwarden {
 
+Result<std::string> Secret::read() const {
+  return file.empty() ? data : read_file(file, kMebibyte);
+}
+
 Result<Connection> read_kubeconfig(const std::string& path) {
   const auto kubeconfig = Kubeconfig::read({path});
   const auto context = kubeconfig ? kubeconfig->context("") : propagate(kubeconfig);

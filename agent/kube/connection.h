@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "agent/base/result.h"
 
@@ -13,6 +14,7 @@ struct Secret {
   std::string file;
 
   [[nodiscard]] bool empty() const { return data.empty() && file.empty(); }
+  [[nodiscard]] Result<std::string> read() const;
 };
 
 struct Connection {
@@ -24,7 +26,7 @@ struct Connection {
   Secret token;
   Secret certificate;
   Secret key;
-  std::string impersonation;  // whole header lines, each with its CRLF
+  std::vector<std::string> impersonation;  // header lines
 };
 
 inline constexpr const char* kServiceAccountFolder =

@@ -15,7 +15,7 @@
 namespace cpuwarden {
 namespace {
 
-// They point into `texts`.
+// The pointers point into `texts`.
 std::vector<char*> null_terminated(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);

@@ -7,7 +7,7 @@
 #include "agent/io/documents.h"
 #include "agent/io/environment.h"
 #include "agent/io/json_writer.h"
-#include "agent/kube/http/tls.h"
+#include "agent/kube/tls.h"
 
 namespace cpuwarden {
 namespace {
@@ -29,7 +29,7 @@ Status read_secret(const KubeconfigEntry& entry, const std::string& field, Secre
   return readable ? Status{} : fail("{}: {}", field, readable.error().message);
 }
 
-Status read_impersonation(Json user, std::string& headers) {
+Status read_impersonation(Json user, std::vector<std::string>& headers) {
   std::vector<std::pair<std::string_view, Json>> fields = {{"User", user["as"]},
                                                            {"Uid", user["as-uid"]}};
   for (const Json group : user["as-groups"].items()) {
@@ -40,7 +40,9 @@ Status read_impersonation(Json user, std::string& headers) {
     if (printable(text) != text) {
       return fail("as, as-uid and as-groups must hold no control character");
     }
-    headers += text.empty() ? "" : fmt::format("Impersonate-{}: {}\r\n", header, text);
+    if (!text.empty()) {
+      headers.push_back(fmt::format("Impersonate-{}: {}", header, text));
+    }
   }
   return {};
 }
@@ -80,9 +82,7 @@ std::string cluster_info(Json cluster, const Connection& connection) {
       .text_if_set("tls-server-name", connection.tls_server_name)
       .text_if_set("proxy-url", connection.proxy)
       .text_if_set("certificate-authority-data",
-                   authority.empty()
-                       ? ""
-                       : encode_base64(read_file(authority.file).value_or(authority.data)));
+                   authority.empty() ? "" : encode_base64(authority.read().value_or("")));
   if (connection.skip_verification) {
     info.flag("insecure-skip-tls-verify", true);
   }

@@ -20,6 +20,10 @@ struct Collection {
 
   // With no resourceVersion, so a consistent read.
   [[nodiscard]] std::string page_path(std::string_view continuation) const;
+  // From the API server's cache, which may be behind and sends all objects in one page.
+  [[nodiscard]] std::string cached_list_path() const {
+    return page_path("") + "&resourceVersion=0";
+  }
   [[nodiscard]] std::string watch_path(std::string_view resource_version, long seconds) const;
   bool operator==(const Collection&) const = default;
 };

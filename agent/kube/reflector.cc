@@ -10,8 +10,12 @@ constexpr Duration kShortWatch = 1s;
 
 }  // namespace
 
-Reflector::Reflector(Collection collection, Transport& transport, ObjectSink& sink)
-    : collection_(std::move(collection)), transport_(transport), sink_(sink) {}
+Reflector::Reflector(Collection collection, Transport& transport, ObjectSink& sink,
+                     FirstList first_list)
+    : collection_(std::move(collection)),
+      transport_(transport),
+      sink_(sink),
+      lists_from_cache_(first_list == FirstList::kCached) {}
 
 void Reflector::step(Instant now) {
   if (transfer_ && version_.empty()) {
@@ -57,8 +61,11 @@ bool Reflector::needs_list(Instant now) const {
 }
 
 void Reflector::send(Instant now) {
+  const std::string list_path = lists_from_cache_ && continuation_.empty()
+                                    ? collection_.cached_list_path()
+                                    : collection_.page_path(continuation_);
   transfer_ = transport_.start(
-      {.path = version_.empty() ? collection_.page_path(continuation_)
+      {.path = version_.empty() ? list_path
                                 : collection_.watch_path(version_, with_jitter(kLeastWatch) / 1s)});
   sent_at_ = now;
   if (version_.empty() && continuation_.empty()) {
@@ -113,7 +120,9 @@ void Reflector::end_list(Instant now) {
   mark_current(now);
   has_tried_ = true;
   heard_at_ = now;
-  listed_at_ = list_began_at_;
+  if (!std::exchange(lists_from_cache_, false)) {  // a cached list confirms nothing
+    listed_at_ = list_began_at_;
+  }
 }
 
 void Reflector::continue_watch(Instant now) {

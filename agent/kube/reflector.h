@@ -26,6 +26,9 @@ class ObjectSink {
   virtual void erase(const ObjectType& type, Json object) = 0;
 };
 
+// The cache spares etcd when all agents start at once. Only a paged list bounds a large answer.
+enum class FirstList : std::uint8_t { kCached, kPaged };
+
 // Keeps a sink in step with one collection, by a paged list and then watches. It never blocks.
 class Reflector {
  public:
@@ -44,7 +47,7 @@ class Reflector {
   static constexpr Duration kLookAgain = 30s;  // for a type that is not installed
   static constexpr Duration kAwaitEvent = 2s;  // before a large collection is listed to confirm it
 
-  Reflector(Collection collection, Transport& transport, ObjectSink& sink);
+  Reflector(Collection collection, Transport& transport, ObjectSink& sink, FirstList first_list);
 
   // Call after each pump of the transport, and about once a second unless it is idle.
   void step(Instant now);
@@ -59,7 +62,7 @@ class Reflector {
   // True while nothing that it waits for is a matter of seconds.
   [[nodiscard]] bool is_idle() const;
   [[nodiscard]] bool is_watching() const { return watching_since_.has_value(); }
-  // It has succeeded or failed at least once.
+  // A list has succeeded or failed at least once.
   [[nodiscard]] bool has_tried() const { return has_tried_; }
 
  private:
@@ -80,6 +83,7 @@ class Reflector {
   ObjectSink& sink_;
   SourceStatus status_ = SourceStatus::error("the first list has not arrived");
   bool has_tried_ = false;
+  bool lists_from_cache_;
 
   std::string version_;       // empty while a list is needed
   std::string continuation_;  // of that list

@@ -117,7 +117,7 @@ AdmissionState admission_state(const Snapshot& snapshot) {
     has_required_source(Source::kKubeletConfig, snapshot, state);
     add_topology_manager(snapshot.kubelet_config, state);
   }
-  if (snapshot.has_all_pods && snapshot.sources.ok(Source::kPods)) {
+  if (snapshot.sources.ok(Source::kPods)) {
     state.requested = sum_of_requests(snapshot.objects);
   }
   return state;

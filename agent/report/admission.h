@@ -29,7 +29,7 @@ struct AdmissionState {
   std::string topology_scope;
   std::set<std::string> topology_options;
 
-  // The sum over the node's active pods, with their number as `pods`. It needs all of them.
+  // The sum over the node's active pods, with their number as `pods`. Unset without the API.
   std::optional<Resources> requested;
 
   [[nodiscard]] bool pins_cpus() const { return cpu_policy == "static"; }

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/findings/finding_collector.h"
 #include "agent/node/derive/grants.h"
+#include "agent/node/derive/liveness.h"
 #include "agent/node/derive/stalls/budget.h"
 #include "agent/node/state/snapshot.h"
 
@@ -44,13 +46,16 @@ PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapsh
 
 PodReports describe_pods(const Snapshot& snapshot) {
   PodReports pods;
-  pods.reserve(snapshot.cgroups.size());
+  std::size_t empty_orphans = 0;
   for (const auto& [uid, cgroup] : snapshot.cgroups) {
-    pods.push_back(std::make_shared<PodReport>(describe(uid, cgroup, snapshot)));
+    if (cgroup.has_tasks || !is_orphan(snapshot, uid) ||
+        ++empty_orphans <= FindingCollector::kMostDetailed) {
+      pods.push_back(describe(uid, cgroup, snapshot));
+    }
   }
   for (const auto& [uid, pod] : snapshot.objects.pods) {
     if (!snapshot.cgroups.contains(uid)) {
-      pods.push_back(std::make_shared<PodReport>(PodReport{.uid = uid, .name = pod.name}));
+      pods.push_back({.uid = uid, .name = pod.name});
     }
   }
   std::ranges::sort(pods, {}, &PodReport::uid);

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,10 +41,10 @@ struct PodReport {
   std::optional<Duration> stall_budget;
 };
 
-// Sorted by UID. Audits share the reports of the pods that they do not check again.
-using PodReports = std::vector<std::shared_ptr<const PodReport>>;
+using PodReports = std::vector<PodReport>;  // sorted by UID
 
-// Those with a cgroup, and those that the API binds here.
+// The pods with a cgroup, and those that the API binds here. Of a flood of empty orphans, only as
+// many as have a detailed finding.
 PodReports describe_pods(const Snapshot& snapshot);
 
 }  // namespace cpuwarden

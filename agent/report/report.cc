@@ -16,7 +16,7 @@ namespace {
 // Intruders are watched from one grace after the assignment, when shared containers have left the
 // CPU.
 std::optional<Duration> watched_for(const CpuHolder& holder, const Snapshot& snapshot) {
-  const PodHistory* past = find_in(snapshot.history.pods, holder.pod_uid);
+  const PodLifetime* past = find_in(snapshot.lifetimes.pods, holder.pod_uid);
   if (!snapshot.sources.ok(Source::kBpf) || past == nullptr || !past->listed_at ||
       !snapshot.cgroups.contains(holder.pod_uid)) {
     return std::nullopt;
@@ -99,7 +99,6 @@ Audit summarize(const Snapshot& snapshot, const std::vector<CheckResult>& result
   audit.intrusion_limits = {snapshot.settings.intrusion_share, snapshot.settings.intrusion_stay};
   audit.admission = admission_state(snapshot);
   audit.pods = describe_pods(snapshot);
-  audit.has_read_counters = snapshot.depth != Depth::kChanges;
   audit.quiet = quiet_cpus(snapshot);
   audit.housekeeping = housekeeping_cpus(snapshot);
   audit.isolation =

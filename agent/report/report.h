@@ -78,7 +78,6 @@ struct Audit {
   CpuSet housekeeping;
   std::shared_ptr<const std::vector<IsolationSetting>> isolation;  // of a node
   std::size_t memory_nodes = 0;
-  bool has_read_counters = true;  // otherwise its interrupts and throttling are an earlier audit's
 
   // The open findings that count, or those that are ignored, with or without their details.
   [[nodiscard]] std::size_t count_findings(bool ignored) const;
@@ -102,7 +101,7 @@ struct Observation {
   std::uint64_t history_dropped = 0;  // stalls that it had no room for
 };
 
-// It has two parts, because counters are sampled more often than the node is audited.
+// A report has two parts, because counters are sampled more often than the node is audited.
 struct Report {
   std::shared_ptr<const Audit> audit;
   std::shared_ptr<const Observation> observation;

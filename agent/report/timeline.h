@@ -13,7 +13,6 @@ struct Reading {
   Report report;
   Instant observed_at;
   Instant audited_at;
-  Instant counted_at;  // when an audit last read interrupts and throttling
 };
 
 struct Timeline {

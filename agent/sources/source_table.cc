@@ -18,11 +18,12 @@
 namespace cpuwarden {
 namespace {
 
-SourceReader in_sequence(std::vector<SourceReader> readers) {
-  return [readers = std::move(readers)](Snapshot& snapshot) {
+SourceReader in_sequence(std::vector<SourceReader> readers, const SourceOptions& options) {
+  return [readers = std::move(readers), &options](Snapshot& snapshot) {
     for (const SourceReader& read : readers) {
       read(snapshot);
     }
+    apply_captured_statuses(options, snapshot.sources);
   };
 }
 
@@ -55,54 +56,36 @@ const std::vector<SourceModule>& source_table() {
   return kModules;
 }
 
-SourceReader make_stage_reader(Stage stage, const SourceOptions& options) {
+SourceReader make_stage_reader(std::initializer_list<Stage> stages, const SourceOptions& options) {
   std::vector<SourceReader> readers;
-  for (const SourceModule& module : source_table()) {
-    const bool is_due = module.stage == stage || (stage == Stage::kPods && module.reads_each_pod);
-    if (is_due && module.make_reader != nullptr) {
-      readers.push_back(module.make_reader(options));
+  for (const Stage stage : stages) {
+    if (stage == Stage::kMachine) {
+      readers.emplace_back(
+          [&options](Snapshot& snapshot) { snapshot.host = identify_host(options); });
+    }
+    for (const SourceModule& module : source_table()) {
+      if (module.stage == stage && module.make_reader != nullptr) {
+        readers.push_back(module.make_reader(options));
+      }
     }
   }
-  return in_sequence(std::move(readers));
-}
-
-PartReader make_part_reader(const SourceOptions& options) {
-  std::vector<PartReader> readers;
-  for (const SourceModule& module : source_table()) {
-    if (module.make_part_reader != nullptr) {
-      readers.push_back(module.make_part_reader(options));
-    }
-  }
-  return [readers = std::move(readers), next = std::size_t{0}](Snapshot& snapshot) mutable {
-    if (readers[next](snapshot)) {
-      return true;
-    }
-    next = (next + 1) % readers.size();
-    return next != 0;
-  };
+  return in_sequence(std::move(readers), options);
 }
 
 SourceReader make_detail_reader(const SourceOptions& options) {
   std::vector<SourceReader> readers;
   for (const SourceModule& module : source_table()) {
     if (module.make_detail_reader != nullptr) {
-      readers.emplace_back(
-          [&module, read = module.make_detail_reader(options)](Snapshot& snapshot) {
-            if (module.reads_each_pod || snapshot.depth != Depth::kChanges) {
-              read(snapshot);
-            }
-          });
+      readers.push_back(module.make_detail_reader(options));
     }
   }
   readers.emplace_back(record_counters);
-  readers.emplace_back(
-      [&options](Snapshot& snapshot) { apply_captured_statuses(options, snapshot.sources); });
-  return in_sequence(std::move(readers));
+  return in_sequence(std::move(readers), options);
 }
 
 Result<CpuClaims> read_claims(const SourceOptions& options) {
   Snapshot snapshot;
-  make_stage_reader(Stage::kLedgers, options)(snapshot);
+  make_stage_reader({Stage::kLedgers}, options)(snapshot);
   CpuClaims claims = merge_claims(snapshot);
   if (claims.is_current) {
     return claims;

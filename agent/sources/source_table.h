@@ -10,10 +10,9 @@ namespace cpuwarden {
 // BPF and cpufreq are not listed. Reading them is tied to the reactor's events and writes.
 const std::vector<SourceModule>& source_table();
 
-// One reader for all the sources of a stage.
-SourceReader make_stage_reader(Stage stage, const SourceOptions& options);
-// One reader for all the sources that are read in parts.
-PartReader make_part_reader(const SourceOptions& options);
+// One reader for all the sources of these stages. The options must outlive it.
+SourceReader make_stage_reader(std::initializer_list<Stage> stages, const SourceOptions& options);
+
 // One reader for all of NodeDetails.
 SourceReader make_detail_reader(const SourceOptions& options);
 // Reads the ledgers of CPUs from their files. Any thread may call it.

@@ -161,16 +161,6 @@ void BpfPrograms::erase_accounts(std::span<const std::uint64_t> cgroups) {
   __atomic_add_fetch(&skeleton_->bss->accounts_version, 1, __ATOMIC_RELEASE);
 }
 
-void BpfPrograms::set_holder(std::uint32_t pod_slot, bool is_holder) {
-  __u64& word = skeleton_->bss->holders[pod_slot / 64];
-  const __u64 bit = __u64{1} << (pod_slot % 64);
-  __atomic_store_n(&word, is_holder ? word | bit : word & ~bit, __ATOMIC_RELAXED);
-}
-
-void BpfPrograms::set_new_pods_can_wait(bool can_wait) {
-  __atomic_store_n(&skeleton_->bss->new_pods_can_wait, can_wait ? 1 : 0, __ATOMIC_RELAXED);
-}
-
 std::optional<cw_account> BpfPrograms::find_account(std::uint64_t cgroup) const {
   cw_account account{};
   if (bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.accounts), &cgroup, &account) != 0) {

@@ -45,10 +45,6 @@ class BpfPrograms {
 
   bool set_account(std::uint64_t cgroup, cw_account account);
   void erase_accounts(std::span<const std::uint64_t> cgroups);
-  // The removal of a holder's cgroup wakes the agent. That of any other waits for take_events().
-  void set_holder(std::uint32_t pod_slot, bool is_holder);
-  // While they can, a new pod wakes the agent only when it gets a container.
-  void set_new_pods_can_wait(bool can_wait);
   [[nodiscard]] std::optional<cw_account> find_account(std::uint64_t cgroup) const;
   [[nodiscard]] std::vector<std::uint64_t> account_keys() const;
 

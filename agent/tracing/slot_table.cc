@@ -13,13 +13,6 @@ constexpr Duration kKeepKey = 2s;
 // After this long a slot's keys are gone, and both intruder tables of every CPU have been read.
 constexpr Duration kKeepSlot = 20s;
 
-std::uint32_t place_of(const CgroupNode& node) {
-  if (!node.is_in_kubepods()) {
-    return CW_ON_HOST;
-  }
-  return node.place.role == CgroupRole::kKubepods ? CW_ABOVE_PODS : CW_IN_POD;
-}
-
 }  // namespace
 
 SlotTable::SlotTable(BpfPrograms& programs) : programs_(programs), slots_(CW_SLOT_FIRST_FREE) {}
@@ -72,7 +65,7 @@ void SlotTable::leave(CgroupKey key, Instant now) {
 
 void SlotTable::enter(const CgroupNode& node, Instant now) {
   const Account& account = node.place.account;
-  cw_account wanted{.place = place_of(node)};
+  cw_account wanted{.is_in_kubepods = static_cast<__u32>(node.is_in_kubepods())};
   if (!account.pod_uid.empty()) {
     wanted.pod = slot_for({.pod_uid = account.pod_uid});
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
-#include "agent/node/derive/audit_scope.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -15,7 +14,7 @@ static_assert(kPreemptors.size() == CW_BY_COUNT);
 
 // Shared containers stay on a newly assigned CPU until the kubelet's next reconcile.
 bool has_settled(const std::string& uid, const Snapshot& snapshot) {
-  const auto listed_at = value_in(snapshot.history.pods, uid).listed_at;
+  const auto listed_at = value_in(snapshot.lifetimes.pods, uid).listed_at;
   return listed_at && snapshot.now.monotonic - *listed_at >= snapshot.effective_grace;
 }
 
@@ -92,11 +91,10 @@ CgroupEvents Tracer::take_events(Instant now) {
 
 void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   const Instant now = snapshot.now.monotonic;
-  follow_cgroups(tree, now);
-  if (is_time_to_read(now)) {
+  slots_->sync(tree, now);
+  if (now - tables_read_at_ >= kReadInterval / 2) {  // early, which spares a wake-up
     read_tables(snapshot, now);
   }
-  mark_holders(snapshot);
 
   std::map<int, std::string> owners;
   for (const auto& [cpu, holder] : snapshot.ownership.cpus) {
@@ -118,28 +116,6 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   if (recorder_) {
     recorder_->follow(owners_, snapshot);
   }
-}
-
-void Tracer::mark_holders(const Snapshot& snapshot) {
-  std::set<std::uint32_t> holders;
-  for (const std::string& uid : pods_bearing_on_ownership(snapshot)) {
-    holders.insert(slots_->slot_of_pod(uid));
-  }
-  holders.erase(0);
-  for (const std::uint32_t slot : holders == holders_ ? decltype(holders)() : holders_) {
-    programs_->set_holder(slot, holders.contains(slot));
-  }
-  for (const std::uint32_t slot : holders) {
-    if (!holders_.contains(slot)) {
-      programs_->set_holder(slot, true);
-    }
-  }
-  holders_ = std::move(holders);
-  // With a short grace, even a pod cgroup that stays empty must be audited soon.
-  programs_->set_new_pods_can_wait(snapshot.settings.grace >= 2 * kReadInterval &&
-                                   std::ranges::all_of(snapshot.claims.pods, [&](const auto& pod) {
-                                     return snapshot.cgroups.contains(pod.first);
-                                   }));
 }
 
 void Tracer::read_tables(const Snapshot& snapshot, Instant now) {

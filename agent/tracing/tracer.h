@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <set>
 
 #include "agent/report/report.h"
 #include "agent/tracing/cpu_meter.h"
@@ -34,22 +33,16 @@ class Tracer {
   // Books the CPU time so far to the old owners, and then takes over the new cgroups and owners.
   // Call it again by follow_due().
   void follow(CgroupTree& tree, const Snapshot& snapshot);
-  // Takes over only the new cgroups.
-  void follow_cgroups(CgroupTree& tree, Instant now) { slots_->sync(tree, now); }
   // Books the CPU time so far. No time is lost between two calls, but only this frees slots.
   void sample(const Snapshot& snapshot, Instant now);
   // Drops the series of the containers that are gone.
   void prune(const Snapshot& snapshot);
 
   [[nodiscard]] Instant follow_due() const { return tables_read_at_ + kReadInterval; }
-  // True well before then, so that a step that is taken anyway spares a wake-up.
-  [[nodiscard]] bool is_time_to_read(Instant now) const {
-    return now - tables_read_at_ >= kReadInterval / 2;
-  }
   [[nodiscard]] Instant sampled_at() const { return sampled_at_; }
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
   [[nodiscard]] StallState stalls() const;
-  // Those made since the last call.
+  // The readings made since the last call.
   std::vector<StallReading> take_stall_readings();
   // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
   [[nodiscard]] CpuSet unwatched(const PodCgroups& cgroups) const;
@@ -57,7 +50,6 @@ class Tracer {
 
  private:
   Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now);
-  void mark_holders(const Snapshot& snapshot);
   void read_tables(const Snapshot& snapshot, Instant now);
 
   std::unique_ptr<BpfPrograms> programs_;
@@ -70,7 +62,6 @@ class Tracer {
   std::map<int, CpuUsage> cpus_;
   std::map<std::string, Duration> units_;
   std::map<int, std::string> owners_;
-  std::set<std::uint32_t> holders_;  // their slots
   Instant sampled_at_;
   Instant tables_read_at_;
   std::uint64_t events_lost_ = 0;

@@ -44,9 +44,9 @@ std::string completion_script() {
     std::string names = "--help";
     std::string positional;
     for (const Flag& flag : all_flags()) {
-      if (flag.commands.contains(command.command) && !flag.is_positional()) {
+      if (flag.is_for(command.name) && !flag.is_positional()) {
         names += fmt::format(" {}", flag.name);
-      } else if (flag.commands.contains(command.command) && flag.value_name == "FILE") {
+      } else if (flag.is_for(command.name) && flag.value_name == "FILE") {
         positional = " -f";
       }
     }

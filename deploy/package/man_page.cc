@@ -33,7 +33,7 @@ std::string commands_section() {
   for (const CommandInfo& command : all_commands()) {
     std::string usage(command.name);
     for (const Flag& flag : all_flags()) {
-      if (flag.is_positional() && flag.commands.contains(command.command)) {
+      if (flag.is_positional() && flag.is_for(command.name)) {
         usage += fmt::format(" {}", flag.value_name);
       }
     }
@@ -48,7 +48,7 @@ std::string flags_section() {
   for (const Flag& flag : all_flags()) {
     std::vector<std::string_view> users;
     for (const CommandInfo& command : all_commands()) {
-      if (flag.commands.contains(command.command)) {
+      if (flag.is_for(command.name)) {
         users.push_back(command.name);
       }
     }

@@ -1,5 +1,7 @@
 #include "exporters/http/routes.h"
 
+#include <algorithm>
+
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "exporters/activity_report.h"
@@ -12,37 +14,67 @@
 namespace cpuwarden {
 namespace {
 
-constexpr std::string_view kIndex =
-    "cpuwarden serves /metrics, /healthz, /readyz, /api/v1/findings, /api/v1/cpus, "
-    "/api/v1/status, /api/v1/admission, /api/v1/activity, /api/v1/stalls, /api/v1/history, "
-    "/api/v1/preflight, /api/v1/doctor, /api/v1/isolation, /api/v1/throttling, /api/v1/pods and "
-    "/api/v1/pods/NAMESPACE/NAME\n";
 constexpr std::string_view kPodPrefix = "/api/v1/pods/";
 
-Response still_starting() { return {.status = 503, .body = "the first audit has not finished\n"}; }
+struct Question {
+  std::string_view path;
+  const Timeline& timeline;
+  const Audit& audit;
+  Instant now;
+};
 
-bool is_about_activity(std::string_view path) {
-  return path == "/api/v1/activity" || path == "/api/v1/isolation" || path == "/api/v1/pods" ||
-         path.starts_with(kPodPrefix);
+struct Route {
+  std::string_view path;  // with a final slash, all paths below
+  bool is_for_nodes;
+  std::optional<JsonObject> (*answer)(const Question&);  // unset if there is no such pod
+};
+
+using Answer = std::optional<JsonObject>;
+
+constexpr auto kRoutes = std::to_array<Route>({
+    {"/api/v1/findings", false, [](const Question& q) -> Answer { return findings_json(q.audit); }},
+    {"/api/v1/cpus", false,
+     [](const Question& q) -> Answer {
+       return cpus_json(q.audit, q.timeline.latest.report.observation->usage);
+     }},
+    {"/api/v1/status", false,
+     [](const Question& q) -> Answer { return status_json(q.timeline, q.now); }},
+    {"/api/v1/admission", false,
+     [](const Question& q) -> Answer { return admission_json(q.timeline, q.now); }},
+    {"/api/v1/activity", true,
+     [](const Question& q) -> Answer { return activity_json(q.timeline, q.now); }},
+    {"/api/v1/isolation", true,
+     [](const Question& q) -> Answer { return isolation_json(q.audit); }},
+    {"/api/v1/pods", true, [](const Question& q) -> Answer { return pods_json(q.audit); }},
+    {kPodPrefix, true,
+     [](const Question& q) -> Answer {
+       const PodReport* pod = find_pod(q.audit, q.path.substr(kPodPrefix.size()));
+       return pod != nullptr ? Answer(pod_json(*pod, q.timeline, q.now)) : std::nullopt;
+     }},
+});
+
+Response still_starting() {
+  return refuse(RouteError::kStarting, "the first audit has not finished");
 }
 
-Response answer_about_activity(std::string_view path, const Timeline& timeline, Instant now) {
-  const Audit& audit = *timeline.latest.report.audit;
-  if (!audit.is_of_a_node()) {
-    return {.status = 404, .body = "this process audits a cluster; ask a node's agent\n"};
+Response answer_route(const Route& route, const Question& question) {
+  if (route.is_for_nodes && !question.audit.is_of_a_node()) {
+    return refuse(RouteError::kNotANode, "this process audits a cluster; ask a node's agent");
   }
-  if (path == "/api/v1/isolation") {
-    return json_response(isolation_json(audit));
-  }
-  if (!strip_prefix(path, kPodPrefix)) {
-    return json_response(path == "/api/v1/pods" ? pods_json(audit) : activity_json(timeline, now));
-  }
-  const PodReport* pod = find_pod(audit, path);
-  return pod != nullptr ? json_response(pod_json(*pod, timeline, now))
-                        : Response{.status = 404, .body = "no such pod here; see /api/v1/pods\n"};
+  const Answer json = route.answer(question);
+  return json ? json_response(*json)
+              : refuse(RouteError::kNoPod, "no such pod here; see /api/v1/pods");
 }
 
 }  // namespace
+
+Response refuse(RouteError error, std::string_view why) {
+  constexpr auto kStatuses = std::to_array<unsigned>({503, 503, 503, 400, 404, 404, 404});
+  Response response = json_response(
+      JsonObject().text("error", why).text("code", kRouteErrorCodes.at(std::to_underlying(error))));
+  response.status = kStatuses.at(std::to_underlying(error));
+  return response;
+}
 
 Response json_response(const JsonObject& json) {
   return {.content_type = "application/json", .body = json.str() + '\n'};
@@ -76,10 +108,35 @@ void ReportStore::publish(Report report, Instant now) {
   published_at_ = now;
 }
 
+Response ReportStore::scrape(const Report& report) const {
+  Response response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
+  if (!report.audit || report.audit->is_of_a_node()) {
+    response.body = render_metrics(report);
+    return response;
+  }
+  if (std::exchange(scraped_audit_, report.audit).lock() != report.audit) {
+    cluster_scrape_ = render_metrics(report);
+  }
+  response.body = cluster_scrape_;
+  return response;
+}
+
+Response ReportStore::no_such_route() const {
+  std::string index = "cpuwarden serves /metrics, /healthz, /readyz";
+  for (const Route& route : kRoutes) {
+    index += fmt::format(", {}{}", route.path, route.path == kPodPrefix ? "NAMESPACE/NAME" : "");
+  }
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [path, route] : slow_routes_) {
+    index += ", " + path;
+  }
+  return refuse(RouteError::kNoRoute, index);
+}
+
 Response ReportStore::answer(std::string_view path, Instant now) const {
   std::unique_lock lock(mutex_);
   const Timeline timeline = timeline_;
-  // Counters are still published while the audit worker is stuck.
+  // Counters are still published while the auditor is stuck.
   const Duration age =
       now - (timeline.latest.report.audit ? timeline.latest.audited_at : published_at_);
   lock.unlock();
@@ -92,31 +149,24 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
                           .body = fmt::format("the loop is stuck for {}\n", format_duration(age))};
   }
   if (path == "/metrics") {
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
-            .body = render_metrics(report)};
+    return scrape(report);
   }
   if (path == "/") {
     return {.content_type = "text/html; charset=utf-8",
             .body = render_page(timeline, age >= kStuckAfter)};
   }
-  if (path != "/readyz" && path != "/api/v1/findings" && path != "/api/v1/cpus" &&
-      !is_about_activity(path) && !is_fleet_route(path)) {
-    return {.status = 404, .body = std::string(kIndex)};
-  }
-  if (!report.audit || !report.observation) {
-    return still_starting();
-  }
+  const bool is_ready = report.audit && report.observation;
   if (path == "/readyz") {
-    return {.body = "ok\n"};
+    return is_ready ? Response{.body = "ok\n"}
+                    : Response{.status = 503, .body = "the first audit has not finished\n"};
   }
-  if (is_fleet_route(path)) {
-    return json_response(fleet_json(path, timeline, now));
+  const auto* route = std::ranges::find_if(kRoutes, [&](const Route& one) {
+    return one.path.ends_with('/') ? path.starts_with(one.path) : path == one.path;
+  });
+  if (route == kRoutes.end()) {
+    return no_such_route();
   }
-  if (is_about_activity(path)) {
-    return answer_about_activity(path, timeline, now);
-  }
-  return json_response(path == "/api/v1/cpus" ? cpus_json(*report.audit, report.observation->usage)
-                                              : findings_json(*report.audit));
+  return is_ready ? answer_route(*route, {path, timeline, *report.audit, now}) : still_starting();
 }
 
 }  // namespace cpuwarden

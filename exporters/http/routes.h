@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <mutex>
 #include <string>
 #include <string_view>
 
-#include <functional>
-#include <map>
+#include "agent/report/route_error.h"
 #include "agent/report/timeline.h"
 
 namespace cpuwarden {
@@ -26,6 +27,7 @@ using Query = std::map<std::string, std::string, std::less<>>;
 using SlowRoute = std::function<Response(const Query& query, const Timeline& timeline)>;
 
 Response json_response(const JsonObject& json);
+Response refuse(RouteError error, std::string_view why);
 
 // Holds the latest report, which the daemon publishes and the HTTP thread reads.
 class ReportStore {
@@ -37,7 +39,7 @@ class ReportStore {
 
   // From one thread only.
   void publish(Report report, Instant now);
-  // Waits for no file, no audit and no API server.
+  // Waits for no file, no audit and no API server. From one thread only.
   [[nodiscard]] Response answer(std::string_view path, Instant now) const;
 
   // The route must own all that it uses, since it may run until the server stops.
@@ -46,10 +48,16 @@ class ReportStore {
   [[nodiscard]] std::function<Response()> slow_answer(std::string_view path, Query query) const;
 
  private:
+  [[nodiscard]] Response scrape(const Report& report) const;
+  [[nodiscard]] Response no_such_route() const;
+
   mutable std::mutex mutex_;
   Timeline timeline_;
   Instant published_at_;
   std::map<std::string, SlowRoute, std::less<>> slow_routes_;
+  // A cluster's scrape is large, and changes only with an audit.
+  mutable std::weak_ptr<const Audit> scraped_audit_;
+  mutable std::string cluster_scrape_;
 };
 
 }  // namespace cpuwarden

@@ -6,7 +6,7 @@ namespace cpuwarden {
 
 void SlowRequests::begin(MHD_Connection* connection, std::function<Response()> answer) {
   const auto response = answers_[connection] = std::make_shared<Response>(
-      Response{.status = 503, .body = "too many questions at once; try again in a moment\n"});
+      refuse(RouteError::kBusy, "too many questions at once; try again in a moment"));
   MHD_suspend_connection(connection);
   const bool is_posted = thread_.post([connection, response, answer = std::move(answer)] {
     *response = answer();

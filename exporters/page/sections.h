@@ -8,7 +8,7 @@
 
 namespace cpuwarden {
 
-// It holds none of the characters that Html escapes.
+// The style sheet holds none of the characters that Html escapes.
 std::string_view page_style();
 
 Html findings_section(const Audit& audit);

@@ -86,14 +86,21 @@ Arguments BusyNode::flags_without_specs() const {
   return LiveNode::flags() + kCorrecting + kLenient + Arguments{"--path.procfs", "/proc"};
 }
 
-void BusyNode::start_pod(int index, const std::function<void()>& pause) {
-  start_containers(pod(index), nullptr, pause);
+void BusyNode::start_pod(int index, bool is_pinned, const std::function<void()>& pause) {
+  if (is_pinned) {
+    assign(pod(index), {kPinnedCpu});
+  }
+  start_containers(pod(index), is_pinned ? doze : nullptr, pause);
   add_address(*this, index);
 }
 
-void BusyNode::stop_pod(int index, const std::function<void()>& pause) {
+void BusyNode::stop_pod(int index, bool is_pinned, const std::function<void()>& pause) {
   const std::string name = pod(index);
   sleepers_.erase(name);
+  if (is_pinned) {
+    pinned_.reset();
+    release(name);
+  }
   remove_cgroup(pod_folder(name) + "/" + id_of(name));
   pause();
   remove_cgroup(pod_folder(name) + "/" + id_of(name, "sandbox"));

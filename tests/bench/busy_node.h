@@ -15,7 +15,7 @@ namespace cpuwarden::test {
 inline constexpr int kFullNode = 110;  // the kubelet's default limit of pods
 // Audits follow one another closely after a start.
 inline constexpr Duration kTimeToSettle = 4s;
-// One more full audit comes a grace after the start, when the advice on isolation opens.
+// One more audit comes a grace after the start, when the advice on isolation opens.
 inline constexpr Duration kTimeToRest = 35s;
 
 // A benchmark's main(), which fails if a must was missed. Staged files go to memory, as sysfs is.
@@ -43,8 +43,8 @@ class BusyNode : public LiveNode {
   [[nodiscard]] const Arguments& flags() const { return flags_; }
   [[nodiscard]] Arguments flags_without_specs() const;
   // Both do the runtime's and the kubelet's steps in their order, and call `pause` between them.
-  void start_pod(int index, const std::function<void()>& pause);
-  void stop_pod(int index, const std::function<void()>& pause);
+  void start_pod(int index, bool is_pinned, const std::function<void()>& pause);
+  void stop_pod(int index, bool is_pinned, const std::function<void()>& pause);
   // Writes the pods' files into another machine too, and returns the flags for an agent there.
   [[nodiscard]] Arguments stage_on(NodeFiles& machine) const;
   // Throws unless the agent saw every pod run and every source, so that no figure is of less work.

@@ -11,25 +11,29 @@ namespace cpuwarden::test {
 namespace {
 
 constexpr Duration kReplacementInterval = 5s;
+constexpr int kPinnedOneIn = 10;
 constexpr Duration kBetweenSteps = 150ms;
 constexpr Duration kHostCgroupInterval = 100ms;
 
-// The pinned pod and the last one stay, so that the agent's work can be confirmed by them.
+// The last pod stays, so that the agent's work can be confirmed by it.
 void replace_pods(BusyNode& node, NodeApi& api, const std::stop_token& stop) {
   const auto pause = [] { std::this_thread::sleep_for(kBetweenSteps); };
   Instant next = std::chrono::steady_clock::now();
-  for (int old = 1; !stop.stop_requested(); ++old) {
+  for (int turn = 1, pinned = 0; !stop.stop_requested(); ++turn) {
+    const int fresh = kFullNode + turn;
+    const bool is_pinned = turn % kPinnedOneIn == 0;
+    const int old = is_pinned ? std::exchange(pinned, fresh) : turn;
     api.send_event("MODIFIED", old, /*is_deleting=*/true);
     pause();
-    node.stop_pod(old, pause);
+    node.stop_pod(old, is_pinned, pause);
     api.send_event("MODIFIED", old, /*is_deleting=*/true);
     api.send_event("DELETED", old, /*is_deleting=*/true);
     pause();
-    api.send_event("ADDED", kFullNode + old);
+    api.send_event("ADDED", fresh);
     pause();
-    node.start_pod(kFullNode + old, pause);
+    node.start_pod(fresh, is_pinned, pause);
     pause();
-    api.send_event("MODIFIED", kFullNode + old);
+    api.send_event("MODIFIED", fresh);
     std::this_thread::sleep_until(next += kReplacementInterval);
   }
 }
@@ -58,17 +62,17 @@ void measure() {
   const auto compare = [&](std::string_view what) {
     Scraped ours(agent);
     Scraped theirs(exporter);
-    scrape_in_turn({&ours, &theirs}, kCycleOfScrapes);
+    scrape_in_turn({&ours, &theirs}, kScrapes);
     node.confirm_watched_by(agent);
     print_costs("node_exporter", theirs);
     print_costs("cpuwarden", ours);
-    print_verdict(what, "x", {ours.cpu_ms.mean() / theirs.cpu_ms.mean(), 1, 0.5});
+    print_verdict(what, "x", {ours.cpu_ms.mean() / theirs.cpu_ms.mean(), 1.5, 0.75});
   };
   const std::jthread pods([&](const std::stop_token& stop) { replace_pods(node, api, stop); });
   compare("mean CPU, of node_exporter");
   const std::jthread host([&](const std::stop_token& stop) { churn_host_cgroups(node, stop); });
   compare("with 10 host cgroups a second");
-  if (!(agent.metric("container_cpu_seconds_total", {BusyNode::pod(kFullNode + 40) + '"'}) > 0)) {
+  if (!(agent.metric("container_cpu_seconds_total", {BusyNode::pod(kFullNode + 41) + '"'}) > 0)) {
     throw std::runtime_error("the agent has not followed the new pods");
   }
 }

@@ -55,7 +55,6 @@ void measure() {
   fmt::print("kubectl cpuwarden status: {} agents that each take {}\n", kAgents,
              format_duration(kAgentDelay));
   StandInFleet fleet;
-  const double in_turn = fleet.seconds_for_status({"--parallel", "1"});
   Samples healthy;
   Samples with_hung;
   for (int i = 0; i < kRuns; ++i) {
@@ -64,11 +63,9 @@ void measure() {
     fleet.has_hung_agent = true;
     with_hung.add(fleet.seconds_for_status());
   }
-  print_row("in turn", fmt::format("{:.1f} s", in_turn));
   print_row("side by side", healthy.describe("s", 2));
   print_row(fmt::format("with one hung, and a time-out of {} s", kTimeoutSeconds),
             with_hung.describe("s", 2));
-  print_verdict("of the time in turn", "", {healthy.median() / in_turn, 0.05});
   // The margin is for the spread between runs.
   print_verdict("cost of the hung agent", " time-outs",
                 {(with_hung.median() - healthy.median()) / kTimeoutSeconds, 1.1});

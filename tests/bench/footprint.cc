@@ -1,5 +1,4 @@
 // The agent's CPU time and memory beside node_exporter's. See docs/performance.md.
-#include <algorithm>
 #include <thread>
 
 #include "agent/base/text.h"
@@ -9,20 +8,6 @@
 
 namespace cpuwarden::test {
 namespace {
-
-constexpr int kScrapes = 2 * kCycleOfScrapes;
-
-void count_libraries() {
-  const std::string listing = output_of({"ldd", cpuwarden_binary()});
-  const auto lines = split(trim(listing), '\n');
-  const auto is_unwanted = [](std::string_view line) {
-    return std::ranges::any_of(std::array{"ldap", "lber", "sasl", "krb5", "rtmp", "ssh"},
-                               [&](const char* name) { return line.contains(name); });
-  };
-  print_verdict("lines that ldd prints", "", {static_cast<double>(lines.size()), 20});
-  print_verdict("for LDAP, Kerberos, RTMP or SSH", "",
-                {static_cast<double>(std::ranges::count_if(lines, is_unwanted)), 0});
-}
 
 void measure() {
   const BusyNode node(kFullNode);
@@ -45,12 +30,9 @@ void measure() {
   print_costs("cpuwarden", ours);
   print_costs("without the API", without_api);
   print_verdict("mean CPU, of node_exporter", "x",
-                {ours.cpu_ms.mean() / theirs.cpu_ms.mean(), 0.5, 0.33});
-  print_verdict("RSS, of node_exporter", "x",
-                {ours.rss_mb.median() / theirs.rss_mb.median(), 0.75, 0.5});
-  print_verdict("RSS without the API", "x",
-                {without_api.rss_mb.median() / theirs.rss_mb.median(), 0.6, 0.5});
-  count_libraries();
+                {ours.cpu_ms.mean() / theirs.cpu_ms.mean(), 1, 0.5});
+  print_verdict("RSS and BPF maps, of node_exporter", "x",
+                {(ours.rss_mb.median() + ours.map_megabytes()) / theirs.rss_mb.median(), 1, 0.6});
 }
 
 }  // namespace

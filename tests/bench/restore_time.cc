@@ -118,18 +118,19 @@ void measure() {
     const Scrapers scrapers(restorer->agent(), kScrapers);
     restorer->time_restores(kRounds / kTurns, scraped);
   }
-  // Each change of the checkpoint starts a full audit, so one runs every second.
+  // Each change of the checkpoint starts an audit, so one runs every second.
   restorer.emplace(10 * kFullNode, disk).time_restores(kRounds, audited);
 
   fmt::print("Pod cgroup removed to EPP restored; {} times each\n", kRounds);
   print_restores("one append and fdatasync alone", syncs);
-  print_restores(fmt::format("{} pods", kFullNode), alone);
-  print_verdict("median", " ms", {.value = alone.median(), .must = 10});
-  print_verdict("p99", " ms", {.value = alone.percentile(99), .goal = 2});
-  print_restores(fmt::format("with {} scrapers, {} stalled", kScrapers, kStalledClients), scraped);
-  print_verdict("its p99", "x", {scraped.percentile(99) / alone.percentile(99), 2});
-  print_restores(fmt::format("during audits of {} pods", 10 * kFullNode), audited);
-  print_verdict("its p99", "x", {audited.percentile(99) / alone.percentile(99), 2});
+  for (const auto& [what, restores] :
+       {std::pair{fmt::format("{} pods", kFullNode), &alone},
+        {fmt::format("with {} scrapers, {} stalled", kScrapers, kStalledClients), &scraped},
+        {fmt::format("during audits of {} pods", 10 * kFullNode), &audited}}) {
+    print_restores(what, *restores);
+    print_verdict("its p99, of the append's", "x",
+                  {restores->percentile(99) / syncs.percentile(99), 10, 3});
+  }
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace cpuwarden::test {
 
 inline constexpr Duration kScrapeInterval = 15s;
 
-inline constexpr int kCycleOfScrapes = 8;  // two minutes, in which one audit is full
+inline constexpr int kScrapes = 8;
 
 // Over the descriptors whose fdinfo has `marker`.
 std::uint64_t sum_over_fds(pid_t pid, std::string_view marker, std::string_view field);

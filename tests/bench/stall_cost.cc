@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <numeric>
 #include <thread>
 
-#include <algorithm>
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/history/search.h"
@@ -122,8 +122,8 @@ void compare_with_hardirqs() {
                         least.mean() / theirs.mean()));
   print_row("cpuwarden, shared CPU", ours[0].describe_mean("ns", 0));
   print_row("cpuwarden, exclusive CPU", ours[1].describe_mean("ns", 0));
-  print_verdict("shared CPU, of hardirqs", "x", {ours[0].mean() / theirs.mean(), 0.5, 0.3});
-  print_verdict("exclusive CPU, of hardirqs", "x", {ours[1].mean() / theirs.mean(), 0.5, 0.3});
+  print_verdict("exclusive CPU, of the clock reads", "x",
+                {ours[1].mean() / least.mean(), 1.5, 1.2});
 }
 
 // A poller's gaps, in steps of 10 ns.
@@ -175,8 +175,8 @@ void compare_gaps() {
     print_row(with == 1 ? "p99.9999 with the agent" : "p99.9999 without it",
               far_tails.at(with).describe("ns", 0));
   }
-  print_verdict("median p99.99, of the highest without", "x",
-                {tails[1].median() / tails[0].percentile(100), 1});
+  print_verdict("p99.9999, median to median", "x",
+                {far_tails[1].median() / far_tails[0].median(), 1.25, 1});
 }
 
 void explain_oslat() {

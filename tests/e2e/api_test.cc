@@ -1,4 +1,7 @@
+#include <sys/resource.h>
+
 #include <future>
+#include <list>
 
 #include "agent/correct/workload_repair.h"
 #include "agent/sources/objects/api_thread.h"
@@ -44,7 +47,7 @@ users: [{{name: u, user: {{{}}}}}]
 
   static Attempt repair(const ObjectRef& workload, const std::string& boot_id,
                         const ClaimsReader& read_claims) {
-    ApiThread thread(admin(), "worker");
+    ApiThread thread(admin(), "worker", FirstList::kCached);
     std::promise<Attempt> result;
     thread.submit(
         [&](Api& api) {
@@ -96,9 +99,54 @@ TEST_F(ApiServer, NamesMissingRightsAndAWrongNode) {
                        "no Node named 'typo'"));
 }
 
+TEST_F(ApiServer, FourHundredAgentsStartFromTheCache) {
+  constexpr int kAgents = 400;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  const auto sum_of = [](const std::string& scrape, std::string_view metric,
+                         std::string_view label) {
+    double sum = 0;
+    for (const std::string_view line : split(scrape, '\n')) {
+      if (line.starts_with(metric) && line.contains(label) &&
+          (line.contains(R"(resource="pods")") || line.contains(R"(resource="nodes")"))) {
+        sum += std::stod(std::string(line.substr(line.rfind(' '))));
+      }
+    }
+    return sum;
+  };
+  std::map<FirstList, double> consistent_reads;
+  for (const FirstList first_list : {FirstList::kCached, FirstList::kPaged}) {
+    const std::string before = kubectl({"get", "--raw", "/metrics"});
+    const Instant start = std::chrono::steady_clock::now();
+    std::list<ApiThread> agents;
+    for (int i = 0; i < kAgents; ++i) {
+      agents.emplace_back(admin(), fmt::format("node-{}", i), first_list);
+    }
+    std::ranges::for_each(agents, [](ApiThread& agent) { agent.await_first_view(2min); });
+    const Duration took = std::chrono::steady_clock::now() - start;
+    const std::string after = kubectl({"get", "--raw", "/metrics"});
+    const auto rise = [&](std::string_view metric, std::string_view label) {
+      return sum_of(after, metric, label) - sum_of(before, metric, label);
+    };
+    const double lists = rise("apiserver_request_total", R"(verb="LIST")");
+    // Before Kubernetes 1.31, a consistent list is read from etcd.
+    consistent_reads[first_list] = rise("apiserver_watch_cache_consistent_read_total", "") + lists -
+                                   rise("apiserver_cache_list_total", "");
+    fmt::print("{}: {} lists of nodes and pods, {} of them consistent, in {}\n",
+               first_list == FirstList::kCached ? "cached" : "consistent", lists,
+               consistent_reads[first_list], format_duration(took));
+    EXPECT_GE(lists, 2 * kAgents);
+  }
+  EXPECT_LT(consistent_reads[FirstList::kCached], kAgents / 10);  // the kubelet lists too
+  EXPECT_GE(consistent_reads[FirstList::kPaged], kAgents);
+}
+
 TEST_F(ApiServer, PicksUpARotatedToken) {
   node.write("token", "expired");
-  ApiThread thread(must(read_kubeconfig(kubeconfig(authority(), "tokenFile: token"))), "worker");
+  ApiThread thread(must(read_kubeconfig(kubeconfig(authority(), "tokenFile: token"))), "worker",
+                   FirstList::kCached);
   thread.await_first_view(1min);
   EXPECT_TRUE(mentions(thread.take_update().value().view.pods.detail, "401"));
   node.write("token", token());
@@ -122,8 +170,8 @@ TEST_F(ApiServer, ListsInPagesAndWatchesOnlyItsOwnNode) {
   }
   kubectl({"create", "-f", "-"}, "---\n" + objects);
 
-  ApiThread there(admin(), "paged");
-  ApiThread here(admin(), "worker");
+  ApiThread there(admin(), "paged", FirstList::kCached);
+  ApiThread here(admin(), "worker", FirstList::kCached);
   there.await_first_view(1min);
   here.await_first_view(1min);
   EXPECT_EQ(there.take_update().value().pods.size(), kPods);

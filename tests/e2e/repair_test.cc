@@ -148,7 +148,7 @@ TEST_F(Repairs, ADevicesInterruptsLeaveAPinnedCpuAndUninstallingLeavesNothing) {
         "status=none; done");
     const Document answer = must(Document::parse(release.get("/api/v1/stalls").body));
     std::uint64_t stalls = 0;
-    for (const auto& pod : decode_stalls(answer.root()).pods) {
+    for (const auto& pod : from_history<FoundStalls>(answer.root()).pods) {
       for (const CulpritTime& time : pod.culprits) {
         stalls += time.culprit.irq == irq ? time.stalls : 0;
       }

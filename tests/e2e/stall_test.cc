@@ -46,7 +46,8 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
   std::this_thread::sleep_for(5s);
   const Document answer =
       must(Document::parse(agent.get("/api/v1/stalls?namespace=default&pod=dpdk").body));
-  const std::vector<CulpritTime> culprits = decode_stalls(answer.root()).pods.at(0).culprits;
+  const std::vector<CulpritTime> culprits =
+      from_history<FoundStalls>(answer.root()).pods.at(0).culprits;
   const auto device =
       std::ranges::find(culprits, irq, [](const CulpritTime& time) { return time.culprit.irq; });
   ASSERT_NE(device, culprits.end()) << answer["pods"].dump();

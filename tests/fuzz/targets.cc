@@ -161,8 +161,8 @@ void fuzz_history(std::string_view text) {
     }
     return 0;
   };
-  require(Document::parse(stalls_json("node", find_stalls(log, {})).str()).has_value());
-  require(Document::parse(events_json("node", find_events(log, {})).str()).has_value());
+  require(Document::parse(to_wire(find_stalls(log, {})).str()).has_value());
+  require(Document::parse(to_wire(find_events(log, {})).str()).has_value());
 }
 
 using Target = void (*)(std::string_view);

@@ -58,7 +58,7 @@ class Accounting : public testing::TestWithParam<std::string> {
   void catch_up() {
     tree->apply(tracer->take_events(now()));
     scene.now.monotonic = now();
-    scene.cgroups = must(read_pod_cgroups(*tree));
+    EXPECT_NE(read_pod_cgroups(*tree, scene.cgroups).state, SourceState::kError);
     derive(scene);
     tracer->follow(*tree, scene);
   }

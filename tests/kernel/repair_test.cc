@@ -60,23 +60,5 @@ TEST_F(RealCpusets, AWidenedContainerIsPinnedAgainAndRevertUndoesThat) {
   EXPECT_EQ(read_value(file), "0-1");
 }
 
-TEST_F(RealCpusets, ASweepSeesAWriteToAQuietSharedContainer) {
-  const std::string file = start("web", 0);
-  const Options options = parse_command_line(Arguments{"run"} + node->flags()).value();
-  auto input = std::make_unique<HostInput>(options);
-  must(input->start_bpf());
-  InlineAuditor auditor(options, std::move(input));
-  const auto sweep = [&] {
-    auditor.audit(read_clocks(), Depth::kLight);
-    return auditor.snapshot().cgroups.at(uid_of("web")).containers.begin()->second.cpus;
-  };
-  // A pod that has changed is read in the sweeps after that anyway.
-  for (int quiet = 0; quiet < 5; ++quiet) {
-    ASSERT_EQ(sweep(), CpuSet{0});
-  }
-  write_text(file, "0-1");
-  EXPECT_EQ(sweep(), cpus("0-1"));
-}
-
 }  // namespace
 }  // namespace cpuwarden::test

@@ -76,7 +76,7 @@ class Stalls : public testing::Test {
 
   FoundStalls recorded() {
     std::this_thread::sleep_for(300ms);  // a younger sample would be served again
-    return decode_stalls(
+    return from_history<FoundStalls>(
         must(Document::parse(agent->get("/api/v1/stalls?limit=10000").body)).root());
   }
 
@@ -99,7 +99,7 @@ class Stalls : public testing::Test {
                            gap == witnessed.end()
                                ? "no gap"
                                : rfc3339(gap->start, 6) + " " + format_duration(gap->length),
-                           stall == stalls.end() ? "no record" : stall_json(*stall).str());
+                           stall == stalls.end() ? "no record" : to_wire(*stall).str());
       right += gap != witnessed.end() && stall != stalls.end() && is_right(*stall, i) &&
                        stall->pod.name == "dpdk" && stall->cpu == kPinnedCpu &&
                        std::chrono::abs(stall->time - gap->start) <= 1ms &&

@@ -136,7 +136,7 @@ TEST_F(Package, EachHasABillOfMaterialsWithVersionsAndLicences) {
       licences[name] = library["licenses"].dump();
     }
     EXPECT_TRUE(mentions(licences["libgnutls30"], "LGPL")) << "loaded";
-    EXPECT_TRUE(mentions(licences["libbpf-dev"], "BSD-2-Clause")) << "linked in";
+    EXPECT_TRUE(mentions(licences["libarchive-dev"], "BSD-2-clause")) << "linked in";
     EXPECT_TRUE(mentions(licences["rapidjson-dev"], "Expat")) << "only headers";
   }
 }
@@ -144,7 +144,7 @@ TEST_F(Package, EachHasABillOfMaterialsWithVersionsAndLicences) {
 TEST_F(Package, TheDebRunsTheMainJobAndGuardsItsSettings) {
   unpack_deb();
   expect_the_main_job(root.path("deb/usr/bin/cpuwarden"));
-  EXPECT_TRUE(mentions(root.read("deb/DEBIAN/control"), "libgnutls30"));
+  EXPECT_TRUE(mentions(root.read("deb/DEBIAN/control"), "libcurl4"));
   EXPECT_TRUE(exists(root.path("deb" + root.read("deb/DEBIAN/conffiles"))));
 }
 

@@ -8,7 +8,7 @@ namespace {
 constexpr Duration kEventfulTime = 150s;
 
 struct Nobody : Listener {
-  void cgroup_changed(const std::string& /*pod_uid*/) override {}
+  void cgroup_changed(const CgroupEvent& /*event*/) override {}
   void checkpoint_changed() override {}
   void pods_changed() override {}
   void workload_changed() override {}
@@ -21,6 +21,7 @@ class Play {
     SeededRandom& random = world_.random;
     world_.is_leaky = random.one_in(2);
     world_.hides_settings = random.one_in(10);
+    world_.hides_containers = flaw == Flaw::kOverlooksWhereTasksRun;
     world_.renames_profile = world_.cluster == Cluster::kPowerManager && random.one_in(5);
     world_.is_healthy = !world_.is_leaky && !world_.renames_profile;
     stop_agent(random.mostly_up_to(1ms, 1min));

@@ -10,7 +10,7 @@
 
 namespace cpuwarden::test {
 
-// How long the simulated audit worker may take for one job.
+// How long the simulated auditor may take for one job.
 inline constexpr Duration kLongestAudit = 500ms;
 
 struct Violation : std::runtime_error {

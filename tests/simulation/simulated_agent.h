@@ -1,20 +1,19 @@
 #pragma once
 
-#include <set>
-
 #include "agent/daemon/node/reactor.h"
+#include "tests/simulation/file_input.h"
 #include "tests/simulation/simulated_api.h"
 
 namespace cpuwarden::test {
 
-// One process of the agent. The reactor, the audit worker, the ledger readers and all writes are
-// the real ones. Only cgroups and API objects come straight from the world, and an audit takes
-// simulated time, during which events go on.
-class SimulatedAgent : public Listener, private NodeInput {
+// One process of the agent. The reactor, the auditor, the readers of files and all writes are the
+// real ones. Only API objects come straight from the world, and an audit takes simulated time,
+// during which events go on.
+class SimulatedAgent : public Listener, private OwnOptions, private FileInput {
  public:
   SimulatedAgent(World& world, Invariants& invariants, Flaw flaw);
 
-  void cgroup_changed(const std::string& pod_uid) override;
+  void cgroup_changed(const CgroupEvent& event) override;
   void checkpoint_changed() override;
   void pods_changed() override;
   void workload_changed() override;
@@ -25,35 +24,30 @@ class SimulatedAgent : public Listener, private NodeInput {
   void step();
 
  private:
-  void begin_audit(Snapshot& /*snapshot*/) override {}
-  bool read_next_part(Snapshot& snapshot) override;
-  InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
+  void read_machine(Snapshot& snapshot) override;
   void read_ledgers(Snapshot& snapshot) override;
-  void follow_owners(const Snapshot& /*snapshot*/) override {}
-  void read_intrusions(Snapshot& /*snapshot*/) override {}
+  NodeChanges read_changes(Snapshot& snapshot) override;
 
   void wake();
+  void handle_events();
   void submit(AuditJob job);
   void finish_audit();
-  void read_cgroups(Snapshot& snapshot);
-  void read_cgroup(const SimulatedPod& pod, Snapshot& snapshot);
 
   World& world_;
   Invariants& invariants_;
   Flaw flaw_;
-  AgentOptions options_;
   std::optional<SimulatedApi> api_;
-  SourceReader read_checkpoint_;
-  AuditWorker worker_;
+  Auditor auditor_;
   Reactor reactor_;
-
   AuditJob job_;
+  AuditResult result_;
+  Instant job_read_at_ = Instant::max();
   Instant job_done_at_ = Instant::max();
   Instant wake_at_ = Instant::max();
-  std::set<std::string> hints_;
-  bool lost_events_ = false;
-  bool checkpoint_event_ = false;
+  CgroupEvents events_;
   bool has_new_checkpoint_ = false;
+  bool may_read_ledgers_ = true;
+  bool rushes_in_a_pod_ = false;  // just after the next read of the ledgers
 };
 
 }  // namespace cpuwarden::test

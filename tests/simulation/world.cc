@@ -19,7 +19,12 @@ World::World(const NodeFiles& node, std::uint64_t seed)
       keeper(static_cast<Keeper>(seed / kSeedsOfAKeeper % 4)),
       cluster(static_cast<Cluster>(seed % 3)),
       shared_cpuset(kEveryCpu) {
-  files.remove("state");
+  for (const char* folder : {"state", "sys/fs/cgroup/kubepods.slice", "var/log"}) {
+    files.remove(folder);
+  }
+  files.write("proc/sys/kernel/random/boot_id", std::to_string(boot));
+  files.name("web");
+  save_all_cgroups();
   if (keeper != Keeper::kKubelet) {
     use_policy_none(files);
     files.remove("run/cdi");
@@ -64,6 +69,7 @@ SimulatedPod& World::add_pod() {
                           pod.wants_performance ? profile() : "");
   pod.spec.phase = PodPhase::kPending;
   pod.spec.containers[0].state = ContainerState::kWaiting;
+  files.name(pod.spec.name.name);
   write_life(pod);
   write_end(pod);
   pod.next_step = std::max(now, kubelet_up_at) + pod.script.front().after;
@@ -119,6 +125,7 @@ void World::advance(SimulatedPod& pod) {
   const SimulatedPod::Step step = pod.script.front();
   pod.script.pop_front();
   (this->*step.act)(pod);
+  save_pod_cgroups(pod);
   log(fmt::format("{} {} [{}]", pod.spec.name.name, step.name,
                   value_in(ledger, pod.spec.uid).str()));
   if (!pod.script.empty()) {
@@ -163,15 +170,11 @@ void World::admit(SimulatedPod& pod) {
   save_checkpoint();
 }
 
-void World::make_cgroup(SimulatedPod& pod) {
-  pod.has_cgroup = true;
-  listener->cgroup_changed(pod.spec.uid);
-}
+void World::make_cgroup(SimulatedPod& pod) { pod.has_cgroup = true; }
 
 void World::make_container(SimulatedPod& pod) {
   pod.has_container = true;
   pod.confined = value_in(ledger, pod.spec.uid);
-  listener->cgroup_changed(pod.spec.uid);
 }
 
 void World::run(SimulatedPod& pod) { pod.has_tasks = true; }  // of which no event tells
@@ -202,10 +205,7 @@ void World::unlist(SimulatedPod& pod) {
   set_workload(workload - released);
 }
 
-void World::stop(SimulatedPod& pod) {
-  pod.has_tasks = pod.has_container = false;
-  listener->cgroup_changed(pod.spec.uid);
-}
+void World::stop(SimulatedPod& pod) { pod.has_tasks = pod.has_container = false; }
 
 void World::free_cpus(SimulatedPod& pod) {
   if (keeper != Keeper::kKoordinator) {
@@ -214,10 +214,7 @@ void World::free_cpus(SimulatedPod& pod) {
   }
 }
 
-void World::remove_cgroup(SimulatedPod& pod) {
-  pod.has_cgroup = false;
-  listener->cgroup_changed(pod.spec.uid);
-}
+void World::remove_cgroup(SimulatedPod& pod) { pod.has_cgroup = false; }
 
 void World::leave_api(SimulatedPod& pod) {
   pod.in_api = false;
@@ -245,7 +242,10 @@ void World::save_checkpoint() {
   (this->*kSavers.at(std::to_underlying(keeper)))();
   // The DRA driver sets the shared containers only when it prepares a claim.
   if (keeper != Keeper::kDraDriver || !unassigned().covers(shared_cpuset)) {
-    after(random.up_to(kReconcile), [this] { shared_cpuset = unassigned(); });
+    after(random.up_to(kReconcile), [this] {
+      shared_cpuset = unassigned();
+      save_all_cgroups();
+    });
   }
   // Only the kubelet's folder is watched.
   if (listener != nullptr && (keeper == Keeper::kKubelet || keeper == Keeper::kDraDriver)) {
@@ -271,6 +271,7 @@ void World::reset_checkpoint() {
     for (SimulatedPod& pod : pods) {
       pod.confined = value_in(ledger, pod.spec.uid);
     }
+    save_all_cgroups();
   });
 }
 
@@ -278,6 +279,8 @@ void World::reset_checkpoint() {
 void World::reboot() {
   log("the node reboots");
   ++boot;
+  files.write("proc/sys/kernel/random/boot_id", std::to_string(boot));
+  files.remove("sys/fs/cgroup/kubepods.slice");
   booted_at = now;
   kubelet_up_at = now + 20s + random.up_to(40s);
   set_epp(kEveryCpu, "balance_performance");
@@ -293,7 +296,7 @@ void World::reboot() {
     pod.next_step = kubelet_up_at + random.up_to(pod.is_ending ? 2s : 150s);
   }
   after(kubelet_up_at - now, [this] {
-    listener->cgroup_changed("");
+    save_all_cgroups();
     if (cluster == Cluster::kPowerManager) {
       set_epp(kEveryCpu - workload, "balance_power");
       set_epp(workload, "performance");

@@ -1,5 +1,5 @@
 // What is really so on a simulated node: its pods, the keeper of its CPUs and its power manager.
-// The ledger and EPP are real files.
+// Everything but the API is real files.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,7 @@
 #include <string>
 
 #include "agent/node/state/pod.h"
+#include "agent/sources/cgroups/cgroup_tree.h"
 #include "tests/simulation/seeded_random.h"
 #include "tests/support/neighbour_files.h"
 #include "tests/support/node_files.h"
@@ -58,7 +59,7 @@ struct Leak {
 class Listener {
  public:
   virtual ~Listener() = default;
-  virtual void cgroup_changed(const std::string& pod_uid) = 0;
+  virtual void cgroup_changed(const CgroupEvent& event) = 0;
   virtual void checkpoint_changed() = 0;
   virtual void pods_changed() = 0;
   virtual void workload_changed() = 0;
@@ -99,11 +100,12 @@ struct World {
   Listener* listener = nullptr;
   std::vector<std::pair<Instant, std::string>> trace;
 
-  bool hides_settings = false;   // the agent can't see how the kubelet starts
-  bool renames_profile = false;  // the manager lists pods under a name that they did not ask for
-  bool is_leaky = false;         // its kubelet and its manager may miss a pod's end
-  bool is_healthy = true;        // nothing has happened that deserves a finding
-  std::list<Leak> leaks;         // that are yet to be reported
+  bool hides_settings = false;    // the agent can't see how the kubelet starts
+  bool hides_containers = false;  // their cgroups have no files
+  bool renames_profile = false;   // the manager lists pods under a name that they did not ask for
+  bool is_leaky = false;          // its kubelet and its manager may miss a pod's end
+  bool is_healthy = true;         // nothing has happened that deserves a finding
+  std::list<Leak> leaks;          // that are yet to be reported
 
   int boot = 1;
   Instant booted_at = now - 24h;
@@ -136,6 +138,9 @@ struct World {
   void note_leaks(SimulatedPod& pod);
 
   [[nodiscard]] CpuSet unassigned() const;
+  void save_cgroup(const std::string& folder, bool is_there, const CpuSet& cpus, bool has_tasks);
+  void save_pod_cgroups(const SimulatedPod& pod);
+  void save_all_cgroups();
   void save_checkpoint();
   [[nodiscard]] CpusByPod ledger_by_name() const;
   void save_file(const std::string& name, std::string text, bool may_tear);

@@ -46,6 +46,12 @@ clusters: [{{name: a, cluster: {{server: "http://127.0.0.1:{}"}}}}])",
                      port_of(listener));
 }
 
+bool is_listening(int port) {
+  const UniqueFd fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address = loopback_address(port);
+  return connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0;
+}
+
 UniqueFd connect_to_loopback(int port) {
   UniqueFd fd(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int buffer_bytes = 4096;

@@ -12,6 +12,7 @@ UniqueFd listen_on_loopback();
 int port_of(const UniqueFd& socket);
 // Names the API server that listens there.
 std::string kubeconfig_for(const UniqueFd& listener);
+bool is_listening(int port);
 // With a small receive buffer, so that not reading stalls the server soon.
 UniqueFd connect_to_loopback(int port);
 // The peer may have hung up, which is no error here.

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "agent/client/diagnosis/view.h"
 #include "agent/io/json.h"
+#include "agent/report/view.h"
 #include "exporters/http/routes.h"
 #include "tests/support/scene.h"
 

@@ -1,22 +1,25 @@
 #include "tests/support/tls_front.h"
 
-#include "agent/kube/http/stream.h"
 #include "tests/support/agent.h"
+#include "tests/support/loopback.h"
 
 namespace cpuwarden::test {
 
 void await_listener(int port) {
-  if (!eventually([&] {
-        return connect_tcp({.host = "127.0.0.1", .port = std::to_string(port)}, {}).has_value();
-      })) {
+  if (!eventually([&] { return is_listening(port); })) {
     throw std::runtime_error(fmt::format("nothing listens on port {}", port));
   }
 }
 
-TlsFront::TlsFront(int plain_port, bool wants_certificate) : port_(free_port()) {
-  output_of({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj",
-             "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:api.test",
-             "-keyout", key(), "-out", certificate()});
+TlsFront::TlsFront(int plain_port, bool wants_certificate, const Arguments& extensions)
+    : port_(free_port()) {
+  Arguments command = {"openssl", "req",   "-x509", "-newkey",    "rsa:2048",
+                       "-nodes",  "-days", "1",     "-subj",      "/CN=test",
+                       "-keyout", key(),   "-out",  certificate()};
+  for (const std::string& extension : extensions) {
+    command.insert(command.end(), {"-addext", extension});
+  }
+  output_of(command);
   socat_.emplace(Arguments{
       "socat",
       fmt::format(

@@ -15,7 +15,9 @@ void await_listener(int port);
 class TlsFront {
  public:
   // With `wants_certificate`, a client must show that same certificate.
-  explicit TlsFront(int plain_port, bool wants_certificate = false);
+  explicit TlsFront(int plain_port, bool wants_certificate = false,
+                    const Arguments& extensions = {
+                        "subjectAltName=IP:127.0.0.1,DNS:localhost,DNS:api.test"});
 
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] std::string url() const { return "https://127.0.0.1:" + std::to_string(port_); }

@@ -26,8 +26,8 @@ inline constexpr double kRootCauseLoss = 2;
 
 // A finding that names no pod is about each pod whose exclusive CPUs it lists.
 inline bool is_about(const FindingView& finding, const PodView& pod) {
-  return finding.pod_uid.empty() ? finding.cpus.intersects(pod.exclusive)
-                                 : finding.pod_uid == pod.uid;
+  return finding.about.pod_uid.empty() ? finding.cpus.intersects(pod.exclusive)
+                                       : finding.about.pod_uid == pod.uid;
 }
 
 inline Aspect unmeasured(std::string why) {

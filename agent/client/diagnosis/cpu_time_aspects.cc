@@ -66,7 +66,7 @@ Duration taken_from(const ContainerView& container, const PodEvidence& evidence,
 Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvidence& evidence,
                     Duration span) {
   if (ratio(delay, span) <= kHarmfulShare ||
-      (container.run > 0s && ratio(delay, container.run) <= kLongQueue)) {
+      (container.run > 0s && ratio(delay, *container.run) <= kLongQueue)) {
     return {.verdict = Verdict::kOk};
   }
   const std::string waited = fmt::format("Container {} waited {} for a CPU in {}", container.name,
@@ -90,7 +90,7 @@ Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvi
       .summary = waited + (is_pinned ? ", behind the pod's own threads." : " in the shared pool."),
       .advice = is_pinned ? "Give it as many CPUs as it has busy threads, and pin each to its own."
                           : "Raise its CPU request, or make the pod Guaranteed with whole CPUs.",
-      .loss = ratio(delay - taken, container.run + delay)};
+      .loss = ratio(delay - taken, container.run.value_or(0s) + delay)};
 }
 
 // Keeps the details, and the graver of the two verdicts.
@@ -239,9 +239,10 @@ Aspect assess_run_delay(const PodEvidence& evidence) {
     }
     has_run =
         has_run || (container.run > 0s && (!container.exclusive.empty() || pod.exclusive.empty()));
-    aspect.details.push_back(fmt::format(
-        "{}: ran {} and waited {} in {}", container.name, format_duration(container.run),
-        format_duration(*container.delay), format_duration(*pod.timed)));
+    aspect.details.push_back(fmt::format("{}: ran {} and waited {} in {}", container.name,
+                                         format_duration(container.run.value_or(0s)),
+                                         format_duration(*container.delay),
+                                         format_duration(*pod.timed)));
     fold(assess_queue(container, *container.delay, evidence, *pod.timed), aspect);
   }
   // A wait is counted when it ends, so a starved pod looks like one that sleeps.
@@ -250,8 +251,8 @@ Aspect assess_run_delay(const PodEvidence& evidence) {
 }
 
 Aspect assess_intruders(const PodEvidence& evidence) {
-  MachineView heeded{.cpus = evidence.machine.cpus,
-                     .intrusion_limits = evidence.machine.intrusion_limits};
+  MachineView heeded{.cpus = evidence.machine.cpus};
+  heeded.intrusion_limits = evidence.machine.intrusion_limits;
   std::vector<std::string> details;
   for (const Intruder& one : evidence.machine.intruders) {
     if (!evidence.pod.exclusive.contains(one.cpu)) {

@@ -49,7 +49,7 @@ PodEvidence gather_evidence(const MachineView& machine, const PodView& pod) {
     if (finding.is_tuning_advice()) {
       continue;
     }
-    if (finding.pod_uid == pod.uid || finding.cpus.intersects(pod.exclusive) ||
+    if (finding.about.pod_uid == pod.uid || finding.cpus.intersects(pod.exclusive) ||
         (finding.kind == Kind::kSharedPoolLow && pod.exclusive.empty())) {
       evidence.findings.push_back(finding);
     }
@@ -77,7 +77,7 @@ std::string obstacle_to_all(const MachineView& machine, const PodView& pod) {
 
 Aspect assess(const AspectRule& rule, const PodEvidence& evidence) {
   for (const Source needed : rule.needs) {
-    if (const Source source = evidence.machine.sources.standing_for(needed);
+    if (const Source source = evidence.machine.sources.deciding_source(needed);
         !evidence.machine.sources.ok(source)) {
       return unmeasured(evidence.machine.trouble_with(source));
     }
@@ -98,7 +98,7 @@ std::string_view aspect_of(const FindingView& finding) {
   if (finding.kind == Kind::kCpuQuotaDrift) {
     return "throttling";
   }
-  const bool is_mems_drift = finding.kind == Kind::kCpusetDrift && finding.resource == "mems";
+  const bool is_mems_drift = finding.kind == Kind::kCpusetDrift && finding.about.resource == "mems";
   return is_mems_drift || finding.kind == Kind::kHugepagesDrift ? "memory" : "";
 }
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "agent/client/diagnosis/view.h"
+#include "agent/report/view.h"
 
 namespace cpuwarden {
 

@@ -24,11 +24,11 @@ CpuSet nodes_of(const std::vector<const CpuView*>& cpus) {
 
 bool misplaces(const FindingView& finding, const PodView& pod) {
   if (finding.kind == Kind::kCoreConflict) {
-    return finding.ledger != kPowerLedger && finding.severity != Severity::kInfo;
+    return finding.about.ledger != kPowerLedger && finding.severity != Severity::kInfo;
   }
   if (finding.kind ==
       Kind::kCpusetDrift) {  // a shared container on the wrong CPUs harms other pods, not itself
-    return is_about(finding, pod) && finding.resource == "cpus" && !pod.exclusive.empty();
+    return is_about(finding, pod) && finding.about.resource == "cpus" && !pod.exclusive.empty();
   }
   return finding.kind == Kind::kPinningMissing || finding.kind == Kind::kSharedPoolLow;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/client/diagnosis/aspects.h"
@@ -7,7 +8,7 @@
 namespace cpuwarden {
 namespace {
 
-// These hold for a pod that declares no budget.
+// The limits for a pod that declares no budget.
 constexpr Duration kHarmfulStall = 1ms;
 constexpr double kHarmfulCulpritShare = 0.05;
 

@@ -109,7 +109,8 @@ std::string explanation_json(const Explanation& explanation) {
   if (range) {
     json.text("since", rfc3339(range->first))
         .text("until", rfc3339(range->second))
-        .objects("events", events, event_json);
+        .objects<HistoryEvent>("events", events,
+                               [](const HistoryEvent& event) { return to_wire(event); });
   }
   return ascii(json.str()) + '\n';
 }

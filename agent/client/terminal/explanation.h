@@ -14,7 +14,7 @@ struct Explanation {
   PodName pod;
   Diagnosis diagnosis;
   std::string measurements;  // as JSON
-  // These are set if it is about the past.
+  // Set only for a question about the past.
   std::optional<std::pair<WallTime, WallTime>> range;
   std::vector<HistoryEvent> events;
 };

@@ -1,6 +1,7 @@
 #include "agent/client/terminal/history_text.h"
 
 #include <algorithm>
+
 #include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/history/search.h"
@@ -12,13 +13,13 @@ namespace {
 constexpr std::size_t kMostStallRows = 15;
 constexpr std::size_t kMostCulpritRows = 6;
 
-Lines heading_of(std::string_view subject, Json answer, std::optional<WallTime> asked_since,
-                 std::size_t width) {
-  const auto begins = parse_rfc3339(answer["begins"].text());
+Lines heading_of(std::string_view subject, const SearchResult& found,
+                 std::optional<WallTime> asked_since, std::size_t width) {
+  const std::optional<WallTime>& begins = found.begins;
   const bool is_cut = begins && asked_since < begins;
   Lines lines = wrap(
       {},
-      fmt::format("{} on node {}{}", subject, answer["node"].text(),
+      fmt::format("{} on node {}{}", subject, found.node,
                   is_cut || asked_since
                       ? ", since " + local_time(is_cut ? *begins : asked_since.value_or(WallTime{}))
                       : ""),
@@ -30,12 +31,12 @@ Lines heading_of(std::string_view subject, Json answer, std::optional<WallTime> 
                 width, Style::kWarning),
            lines);
   }
-  if (const auto damaged = answer["damaged"].integer().value_or(0); damaged > 0) {
-    append(
-        wrap({},
-             fmt::format("Damage to the history's files has cost {}.", counted(damaged, "record")),
-             width, Style::kWarning),
-        lines);
+  if (found.damaged > 0) {
+    append(wrap({},
+                fmt::format("Damage to the history's files has cost {}.",
+                            counted(found.damaged, "record")),
+                width, Style::kWarning),
+           lines);
   }
   lines.emplace_back();
   return lines;
@@ -74,7 +75,7 @@ Lines totals_table(const PodStalls& pod, std::size_t width) {
   return lines;
 }
 
-Lines limits_of(Json answer, const FoundStalls& found, std::size_t width) {
+Lines limits_of(const FoundStalls& found, std::size_t width) {
   Lines lines;
   if (found.dropped() > 0) {
     append(wrap({},
@@ -83,13 +84,12 @@ Lines limits_of(Json answer, const FoundStalls& found, std::size_t width) {
                 width, Style::kWarning),
            lines);
   }
-  if (const std::string cause = answer["unrecorded_because"].text(); !cause.empty()) {
+  if (const std::string& cause = found.unrecorded_because; !cause.empty()) {
     append(
         wrap({}, fmt::format("Stalls are not being recorded: {}.", cause), width, Style::kWarning),
         lines);
   }
-  std::vector<std::string> unseen;
-  std::ranges::transform(answer["unseen"].items(), std::back_inserter(unseen), &Json::text);
+  const auto unseen = found.unseen.value_or(std::vector<std::string>());
   append(wrap({},
               fmt::format(
                   "Firmware and hypervisor time fires no tracepoint, and is not listed.{}",
@@ -102,9 +102,9 @@ Lines limits_of(Json answer, const FoundStalls& found, std::size_t width) {
 }  // namespace
 
 Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width) {
-  FoundStalls found = decode_stalls(answer);
+  FoundStalls found = from_history<FoundStalls>(answer);
   std::ranges::stable_sort(found.stalls, std::greater{}, &Stall::length);
-  Lines lines = heading_of("Stalls", answer, asked_since, width);
+  Lines lines = heading_of("Stalls", found, asked_since, width);
   if (found.stalls.empty()) {
     lines.emplace_back(found.pods.empty() ? "No exclusive CPU was recorded in this time."
                                           : "No stall was long enough to be listed.");
@@ -121,12 +121,11 @@ Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t
     append(totals_table(pod, width), lines);
   }
   lines.emplace_back();
-  append(limits_of(answer, found, width), lines);
+  append(limits_of(found, width), lines);
   if (!found.stalls.empty()) {
     const Stall& worst = found.stalls.front();
     const Remedy remedy =
-        remedy_for(worst.culprit, worst.cpu, worst.pod,
-                   CpuSet::parse(answer["housekeeping_cpus"].text()).value_or(CpuSet{}));
+        remedy_for(worst.culprit, worst.cpu, worst.pod, found.housekeeping.value_or(CpuSet{}));
     append(wrap(Line("Next: "), remedy.advice, width), lines);
     lines.push_back(Line("Run:  ").add(remedy.command));
   }
@@ -145,8 +144,8 @@ Lines event_lines(const std::vector<HistoryEvent>& events, std::size_t width) {
 }
 
 Lines history_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width) {
-  const FoundEvents found = decode_events(answer);
-  Lines lines = heading_of("History", answer, asked_since, width);
+  const FoundEvents found = from_history<FoundEvents>(answer);
+  Lines lines = heading_of("History", found, asked_since, width);
   if (found.omitted > 0) {
     lines.emplace_back(
         fmt::format("{} earlier ones are left out; see them with --until", found.omitted),

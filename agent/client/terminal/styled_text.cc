@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "agent/base/layout.h"
 #include "agent/base/text.h"
 
 namespace cpuwarden {
@@ -97,14 +98,10 @@ void append(const Lines& more, Lines& lines) {
 Lines wrap(const Line& lead, std::string_view text, std::size_t width, Style style) {
   const std::size_t room = std::max<std::size_t>(width - std::min(width, lead.width()), 1);
   const std::string safe = ascii(text);
-  std::string_view rest = trim(safe);
   Lines lines;
-  do {
-    const std::size_t space = rest.size() <= room ? std::string_view::npos : rest.rfind(' ', room);
-    const std::string_view part = rest.substr(0, std::min(space, room));
+  for (const std::string_view part : break_lines(safe, room, LongWords::kSplit)) {
     lines.push_back((lines.empty() ? Line(lead) : Line()).pad_to(lead.width()).add(part, style));
-    rest = trim(rest.substr(part.size()));
-  } while (!rest.empty());
+  }
   return lines;
 }
 

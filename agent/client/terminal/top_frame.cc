@@ -96,7 +96,7 @@ Lines remarks(const MachineView& machine, std::size_t width) {
   }
   for (const Source source : kNodeSources) {
     const bool is_vital = source == Source::kCgroups ||
-                          source == machine.sources.standing_for(Source::kKubeletCpu) ||
+                          source == machine.sources.deciding_source(Source::kKubeletCpu) ||
                           source == Source::kTopology;
     if (source != Source::kBpf &&
         (machine.sources.failed(source) || (is_vital && !machine.sources.ok(source)))) {

@@ -13,7 +13,7 @@
 
 namespace cpuwarden {
 
-// These describe standard output. A pipe is not a screen, has no colour, and counts as 80 by 24.
+// About standard output. A pipe is not a screen, has no colour, and counts as 80 by 24.
 bool is_a_screen();
 bool wants_colour();
 ScreenSize screen_size();

@@ -5,14 +5,6 @@
 namespace cpuwarden {
 namespace {
 
-std::string_view keeper_of(std::string_view ledger) {
-  if (ledger == kKueueLedger || ledger == kVolcanoLedger) {
-    return ledger == kKueueLedger ? "kueue-controller-manager" : "volcano-scheduler";
-  }
-  return ledger == kResourceQuotaLedger ? "kube-controller-manager"
-                                        : "the quota's scheduler or controller";
-}
-
 // `state` is what the published figure counts: "in use".
 void add_miscounts(const std::vector<QuotaLine>& lines, std::string_view ledger, bool above,
                    std::string_view state, std::vector<Finding>& findings) {
@@ -28,19 +20,18 @@ void add_miscounts(const std::vector<QuotaLine>& lines, std::string_view ledger,
     finding.message = fmt::format("{} shows {} of {}{} {}, and its {} add up to {}", finding.object,
                                   finding.actual, line.resource,
                                   line.flavor.empty() ? "" : " of flavor " + line.flavor, state,
-                                  ledger == kKueueLedger ? "Workloads" : "pods", finding.expected);
+                                  cluster_ledger_named(ledger).holders, finding.expected);
     finding.advice = fmt::format(
         "{} Check that {} runs and can list pods; restarting it recounts.",
         above ? "Pods may be refused room that is free." : "Pods may be let in past the quota.",
-        keeper_of(ledger));
+        cluster_ledger_named(ledger).keeper);
   }
 }
 
 std::vector<Finding> miscounted(const ClusterSnapshot& cluster, std::string_view ledger,
                                 bool above) {
   std::vector<Finding> findings;
-  add_miscounts(cluster.lines, ledger, above, ledger == kKueueLedger ? "reserved" : "in use",
-                findings);
+  add_miscounts(cluster.lines, ledger, above, cluster_ledger_named(ledger).counts, findings);
   add_miscounts(cluster.books.admitted, ledger, above, "admitted", findings);
   return findings;
 }
@@ -73,9 +64,10 @@ std::vector<Finding> check_quota_leaked(const ClusterSnapshot& cluster, std::str
 std::vector<Finding> check_quota_undercounted(const ClusterSnapshot& cluster,
                                               std::string_view ledger) {
   std::vector<Finding> findings = miscounted(cluster, ledger, false);
-  if (ledger == kKueueLedger) {
-    std::ranges::transform(cluster.books.uncharged, std::back_inserter(findings),
-                           describe_uncharged_pods);
+  for (const UnchargedPods& pods : cluster.books.uncharged) {
+    if (pods.ledger == ledger) {
+      findings.push_back(describe_uncharged_pods(pods));
+    }
   }
   return findings;
 }

@@ -172,7 +172,20 @@ ObjectRef workload_ref(const std::string& key) {
   return ref_to({.group = kKueueGroup, .kind = "Workload"}, key);
 }
 
-void add_idle(const WorkloadEntry& entry, std::string replaced_by, QueueBooks& books) {
+std::string_view advice_for_idle(bool is_replaced, bool is_evicted) {
+  if (is_replaced) {
+    return "Kueue should have finished it when the other was admitted, and other Workloads may "
+           "wait for it. Restart kueue-controller-manager, and if it stays, suspend and resume the "
+           "job.";
+  }
+  return is_evicted ? "Its eviction never finished, and other Workloads may wait for it. "
+                      "Delete the Workload; Kueue makes a new one if its job is still there."
+                    : "Other Workloads may wait for it. See its job's events for why it has "
+                      "no pods. If the job is gone, delete the Workload and its finalizer.";
+}
+
+// `replaced_by` is the Workload of the same job that covers all of its pods, if there is one.
+void add_idle(const WorkloadEntry& entry, const std::string& replaced_by, QueueBooks& books) {
   const auto& [key, workload] = entry;
   Resources amounts;
   for (const FlavorAmount& charge : workload.charges) {
@@ -181,9 +194,11 @@ void add_idle(const WorkloadEntry& entry, std::string replaced_by, QueueBooks& b
     }
   }
   if (!amounts.empty() && !workload.awaits_check) {
-    books.idle.push_back({kKueueLedger, workload_ref(key),
-                          std::string(workload.cluster_queue.view()), std::move(amounts),
-                          workload.changed, workload.is_evicted, std::move(replaced_by)});
+    books.idle.push_back(
+        {kKueueLedger, workload_ref(key), std::string(workload.cluster_queue.view()),
+         std::move(amounts), workload.changed, workload.is_evicted,
+         replaced_by.empty() ? "has no pods" : replaced_by + " already covers all pods of its job",
+         advice_for_idle(!replaced_by.empty(), workload.is_evicted)});
   }
 }
 
@@ -212,7 +227,8 @@ void hold_job_against_pods(const Workloads& job, const PodCounts& counts,
     charged += entry->second.charged_pods;
   }
   if (const auto& [key, workload] = *job.front(); pods.running > charged) {
-    books.uncharged.push_back({workload_ref(key), charged, pods.running, workload.has_reclaimed});
+    books.uncharged.push_back(
+        {kKueueLedger, workload_ref(key), charged, pods.running, workload.has_reclaimed});
   }
   const WorkloadEntry* covering = covering_workload(job, pods.unfinished);
   for (const WorkloadEntry* entry : job) {

@@ -104,7 +104,7 @@ void QuotaTree::link() {
   }
 }
 
-// It does not recurse, because a chain of quotas may be long.
+// The walk does not recurse, because a chain of quotas may be long.
 void QuotaTree::walk_from(Node& top) {
   for (std::vector<Node*> stack = {&top}; !stack.empty();) {
     Node* node = stack.back();

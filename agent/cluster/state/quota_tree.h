@@ -27,7 +27,8 @@ class QuotaTree {
   };
 
   QuotaTree() = default;
-  // It points into `objects`. Without the nodes, the top level's runtimes are taken as published.
+  // The tree points into `objects`. Without the nodes, the top level's runtimes are taken as
+  // published.
   QuotaTree(const ClusterObjects& objects, bool knows_nodes, const KoordinatorSettings& declared);
 
   // Parents before their children.

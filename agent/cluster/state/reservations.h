@@ -17,11 +17,13 @@ struct IdleReservation {
   Resources amounts;
   WallTime since;  // its last pod may have gone later than this
   bool is_evicted = false;
-  std::string replaced_by;  // the Workload of the same job that covers all of its pods
+  std::string why;  // "has no pods"
+  std::string_view advice;
 };
 
 // A Workload that runs more pods than it is charged for.
 struct UnchargedPods {
+  std::string_view ledger;
   ObjectRef workload;
   std::int64_t charged_pods = 0;
   std::int64_t running_pods = 0;

@@ -115,7 +115,10 @@ void audit_volcano(const ClusterObjects& objects, std::vector<QuotaLine>& lines,
     if (!group.reserved.empty() && !groups.at(link_to(key)).has_pods) {
       books.idle.push_back({kVolcanoLedger,
                             ref_to({.group = kVolcanoGroup, .kind = "PodGroup"}, key),
-                            std::string(group.queue.view()), group.reserved, group.created});
+                            std::string(group.queue.view()), group.reserved, group.created,
+                            /*is_evicted=*/false, "has no pod on any node",
+                            "Other jobs of the queue may wait for it. See the PodGroup's events "
+                            "for why no pod is created or bound, and delete it or its job."});
     }
   }
 }

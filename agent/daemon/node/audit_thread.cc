@@ -6,8 +6,8 @@
 
 namespace cpuwarden {
 
-AuditThread::AuditThread(AuditWorker worker)
-    : worker_(std::move(worker)),
+AuditThread::AuditThread(Auditor auditor)
+    : auditor_(std::move(auditor)),
       finished_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
@@ -32,7 +32,7 @@ void AuditThread::run(const std::stop_token& stop) {
   while (submitted_.wait(lock, stop, [this] { return job_.has_value(); })) {
     AuditJob job = std::exchange(job_, std::nullopt).value_or(AuditJob{});
     lock.unlock();
-    AuditResult result = worker_.run(std::move(job));
+    AuditResult result = auditor_.run(std::move(job));
     lock.lock();
     result_ = std::move(result);
     eventfd_write(fd(), 1);

@@ -5,15 +5,15 @@
 #include <optional>
 #include <thread>
 
-#include "agent/daemon/node/audit_worker.h"
+#include "agent/daemon/node/auditor.h"
 #include "agent/io/file.h"
 
 namespace cpuwarden {
 
-// Runs an AuditWorker on a thread of its own, one job at a time.
+// Runs an Auditor on a thread of its own, one job at a time.
 class AuditThread {
  public:
-  explicit AuditThread(AuditWorker worker);
+  explicit AuditThread(Auditor auditor);
 
   // Call it only once the last job's result has been taken.
   void submit(AuditJob job);
@@ -24,7 +24,7 @@ class AuditThread {
  private:
   void run(const std::stop_token& stop);
 
-  AuditWorker worker_;
+  Auditor auditor_;
   UniqueFd finished_;
   std::mutex mutex_;
   std::condition_variable_any submitted_;

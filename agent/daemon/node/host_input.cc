@@ -1,37 +1,36 @@
 #include "agent/daemon/node/host_input.h"
 
 #include <algorithm>
-#include <functional>
+#include <ranges>
 
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
-#include "agent/node/derive/audit_scope.h"
 #include "agent/node/derive/derive.h"
 #include "agent/node/derive/ownership.h"
+#include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/host/procfs.h"
+#include "agent/sources/host/source.h"
+#include "agent/sources/source_table.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr Duration kPollInterval = 1s;
 constexpr Duration kFreshSample = 10ms;  // an audit would otherwise take three in a row
-// After a change of ownership, a correction may be waiting for the API's side of it.
-constexpr Duration kOwnershipSettles = 10s;
-
-// A copy of a node does not change, so waiting tells nothing, unless a live API is beside it.
-bool is_replay(const SourceOptions& options) {
-  return !options.is_resident && !options.connection &&
-         !detect_cgroup_layout(options.paths.cgroupfs).value_or(CgroupLayout{}).live;
-}
 
 }  // namespace
 
 HostInput::HostInput(const AgentOptions& options)
     : options_(options),
-      is_replay_(is_replay(options)),
+      is_live_(detect_cgroup_layout(options.paths.cgroupfs).value_or(CgroupLayout{}).live),
+      // A copy of a node does not change, so waiting tells nothing, unless a live API is beside it.
+      is_replay_(!options.is_resident && !options.connection && !is_live_),
       bpf_status_(SourceStatus::absent(options.is_resident ? "turned off by --bpf off"
                                                            : "only `run` loads BPF")),
-      reader_(options, is_replay_) {}
+      read_machine_(make_stage_reader({Stage::kMachine}, options)),
+      read_ledgers_(make_stage_reader({Stage::kLedgers}, options)),
+      tree_(options.paths.cgroupfs),
+      objects_(options, identify_host(options).name, is_replay_) {}
 
 Snapshot HostInput::first_snapshot() const {
   Snapshot snapshot;
@@ -46,12 +45,11 @@ Status HostInput::start_bpf() {
   // Loading takes a while, so first learn which CPUs to stay off.
   Snapshot snapshot = first_snapshot();
   snapshot.now = read_clocks();
-  reader_.read_without_objects(snapshot);
+  make_stage_reader({Stage::kMachine, Stage::kPods, Stage::kLedgers}, options_)(snapshot);
   derive(snapshot);
   avoid_pinned_cpus(snapshot);
 
-  auto tracer =
-      Tracer::start(reader_.cgroup_tree(), options_.bpf_slots, options_.stalls, options_.paths);
+  auto tracer = Tracer::start(tree_, options_.bpf_slots, options_.stalls, options_.paths);
   bpf_status_ = tracer ? SourceStatus::ok() : SourceStatus::absent(tracer.error().message);
   if (!tracer) {
     return propagate(tracer);
@@ -64,61 +62,44 @@ Status HostInput::start_bpf() {
   return {};
 }
 
-void HostInput::begin_audit(Snapshot& snapshot) {
-  if (!has_events()) {
-    snapshot.depth = Depth::kFull;
-    snapshot.is_routine = false;
-  }
-  reader_.begin_audit(snapshot);
-  if (tracer_ && snapshot.has_all_pods) {
-    // A container's last CPU time must be booked before the audit forgets its name.
-    sample(snapshot, snapshot.now.monotonic);
-  }
+void HostInput::read_machine(Snapshot& snapshot) {
+  std::set<std::string> changed_pods;  // the audit that follows reads them all
+  objects_.read(snapshot, changed_pods);
+  read_machine_(snapshot);
 }
 
-bool HostInput::read_next_part(Snapshot& snapshot) {
-  if (reader_.read_next_part(snapshot)) {
-    return true;
+NodeChanges HostInput::read_changes(Snapshot& snapshot) {
+  Rewritten rewritten = writers_ ? writers_->take_writes(tree_, snapshot) : Rewritten{};
+  const CgroupEvents events = take_events(snapshot.now.monotonic);
+  tree_.apply(events);
+  NodeChanges changes{.pods = tree_.take_changed_pods(), .rewritten_cpus = rewritten.cpus};
+  if (events.everything) {  // a pod may have lived between two scans, and an audit has seen it
+    std::ranges::copy_if(snapshot.cgroups | std::views::keys,
+                         std::inserter(changes.pods, changes.pods.end()),
+                         [&](const std::string& uid) { return !tree_.pods().contains(uid); });
   }
-  apply_captured_statuses(options_, snapshot.sources);
-  have_pods_changed_ = have_pods_changed_ || snapshot.has_all_pods || !snapshot.reread_pods.empty();
-  return false;
-}
-
-InputChanges HostInput::read_changes(bool ledger_changed, Snapshot& snapshot) {
-  Rewritten rewritten =
-      writers_ ? writers_->take_writes(reader_.cgroup_tree(), snapshot) : Rewritten{};
-  NodeChanges changes = reader_.read_changes(take_events(snapshot.now.monotonic), snapshot);
   changes.pods.merge(rewritten.pods);
-  const bool is_node_wide =
-      changes.is_node_wide || ledger_changed || rewritten.everything || !rewritten.cpus.empty();
-  // If a dead pod's CPU has a new owner, the agent must know that before it writes.
-  if (is_node_wide ||
-      std::ranges::any_of(changes.pods, std::bind_front(bears_on_ownership, std::cref(snapshot)))) {
-    reader_.read_ledgers(snapshot);
-    batch_from_ = snapshot.now.monotonic + kOwnershipSettles;
-  }
-  return {.pods = std::move(changes.pods),
-          .is_node_wide = is_node_wide,
-          .rewritten_cpus = rewritten.cpus};
+  read_pods(changes.pods, snapshot);
+  changes.is_node_wide =
+      objects_.read(snapshot, changes.pods) || rewritten.everything || !rewritten.cpus.empty();
+  return changes;
+}
+
+void HostInput::read_pods(const std::set<std::string>& uids, Snapshot& snapshot) {
+  reread_pod_cgroups(tree_, uids, snapshot.cgroups, snapshot.sources[Source::kCgroups]);
 }
 
 void HostInput::follow_owners(const Snapshot& snapshot) {
   avoid_pinned_cpus(snapshot);
   if (tracer_) {
-    tracer_->follow(reader_.cgroup_tree(), snapshot);
-  }
-  if (api() != nullptr && has_events() && snapshot.settings.waits() &&
-      std::exchange(told_batch_from_, batch_from_) != batch_from_) {
-    api()->batch_changes(batch_from_);
+    tracer_->follow(tree_, snapshot);
   }
 }
 
-void HostInput::follow_cgroups(const Snapshot& snapshot) {
-  if (has_events() && !tracer_->is_time_to_read(snapshot.now.monotonic)) {
-    tracer_->follow_cgroups(reader_.cgroup_tree(), snapshot.now.monotonic);
-  } else {
-    follow_owners(snapshot);
+void HostInput::forget_gone_containers(const Snapshot& snapshot) {
+  if (tracer_) {
+    sample(snapshot, read_clocks().monotonic);
+    tracer_->prune(snapshot);
   }
 }
 
@@ -132,7 +113,7 @@ void HostInput::read_intrusions(Snapshot& snapshot) {
 }
 
 Status HostInput::start_writer_watch() {
-  auto writers = WriterWatch::start(reader_.cgroup_tree().layout().v1);
+  auto writers = WriterWatch::start(tree_.layout().v1);
   if (!writers) {
     return propagate(writers);
   }
@@ -145,9 +126,6 @@ Observation HostInput::observe(const Snapshot& snapshot, Instant now) {
   observation.stalls.stalls_unrecorded_because = "bpf is absent: " + bpf_status_.detail;
   if (tracer_) {
     sample(snapshot, now);
-    if (std::exchange(have_pods_changed_, false)) {
-      tracer_->prune(snapshot);
-    }
     observation = tracer_->observation(snapshot.topology.online);
   }
   for (const std::string_view program : WriterWatch::kPrograms) {
@@ -165,7 +143,7 @@ std::vector<int> HostInput::event_fds() {
 
 Instant HostInput::next_poll(Instant last) const {
   const Instant due = tracer_ ? tracer_->follow_due() : Instant::max();
-  const bool expects_changes = !has_events() || reader_.cgroup_tree().awaits_a_pod();
+  const bool expects_changes = !has_events() || tree_.awaits_a_pod();
   return expects_changes ? std::min(due, last + kPollInterval) : due;
 }
 
@@ -187,7 +165,7 @@ CgroupEvents HostInput::take_events(Instant now) {
 }
 
 void HostInput::avoid_pinned_cpus(const Snapshot& snapshot) {
-  if (!reader_.cgroup_tree().layout().live || !snapshot.sources.ok(Source::kTopology)) {
+  if (!is_live_ || !snapshot.sources.ok(Source::kTopology)) {
     return;
   }
   const bool has_moved = affinity_.avoid(quiet_cpus(snapshot), snapshot.topology.online);

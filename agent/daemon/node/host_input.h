@@ -7,7 +7,9 @@
 #include "agent/daemon/agent_options.h"
 #include "agent/daemon/node/node_input.h"
 #include "agent/io/affinity.h"
-#include "agent/sources/node_reader.h"
+#include "agent/sources/cgroups/cgroup_tree.h"
+#include "agent/sources/common/source_module.h"
+#include "agent/sources/objects/object_source.h"
 #include "agent/tracing/tracer.h"
 #include "agent/tracing/writer_watch.h"
 
@@ -25,18 +27,19 @@ class HostInput : public NodeInput {
   // What to start the reactor with. It holds the settings, and whether BPF runs.
   [[nodiscard]] Snapshot first_snapshot() const;
 
-  void begin_audit(Snapshot& snapshot) override;
-  bool read_next_part(Snapshot& snapshot) override;
-  InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
-  void read_ledgers(Snapshot& snapshot) override { reader_.read_ledgers(snapshot); }
+  void read_machine(Snapshot& snapshot) override;
+  void read_ledgers(Snapshot& snapshot) override { read_ledgers_(snapshot); }
+  NodeChanges read_changes(Snapshot& snapshot) override;
+  void read_pods(const std::set<std::string>& uids, Snapshot& snapshot) override;
   void follow_owners(const Snapshot& snapshot) override;
-  void follow_cgroups(const Snapshot& snapshot) override;
   void read_intrusions(Snapshot& snapshot) override;
-  ApiThread* api() override { return reader_.api(); }
+  ApiThread* api() override { return objects_.api(); }
 
   // Reads the kernel's counters.
   Observation observe(const Snapshot& snapshot, Instant now);
-  // Those made since the last call.
+  // Drops the series of the containers that an audit found gone.
+  void forget_gone_containers(const Snapshot& snapshot);
+  // The readings made since the last call.
   std::vector<StallReading> take_stall_readings() {
     return tracer_ ? tracer_->take_stall_readings() : std::vector<StallReading>();
   }
@@ -52,15 +55,16 @@ class HostInput : public NodeInput {
   void avoid_pinned_cpus(const Snapshot& snapshot);
 
   const AgentOptions& options_;
+  bool is_live_;  // the cgroups are this kernel's
   bool is_replay_;
   SourceStatus bpf_status_;
   Affinity affinity_;
-  NodeReader reader_;
+  SourceReader read_machine_;
+  SourceReader read_ledgers_;
+  CgroupTree tree_;
+  ObjectSource objects_;
   std::unique_ptr<Tracer> tracer_;
   std::unique_ptr<WriterWatch> writers_;
-  bool have_pods_changed_ = false;  // since the series of those that are gone were dropped
-  Instant batch_from_;
-  std::optional<Instant> told_batch_from_;
   bool has_unpinned_cpu_ = true;
 };
 

@@ -4,7 +4,7 @@ namespace cpuwarden {
 
 InlineAuditor::InlineAuditor(const AgentOptions& options, std::unique_ptr<HostInput> input)
     : input_(std::move(input)),
-      worker_(make_detail_reader(options), options.disabled_checks),
+      auditor_(options),
       reactor_(
           options, *input_, input_->first_snapshot(),
           {.submit = [this](AuditJob job) { job_ = std::move(job); },
@@ -13,13 +13,10 @@ InlineAuditor::InlineAuditor(const AgentOptions& options, std::unique_ptr<HostIn
            .report_correction = [this](const Correction& made) { corrections_.push_back(made); }}) {
 }
 
-const Audit& InlineAuditor::audit(Now now, std::optional<Depth> depth) {
-  reactor_.start_audit(now, depth);
+const Audit& InlineAuditor::audit(Now now) {
+  reactor_.begin_audit(now);
   while (auto job = std::exchange(job_, std::nullopt)) {
-    reactor_.finish_audit(worker_.run(std::move(*job)), now);
-    while (reactor_.is_reading()) {
-      reactor_.continue_audit(now);
-    }
+    reactor_.finish_audit(auditor_.run(std::move(*job)), now);
   }
   return *audit_;
 }

@@ -9,14 +9,14 @@
 
 namespace cpuwarden {
 
-// The reactor and the audit worker on the caller's thread, for the commands that audit and exit.
+// The reactor and the auditor on the caller's thread, for the commands that audit and exit.
 class InlineAuditor {
  public:
   InlineAuditor(const AgentOptions& options, std::unique_ptr<HostInput> input);
   explicit InlineAuditor(const AgentOptions& options)
       : InlineAuditor(options, std::make_unique<HostInput>(options)) {}
 
-  const Audit& audit(Now now, std::optional<Depth> depth = Depth::kFull);
+  const Audit& audit(Now now);
   // The corrections made since the last call.
   std::vector<Correction> take_corrections() { return std::exchange(corrections_, {}); }
 
@@ -27,7 +27,7 @@ class InlineAuditor {
 
  private:
   std::unique_ptr<HostInput> input_;
-  AuditWorker worker_;
+  Auditor auditor_;
   Reactor reactor_;
   std::optional<AuditJob> job_;
   std::shared_ptr<const Audit> audit_;

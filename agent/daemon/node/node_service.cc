@@ -1,16 +1,10 @@
 #include "agent/daemon/node/node_service.h"
 
 #include "agent/daemon/node/slow_routes.h"
-#include "agent/io/affinity.h"
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
 
 namespace cpuwarden {
-namespace {
-
-constexpr std::uint64_t kAuditsOfStartUp = 2;
-
-}  // namespace
 
 NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& daemon,
                          StateRequest& state_request)
@@ -22,18 +16,14 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
       notifier_(options.post_events ? input.api() : nullptr),
       condition_(options.keeps_node_condition ? input.api() : nullptr),
       history_(options),
-      audit_thread_(AuditWorker(make_detail_reader(options), options.disabled_checks)),
+      audit_thread_(Auditor(options)),
       reactor_(options, input, input.first_snapshot(),
                {.submit = std::bind_front(&AuditThread::submit, &audit_thread_),
-                .publish =
-                    [this](std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
-                      unpublished_.emplace(std::move(audit), changes);
-                    },
-                .report_correction =
-                    [this](const Correction& made) {
-                      notifier_.correction(made, reactor_.snapshot());
-                      history_.correction(made);
-                    }}) {
+                .publish = std::bind_front(&NodeService::publish, this),
+                .report_correction = [this](const Correction& made) {
+                  notifier_.correction(made, reactor_.snapshot());
+                  history_.correction(made);
+                }}) {
   if (!options.correctors.empty() && !options.dry_run) {
     journal_watch_.emplace(options.state_folder);
   }
@@ -43,7 +33,6 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
 }
 
 void NodeService::run() {
-  ask_for_short_slices();
   remove_drafts(options_.state_folder, read_clocks().wall);
   reactor_.persist_findings(read_clocks());
   std::vector<int> fds = input_.event_fds();
@@ -58,11 +47,8 @@ void NodeService::run() {
 
 Instant NodeService::step(bool has_events) {
   // Events come before an audit's result, so that its corrections are planned on the latest state.
-  // Until the node has been read once, they wait.
-  has_read_node_ = has_read_node_ || (audit_started_ != Instant() && !reactor_.is_reading());
   if (const Now now = read_clocks();
-      has_read_node_ &&
-      (has_events || now.monotonic >= next_tick() || now.monotonic >= reactor_.next_audit())) {
+      has_events || now.monotonic >= std::min(next_tick(), reactor_.next_audit())) {
     reactor_.handle_events(now, checkpoints_.take_change());
     last_tick_ = now.monotonic;
     if (journal_watch_) {
@@ -71,23 +57,17 @@ Instant NodeService::step(bool has_events) {
   }
   if (has_events && state_request_.take()) {
     state_asked_at_ = read_clocks().monotonic;
-    reactor_.ask_for_full_audit(state_asked_at_);
+    reactor_.request_audit(state_asked_at_);
   }
-  if (auto finished = std::exchange(unpublished_, std::nullopt)) {
-    publish(std::move(finished->first), finished->second);
-  } else if (auto result = audit_thread_.take_result()) {
+  if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
-    return {};  // at once, but after any events: with many pods, both steps are long
-  }
-  if (const Now now = read_clocks(); reactor_.is_reading()) {
-    reactor_.continue_audit(now);
-  } else if (now.monotonic >= reactor_.next_audit()) {
+  } else if (const Now now = read_clocks(); now.monotonic >= reactor_.next_audit()) {
     checkpoints_.renew();
     audit_started_ = now.monotonic;
     reactor_.begin_audit(now);
   }
   pass_on_stalls();
-  return reactor_.is_reading() ? Instant() : std::min(next_tick(), reactor_.next_audit());
+  return std::min(next_tick(), reactor_.next_audit());
 }
 
 Observation NodeService::observe(Instant now) {
@@ -109,16 +89,14 @@ void NodeService::pass_on_stalls() {
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
   history_.audit(daemon_.last_audit(), *audit, changes, reactor_.snapshot().writes);
   condition_.update(*audit, read_clocks());
+  input_.forget_gone_containers(reactor_.snapshot());
   daemon_.publish(std::move(audit), changes);
   if (audit_started_ >= state_asked_at_) {
     state_asked_at_ = Instant::max();
     state_request_.fulfil({reactor_.snapshot(), daemon_.last_audit()->not_correcting_because});
   }
   notifier_.findings(changes, reactor_.snapshot());
-  heap_.trim_if_due(read_clocks().monotonic, reactor_.snapshot().depth == Depth::kFull);
-  if (++audits_ == kAuditsOfStartUp) {
-    unmap_unused_code();
-  }
+  heap_.trim_if_due(read_clocks().monotonic);
   log::debug("audited", {{"took", format_duration(read_clocks().monotonic - audit_started_)}});
 }
 

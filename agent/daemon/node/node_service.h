@@ -43,12 +43,9 @@ class NodeService {
   StallMinutes stall_minutes_;
   AuditThread audit_thread_;
   Reactor reactor_;
-  std::optional<std::pair<std::shared_ptr<const Audit>, FindingChanges>> unpublished_;
   Instant last_tick_;
-  std::uint64_t audits_ = 0;
   Instant audit_started_;
   Instant state_asked_at_ = Instant::max();
-  bool has_read_node_ = false;
 };
 
 }  // namespace cpuwarden

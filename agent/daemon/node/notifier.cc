@@ -27,7 +27,7 @@ void Notifier::stalls(const std::vector<StallReading>& readings, const Snapshot&
   constexpr Duration kWorthAnEvent = 1ms;  // for a pod with no budget
   for (const StallReading& reading : readings) {
     const auto worst = std::ranges::max_element(reading.stalls, {}, &Stall::length);
-    if (api_ != nullptr && worst != reading.stalls.end() && !reading.is_invited(worst->culprit) &&
+    if (api_ != nullptr && worst != reading.stalls.end() && !reading.is_allowed(worst->culprit) &&
         worst->length > stall_budget(snapshot, reading.pod_uid).value_or(kWorthAnEvent)) {
       post(events(snapshot).stalled(*worst, reading.pod_uid, housekeeping_cpus(snapshot),
                                     snapshot.objects, snapshot.now));

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <thread>
 
+#include "agent/base/layout.h"
 #include "agent/io/clock.h"
 #include "agent/io/json_writer.h"
 #include "agent/node/derive/derive.h"
-#include "agent/sources/node_reader.h"
-#include "exporters/terminal.h"
+#include "agent/sources/source_table.h"
+#include "agent/wire/verdicts.h"
 
 namespace cpuwarden {
 namespace {
@@ -15,10 +16,10 @@ namespace {
 // The kubelet saves a change in two steps, and the file between them is not a valid one.
 constexpr Duration kBetweenSaves = 300ms;
 
-Preflight read_preflight(NodeReader& reader) {
+Preflight read_preflight(const SourceOptions& options) {
   Snapshot snapshot;
   snapshot.now = read_clocks();
-  reader.read_for_restart(snapshot);
+  make_stage_reader({Stage::kMachine, Stage::kLedgers}, options)(snapshot);
   derive(snapshot);
   return Preflight::of(snapshot);
 }
@@ -40,12 +41,11 @@ Preflight Preflight::of(const Snapshot& snapshot) {
 }
 
 Preflight Preflight::read(const SourceOptions& options) {
-  NodeReader reader(options, /*replay=*/true);
-  if (Preflight first = read_preflight(reader); first.verdict != PreflightVerdict::kUnsafe) {
+  if (Preflight first = read_preflight(options); first.verdict != PreflightVerdict::kUnsafe) {
     return first;
   }
   std::this_thread::sleep_for(kBetweenSaves);
-  return read_preflight(reader);
+  return read_preflight(options);
 }
 
 std::string Preflight::text() const {
@@ -70,25 +70,14 @@ std::string Preflight::text() const {
 }
 
 std::string Preflight::json() const {
-  JsonObject by_ledger;
+  PreflightAnswer answer{std::string(name_of(verdict))};
   for (const RestartVerdict& ledger : ledgers) {
-    std::vector<std::string> refusals;
-    std::vector<std::string> doubts;
-    std::ranges::transform(ledger.refusals, std::back_inserter(refusals), json_string,
-                           &Refusal::reason);
-    std::ranges::transform(ledger.doubts, std::back_inserter(doubts), json_string);
-    by_ledger.object(ledger.ledger,
-                     JsonObject()
-                         .raw("refusals", json_array(refusals))
-                         .raw("doubts", json_array(doubts))
-                         .text_if_set("advice", refusals.empty() ? "" : ledger.advice()));
+    LedgerVerdict one{.doubts = ledger.doubts,
+                      .advice = ledger.refusals.empty() ? "" : ledger.advice()};
+    std::ranges::transform(ledger.refusals, std::back_inserter(one.refusals), &Refusal::reason);
+    answer.ledgers.emplace_back(ledger.ledger, std::move(one));
   }
-  return JsonObject()
-             .number("schema", 1)
-             .text("verdict", name_of(verdict))
-             .object("ledgers", by_ledger)
-             .str() +
-         '\n';
+  return to_wire(answer, JsonObject().number("schema", 1)).str() + '\n';
 }
 
 }  // namespace cpuwarden

@@ -4,30 +4,31 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "agent/correct/engine.h"
 #include "agent/daemon/agent_options.h"
 #include "agent/daemon/changes.h"
 #include "agent/daemon/node/audit_schedule.h"
-#include "agent/daemon/node/audit_worker.h"
+#include "agent/daemon/node/auditor.h"
 #include "agent/daemon/node/node_input.h"
 #include "agent/findings/finding_tracker.h"
-#include "agent/node/derive/audit_scope.h"
 #include "agent/sources/host/epp_reader.h"
 
 namespace cpuwarden {
 
 // Where the reactor's output goes.
 struct ReactorOutput {
-  // Hands a job to the audit worker. Its result must come back through finish_audit().
+  // Hands a job to the auditor. Its result must come back through finish_audit().
   std::function<void(AuditJob)> submit;
   std::function<void(std::shared_ptr<const Audit>, const FindingChanges&)> publish;
   std::function<void(const Correction&)> report_correction;
 };
 
-// Owns the node's snapshot and the findings' clocks, and makes every write. It runs no audit, so
-// events are handled while one is under way. One thread makes all calls, and supplies the time.
+// Keeps the latest audit's snapshot current with events, owns the findings' clocks, and makes every
+// write. It runs no audit, so events are handled while one is under way. One thread makes all
+// calls, and supplies the time.
 class Reactor {
  public:
   Reactor(const AgentOptions& options, NodeInput& input, Snapshot first, ReactorOutput output);
@@ -42,21 +43,14 @@ class Reactor {
 
   // Reads what has changed, and makes the corrections that need no grace.
   void handle_events(Now now, bool ledger_changed);
-  // Has the next audit come soon, and read everything.
-  void ask_for_full_audit(Instant now) { schedule_.mark_node_changed(now); }
+  void request_audit(Instant now) { schedule_.request(now); }
   // When the next audit is due. While one is under way, none is.
   [[nodiscard]] Instant next_audit() const {
-    return is_auditing_ ? Instant::max() : schedule_.next();
+    return auditing_ == Auditing::kNo ? schedule_.next() : Instant::max();
   }
-  // Begins to read the node, to the schedule's depth unless one is given.
-  void begin_audit(Now now, std::optional<Depth> depth = {});
-  // Reads a short part, so that events need not wait for the rest. After the last part it submits
-  // a copy of the snapshot.
-  void continue_audit(Now now);
-  [[nodiscard]] bool is_reading() const { return is_reading_; }
-  // Both of those, with no events in between.
-  void start_audit(Now now, std::optional<Depth> depth = {});
-  // Makes the corrections that are due. If there were any, it has the node checked once more
+  // Reads what only the reactor may, such as EPP and the BPF maps, and submits the job.
+  void begin_audit(Now now);
+  // Makes the corrections that are due. If there were any, it has the node audited once more
   // before it publishes the audit.
   void finish_audit(AuditResult result, Now now);
 
@@ -68,15 +62,12 @@ class Reactor {
 
  private:
   bool poll(Now now);
-  bool note_changes(const InputChanges& changes);
-  void reread_pods_and_ledgers();
-  void schedule_audit_of(const PodUids& changed, Instant now);
-  void derive_changed_pods();
-  void end_reading(Now now);
-  void read_epp(const CpuSet& cpus, Snapshot& snapshot);
-  void submit(bool is_recheck);
-  void adopt_details(AuditResult& result);
-  void add_unchecked_pods(Audit& audit) const;
+  NodeChanges read_changes();
+  void read_ledgers();
+  void update_owners(const CpuSet& rewritten_cpus);
+  void read_epp(const CpuSet& cpus);
+  void schedule_audit_of(const std::set<std::string>& changed_pods);
+  void continue_from(AuditResult& result);
   [[nodiscard]] Findings lasting_findings() const;
   bool correct(const Findings& lasting);
   void repair_files();
@@ -95,19 +86,9 @@ class Reactor {
   Status engine_status_;
   FindingTracker tracker_;
   AuditSchedule schedule_;
-  bool is_auditing_ = false;
-  bool is_reading_ = false;
-  bool is_read_ = false;             // and derived; copying it for the worker has parts of its own
-  std::optional<TableCopy> tables_;  // dropped if a pod changes, and then made in one step
-  Now audit_began_;
-  PodUids changed_pods_;           // since the last audit began
-  PodUids pending_before_audit_;   // those that had a pending finding then
-  PodUids checked_pods_;           // by the audit under way, unless it is of all pods
-  PodUids narrowed_pods_;          // they may share a finding about a cgroup above them
-  bool has_lost_changes_ = false;  // too many pods have changed for `changed_pods_`
-  bool has_lost_changes_before_audit_ = false;
-  std::map<std::string, Instant> settles_at_;  // a changed pod is read up to an audit after that
-  NodeWideInputs checked_inputs_;
+  enum class Auditing : std::uint8_t { kNo, kYes, kAfterCorrection };
+  Auditing auditing_ = Auditing::kNo;
+  std::set<std::string> changed_pods_;  // since the audit under way began
   std::shared_ptr<const Audit> last_audit_ = std::make_shared<Audit>();
   std::map<std::string, Instant> confirm_pod_at_;  // by UID
   bool saves_findings_ = false;

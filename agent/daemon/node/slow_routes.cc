@@ -7,20 +7,13 @@
 #include "agent/base/text.h"
 #include "agent/io/clock.h"
 #include "agent/sources/cgroups/cgroup_details.h"
+#include "agent/wire/activity.h"
 #include "exporters/activity_report.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr unsigned kBadRequest = 400;
-constexpr unsigned kNoSuchPod = 404;
 constexpr std::size_t kHighestLimit = 10'000;
-
-Response refuse(unsigned status, std::string_view why) {
-  Response response = json_response(JsonObject().text("error", why));
-  response.status = status;
-  return response;
-}
 
 Status apply_parameter(std::string_view key, const std::string& value, WallTime now,
                        HistoryFilter& filter) {
@@ -77,62 +70,58 @@ Result<HistoryFilter> parse_filter(const Query& query, std::optional<WallTime> s
   return filter;
 }
 
-using Search = JsonObject (*)(const LogSource&, const HistoryFilter&, const Report&);
+using Search = JsonObject (*)(const LogSource&, const HistoryFilter&, const Report&,
+                              std::optional<WallTime> begins);
 
 SlowRoute search_route(std::shared_ptr<HistoryStore> history, Search search) {
   return [history = std::move(history), search](const Query& query, const Timeline& timeline) {
     const auto start = history->start();
     const auto filter = parse_filter(query, start);
     if (!filter) {
-      return refuse(kBadRequest, filter.error().message);
+      return refuse(RouteError::kBadRequest, filter.error().message);
     }
     const Audit& audit = *timeline.latest.report.audit;
     const bool is_here =
         (filter->ns.empty() && filter->pod.empty()) ||
-        std::ranges::any_of(audit.pods, [&](const auto& pod) { return filter->has(pod->name); });
+        std::ranges::any_of(audit.pods, [&](const auto& pod) { return filter->has(pod.name); });
     if (!is_here && !has_records_of(history->log(), *filter)) {
       return refuse(
-          kNoSuchPod,
+          RouteError::kNoPod,
           fmt::format("there is no pod {} on node {}, nor in its history",
                       excerpt(PodName{filter->ns, filter->pod.empty() ? "*" : filter->pod}.str()),
                       audit.node));
     }
-    return json_response(search(history->log(), *filter, timeline.latest.report)
-                             .text_if_set("begins", start ? rfc3339(*start, 6) : ""));
+    return json_response(search(history->log(), *filter, timeline.latest.report, start));
   };
 }
 
-JsonObject throttling_json(const CgroupDetails& details) {
-  JsonObject json;
-  if (details.quota) {
-    json.number("quota_us", details.quota->quota_us).number("period_us", details.quota->period_us);
-  }
-  if (details.throttled_periods) {
-    json.raw("throttled_periods_total", std::to_string(*details.throttled_periods));
-  }
-  return json;
+ThrottlingView throttling_view(const CgroupDetails& details) {
+  return {{details.quota, details.throttled_periods}};
 }
 
 }  // namespace
 
 SlowRoute stalls_route(std::shared_ptr<HistoryStore> history) {
   return search_route(std::move(history), [](const LogSource& log, const HistoryFilter& filter,
-                                             const Report& report) {
-    std::vector<std::string> unseen;
-    std::ranges::transform(report.observation->unseen_causes, std::back_inserter(unseen),
-                           json_string);
-    return stalls_json(report.audit->node, find_stalls(log, filter))
-        .text("housekeeping_cpus", report.audit->housekeeping.str())
-        .text_if_set("unrecorded_because", report.observation->stalls.stalls_unrecorded_because)
-        .raw("unseen", json_array(unseen));
+                                             const Report& report, std::optional<WallTime> begins) {
+    FoundStalls found = find_stalls(log, filter);
+    found.node = report.audit->node;
+    found.begins = begins;
+    found.housekeeping = report.audit->housekeeping;
+    found.unrecorded_because = report.observation->stalls.stalls_unrecorded_because;
+    found.unseen = report.observation->unseen_causes;
+    return to_wire(found);
   });
 }
 
 SlowRoute history_route(std::shared_ptr<HistoryStore> history) {
-  return search_route(std::move(history),
-                      [](const LogSource& log, const HistoryFilter& filter, const Report& report) {
-                        return events_json(report.audit->node, find_events(log, filter));
-                      });
+  return search_route(std::move(history), [](const LogSource& log, const HistoryFilter& filter,
+                                             const Report& report, std::optional<WallTime> begins) {
+    FoundEvents found = find_events(log, filter);
+    found.node = report.audit->node;
+    found.begins = begins;
+    return to_wire(found);
+  });
 }
 
 SlowRoute throttling_route(std::string cgroupfs) {
@@ -140,23 +129,19 @@ SlowRoute throttling_route(std::string cgroupfs) {
     const PodName name{value_in(query, "namespace"), value_in(query, "pod")};
     const PodReport* pod = find_pod(*timeline.latest.report.audit, name.str());
     if (pod == nullptr) {
-      return refuse(kNoSuchPod, fmt::format("there is no pod {} here; give namespace= and pod=",
-                                            excerpt(name.str())));
+      return refuse(
+          RouteError::kNoPod,
+          fmt::format("there is no pod {} here; give namespace= and pod=", excerpt(name.str())));
     }
     const CgroupLayout layout =
         detect_cgroup_layout(cgroupfs).value_or(CgroupLayout{.root = cgroupfs});
-    std::vector<std::string> containers;
-    containers.reserve(pod->containers.size());
+    ThrottlingAnswer answer{throttling_view(
+        pod->cgroup.empty() ? CgroupDetails{} : read_throttling(layout, pod->cgroup, ""))};
     for (const ContainerReport& one : pod->containers) {
-      containers.push_back(throttling_json(read_throttling(layout, one.cgroup, pod->cgroup))
-                               .text("container", one.name)
-                               .str());
+      answer.containers.push_back(
+          {one.name, throttling_view(read_throttling(layout, one.cgroup, pod->cgroup))});
     }
-    return json_response(throttling_json(pod->cgroup.empty()
-                                             ? CgroupDetails{}
-                                             : read_throttling(layout, pod->cgroup, ""))
-                             .number("schema", 1)
-                             .raw("containers", json_array(containers)));
+    return json_response(to_wire(answer, JsonObject().number("schema", 1)));
   };
 }
 

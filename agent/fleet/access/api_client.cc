@@ -6,11 +6,13 @@
 
 #include "agent/base/text.h"
 #include "agent/io/clock.h"
+#include "agent/io/file.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr int kTooManyRequests = 429;
+constexpr int kServerError = 500;
 constexpr Duration kLookForInput = 50ms;
 constexpr Duration kShortestRetryWait = 250ms;
 constexpr std::size_t kMostAgentBytes = 32 * kMebibyte;
@@ -63,7 +65,9 @@ Result<ApiReply> ApiClient::send(const Request& request, Limit limit) {
     }
     ApiReply reply{transfer->status(), std::move(transfer->body())};
     const Duration wait = std::max(transfer->retry_after(), kShortestRetryWait);
-    if (reply.status == kTooManyRequests && read_clocks().monotonic + wait < *deadline) {
+    const bool asks_to_wait = reply.status == kTooManyRequests ||
+                              (reply.status >= kServerError && transfer->retry_after() > 0s);
+    if (asks_to_wait && read_clocks().monotonic + wait < *deadline) {
       std::this_thread::sleep_for(wait);
     } else if (reply.status != kUnauthorized || reply.status_message().empty()) {
       login_.note_accepted(generation_);

@@ -30,7 +30,7 @@ class ApiClient : public Api {
   // Called many times a second while an answer is awaited. False gives the request up.
   void while_waiting(std::function<bool()> go_on) { go_on_ = std::move(go_on); }
 
-  // It fails with ETIMEDOUT unless the whole answer has come within the timeout.
+  // Fails with ETIMEDOUT unless the whole answer has come within the timeout.
   Result<ApiReply> get(const std::string& path) { return send({.path = path}, Limit::kWhole); }
   // A long list may take any time, while its bytes keep coming.
   Result<Document> call(const Request& request) override;

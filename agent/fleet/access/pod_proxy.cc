@@ -3,6 +3,8 @@
 #include <cerrno>
 
 #include "agent/base/text.h"
+#include "agent/client/agent_api.h"
+#include "agent/wire/findings.h"
 
 namespace cpuwarden {
 namespace {
@@ -48,10 +50,10 @@ std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std:
                                    version.empty() ? "" : ", labelled " + version + ",",
                                    path.substr(0, path.find('?'))));
   }
-  if (reply.status == 503 && reply.body.contains("first audit")) {
+  if (refusal_in(reply.body) == RouteError::kStarting) {
     return not_reached(AgentState::kStarting, "its first audit has not finished. Try again");
   }
-  if (reply.status == 503 && reply.body.contains("try again")) {
+  if (refusal_in(reply.body) == RouteError::kBusy) {
     return not_reached(AgentState::kSlow, "it is busy with other questions. Try again");
   }
   const bool wants_login = reply.status == kUnauthorized || reply.status == kHttpForbidden;
@@ -97,11 +99,12 @@ Reached<Document> ask_agent(ApiClient& api, const FleetTarget& target, const std
     return not_reached(AgentState::kInvalid,
                        fmt::format("its {} is not an agent's answer. Check the pod's image", path));
   }
-  if (const auto age = answer["audit_age_seconds"].integer(); age >= kStuckAfterSeconds) {
+  if (const auto age = from_wire<AgentStamp>(answer.root()).audit_age_seconds;
+      age >= kStuckAfterSeconds) {
     return not_reached(
         AgentState::kStuck,
-        fmt::format("its last audit ended {} seconds ago. See `kubectl logs -n {} {}`",
-                    age.value_or(0), target.agent->ns, target.agent->name));
+        fmt::format("its last audit ended {} seconds ago. See `kubectl logs -n {} {}`", age,
+                    target.agent->ns, target.agent->name));
   }
   return answer;
 }

@@ -18,7 +18,7 @@ class MemoryManager {
  public:
   explicit MemoryManager(const std::map<int, MemoryNode>& nodes) : ledger_{.nodes = nodes} {}
 
-  // They are the same for each resource of the request.
+  // The hints are the same for each resource of the request.
   [[nodiscard]] TopologyHints hints(const MemoryRequest& request) const;
   Allocated<NumaMask> allocate(const MemoryRequest& request, ContainerRole role, TopologyHint hint);
 

@@ -17,7 +17,7 @@ inline constexpr int kNumaMaskBits = 64;
 
 NumaMask mask_of(const CpuSet& nodes);
 CpuSet nodes_in(NumaMask mask);
-// Those that are not empty: the fewest nodes first, and then the lowest.
+// The subsets that are not empty: the fewest nodes first, and then the lowest.
 std::vector<NumaMask> subsets_of(NumaMask mask);
 
 struct TopologyHint {

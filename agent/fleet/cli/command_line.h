@@ -18,7 +18,7 @@ struct FleetCall {
 
 // `arguments` are those after the program's name. Flags may come before or after the command.
 FleetCall parse_fleet_call(std::vector<std::string> arguments);
-// Of one command, or with null of the plugin.
+// One command's help, or for null the plugin's.
 std::string fleet_help(const FleetCommand* command);
 
 }  // namespace cpuwarden

@@ -21,9 +21,10 @@ Status set_text(const std::string& value, FleetOptions& options) {
 }
 
 template <bool FleetOptions::* kMember>
-Status turn_on(const std::string& /*value*/, FleetOptions& options) {
-  options.*kMember = true;
-  return {};
+Status turn_on(const std::string& value, FleetOptions& options) {
+  const auto position = choice(value, {"false", "true"});
+  options.*kMember = position == 1;
+  return position ? Status{} : propagate(position);
 }
 
 template <typename Enum>

@@ -1,24 +1,25 @@
 #include "agent/fleet/commands/commands.h"
 #include "agent/fleet/commands/verdicts.h"
+#include "agent/wire/verdicts.h"
 
 namespace cpuwarden {
 namespace {
 
-NodeVerdict decode_doctor(const Document& answer, bool is_wide) {
+NodeVerdict decode_doctor(const Document& document, bool is_wide) {
+  const auto answer = from_wire<DoctorAnswer>(document.root());
   NodeVerdict verdict{"ok"};
-  for (const Json need : answer["needs"].items()) {
-    const std::string state = need["state"].text();
+  for (const NeedView& need : answer.needs) {
+    const std::string& state = need.state;
     if (state == "limited") {
       verdict.word = state;
     }
     if (is_wide || (state != "ok" && state != "unused")) {
-      append(labelled(state, fmt::format("{} {}: {}", need["group"].text(), need["name"].text(),
-                                         need["detail"].text())),
+      append(labelled(state, fmt::format("{} {}: {}", need.group, need.name, need.detail)),
              verdict.reasons);
-      append(need["remedy"] ? labelled("  next", need["remedy"].text()) : Lines{}, verdict.reasons);
+      append(!need.remedy.empty() ? labelled("  next", need.remedy) : Lines{}, verdict.reasons);
     }
   }
-  if (answer["ok"].boolean() != true) {
+  if (!answer.is_ok) {
     verdict.word = "failed";
     verdict.exit_status = kFleetFailed;
   }

@@ -14,11 +14,11 @@ std::string fleet_findings_json(const std::vector<SurveyAnswer>& answers) {
     }
     const std::string node = target.is_cluster() ? "" : target.name;
     const AgentHealth health = AgentHealth::of(*document);
-    for (const Json finding : health.findings) {
-      findings.add(with_node(node, finding).str());
+    for (const FindingView& finding : health.findings) {
+      findings.add(to_wire(finding, JsonObject().text("node", node)).str());
     }
-    for (const Json more : (*document)["omitted_findings"].items()) {
-      omitted.add(with_node(node, more).str());
+    for (const OmittedView& more : health.omitted) {
+      omitted.add(to_wire(more, JsonObject().text("node", node)).str());
     }
     for (const auto& [source, detail] : health.blind) {
       blind.add(

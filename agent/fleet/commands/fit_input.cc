@@ -6,6 +6,7 @@
 #include "agent/base/text.h"
 #include "agent/fleet/admission/topology_hints.h"
 #include "agent/kube/saved_objects.h"
+#include "agent/wire/verdicts.h"
 
 namespace cpuwarden {
 namespace {
@@ -75,54 +76,6 @@ Json pod_spec_in(Json object) {
   return {};
 }
 
-std::set<std::string> text_set(Json list) {
-  std::set<std::string> texts;
-  for (const Json item : list.items()) {
-    texts.insert(item.text());
-  }
-  return texts;
-}
-
-CpuSet cpu_list(Json text) { return CpuSet::parse(text.text()).value_or(CpuSet{}); }
-
-// Sums of a few can't overflow.
-Bytes byte_count(Json number) {
-  return std::clamp<std::int64_t>(number.integer().value_or(0), 0, std::int64_t{1} << 56U);
-}
-
-bool is_id(Json number, int limit) { return number.integer() >= 0 && number.integer() < limit; }
-
-int id_in(Json number) { return static_cast<int>(number.integer().value_or(0)); }
-
-constexpr const char* kOddTopology = "the agent's answer has a CPU or NUMA node that can't exist";
-
-void add_cpu_places(Json list, AdmissionNode& node) {
-  for (const Json entry : list.items()) {
-    const std::vector<Json> ids = entry.items();
-    if (ids.size() < 4 || !is_id(ids[0], CpuSet::kLimit) || !is_id(ids[3], kNumaMaskBits)) {
-      node.unknown.insert(kOddTopology);
-      return;
-    }
-    node.cpus[id_in(ids[0])] = {id_in(ids[1]), id_in(ids[2]), id_in(ids[3])};
-  }
-}
-
-void add_memory_nodes(Json list, AdmissionNode& node) {
-  for (const Json entry : list.items()) {
-    if (!is_id(entry["numa_node"], kNumaMaskBits)) {
-      node.unknown.insert(kOddTopology);
-      return;
-    }
-    MemoryNode& memory = node.memory[id_in(entry["numa_node"])];
-    memory.assignments = id_in(entry["assignments"]);
-    memory.cells = cpu_list(entry["cells"]);
-    for (const auto& [resource, table] : entry["resources"].members()) {
-      memory.tables[std::string(resource)] = {.allocatable = byte_count(table["allocatable"]),
-                                              .free = byte_count(table["free"])};
-    }
-  }
-}
-
 }  // namespace
 
 Pod pod_with_requests(Resources requests) {
@@ -155,22 +108,21 @@ Result<Pod> read_pod_file(const std::string& path) {
   return pod ? pod : fail("{}: {}", path, pod.error().message);
 }
 
-AdmissionNode decode_admission(Json answer) {
-  const Json cpu = answer["cpu_manager"];
-  const Json topology = answer["topology_manager"];
-  AdmissionNode node{{.unknown = text_set(answer["unknown"]),
-                      .cpu_policy = cpu["policy"].text(),
-                      .cpu_options = text_set(cpu["options"]),
-                      .reserved_cpus = cpu_list(cpu["reserved"]),
-                      .free_cpus = cpu_list(cpu["free"]),
-                      .memory_policy = answer["memory_manager"]["policy"].text(),
-                      .topology_policy = topology["policy"].text(),
-                      .topology_scope = topology["scope"].text(),
-                      .topology_options = text_set(topology["options"])}};
-  add_cpu_places(cpu["cpus"], node);
-  add_memory_nodes(answer["memory_manager"]["nodes"], node);
-  if (Resources requested; answer["requested"] && add_quantities(answer["requested"], requested)) {
-    node.requested = std::move(requested);
+AdmissionNode decode_admission(Json json) {
+  const auto answer = from_wire<AdmissionAnswer>(json);
+  AdmissionNode node{static_cast<const AdmissionState&>(answer)};
+  const auto is_below = [](int id, int limit) { return id >= 0 && id < limit; };
+  bool is_odd =
+      std::erase_if(node.memory, [](const auto& one) { return one.first >= kNumaMaskBits; }) > 0;
+  for (const std::vector<int>& ids : answer.places) {
+    if (ids.size() >= 4 && is_below(ids[0], CpuSet::kLimit) && is_below(ids[3], kNumaMaskBits)) {
+      node.cpus[ids[0]] = {ids[1], ids[2], ids[3]};
+    } else {
+      is_odd = true;
+    }
+  }
+  if (is_odd) {
+    node.unknown.insert("the agent's answer has a CPU or NUMA node that can't exist");
   }
   return node;
 }

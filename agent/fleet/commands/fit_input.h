@@ -13,6 +13,6 @@ Pod pod_with_requests(Resources requests);
 // The file's one Pod, or pod template. "-" is standard input.
 Result<Pod> read_pod_file(const std::string& path);
 // Every number is kept within its range.
-AdmissionNode decode_admission(Json answer);
+AdmissionNode decode_admission(Json json);
 
 }  // namespace cpuwarden

@@ -3,74 +3,55 @@
 #include <algorithm>
 #include <numeric>
 
-#include "agent/base/choice.h"
 #include "agent/fleet/access/pod_proxy.h"
 
 namespace cpuwarden {
 namespace {
 
-bool is_ignored(Json finding) { return finding["ignored"].boolean().value_or(false); }
-
-// One that only a newer agent has counts as a warning.
-Severity severity_of(Json finding) {
-  return static_cast<Severity>(choice(finding["severity"].text(), kSeverityNames)
-                                   .value_or(std::to_underlying(Severity::kWarning)));
-}
-
-// An older agent has only the findings, without the version and the counts of CPUs.
 Reached<Document> ask_for_status(ApiClient& api, const FleetTarget& target) {
-  auto answer = ask_agent(api, target, "/api/v1/status", "findings");
-  return !answer && answer.error().state == AgentState::kOlder
-             ? ask_agent(api, target, "/api/v1/findings", "findings")
-             : answer;
+  return ask_agent(api, target, "/api/v1/status", "findings");
 }
 
-Lines fleet_finding_lines(Json finding, bool is_wide) {
+Lines fleet_finding_lines(const FindingView& finding, bool is_wide) {
   constexpr auto kStyles = std::to_array({Style::kPlain, Style::kWarning, Style::kAlarm});
-  const Severity severity = severity_of(finding);
-  const std::string message =
-      fmt::format("{}: {}.", finding["kind"].text(), finding["message"].text());
-  Lines lines = is_ignored(finding) ? labelled("ignored", message, Style::kDim)
-                                    : labelled(name_of(severity), message,
-                                               kStyles.at(std::to_underlying(severity)));
-  append(is_ignored(finding) ? labelled("  reason", finding["ignore_reason"].text())
-                             : labelled("  next", finding["advice"].text()),
+  const Severity severity = finding.severity;
+  const std::string message = fmt::format("{}: {}.", finding.kind_name, finding.message);
+  Lines lines = finding.ignored ? labelled("ignored", message, Style::kDim)
+                                : labelled(name_of(severity), message,
+                                           kStyles.at(std::to_underlying(severity)));
+  append(finding.ignored ? labelled("  reason", finding.ignore_reason)
+                         : labelled("  next", finding.advice),
          lines);
   if (is_wide) {
-    append(labelled("  id", fmt::format("{}, open since {}", finding["id"].text(),
-                                        finding["since"].text())),
-           lines);
+    append(labelled("  id", fmt::format("{}, open since {}", finding.id, finding.since)), lines);
   }
   return lines;
 }
 
 }  // namespace
 
-AgentHealth AgentHealth::of(const Document& answer) {
-  constexpr std::int64_t kMostOmitted = 1'000'000'000;
-  AgentHealth health{.findings = answer["findings"].items()};
-  std::ranges::stable_sort(health.findings, {}, [](Json finding) {
-    return std::pair(is_ignored(finding), -std::to_underlying(severity_of(finding)));
+AgentHealth AgentHealth::of(const Document& document) {
+  FindingsAnswer answer = from_wire<FindingsAnswer>(document.root());
+  AgentHealth health{.findings = std::move(answer.findings), .omitted = std::move(answer.omitted)};
+  std::ranges::stable_sort(health.findings, {}, [](const FindingView& finding) {
+    return std::pair(finding.ignored, -std::to_underlying(finding.severity));
   });
-  const auto count_for = [&](Json finding) -> std::size_t& {
-    return is_ignored(finding) ? health.ignored
-                               : health.open.at(std::to_underlying(severity_of(finding)));
+  const auto count_for = [&](const auto& one) -> std::size_t& {
+    return one.ignored ? health.ignored : health.open.at(std::to_underlying(one.severity));
   };
-  for (const Json finding : health.findings) {
+  for (const FindingView& finding : health.findings) {
     ++count_for(finding);
   }
-  for (const Json more : answer["omitted_findings"].items()) {
-    count_for(more) +=
-        std::clamp<std::int64_t>(more["count"].integer().value_or(0), 0, kMostOmitted);
+  for (const OmittedView& more : health.omitted) {
+    count_for(more) += more.count;
   }
-  for (const auto& [source, status] : answer["sources"].members()) {
-    if (status["state"].text() == "error") {
-      health.blind.push_back({std::string(source), status["detail"].text()});
+  for (const auto& [source, status] : answer.sources) {
+    if (status.state == SourceState::kError) {
+      health.blind.push_back({source, status.detail});
     }
   }
-  const auto checks = answer["checks"].members();
-  if (health.blind.empty() && !checks.empty() &&
-      std::ranges::none_of(checks, [](const auto& one) { return one.second.text() == "ran"; })) {
+  if (health.blind.empty() && !answer.checks.empty() &&
+      std::ranges::none_of(answer.checks, [](const auto& one) { return one.second == "ran"; })) {
     health.blind.push_back({"all", "no check could run; see `kubectl cpuwarden doctor`"});
   }
   return health;
@@ -128,13 +109,13 @@ Result<FleetHealth> ask_health(FleetSession& session) {
 Lines health_lines(const Document& answer, bool is_wide) {
   const AgentHealth health = AgentHealth::of(answer);
   Lines lines;
-  for (const Json finding : health.findings) {
+  for (const FindingView& finding : health.findings) {
     append(fleet_finding_lines(finding, is_wide), lines);
   }
-  for (const Json more : answer["omitted_findings"].items()) {
-    append(labelled(is_ignored(more) ? "ignored" : name_of(severity_of(more)),
-                    fmt::format("{}: {} more, which are counted and not shown.",
-                                more["kind"].text(), more["count"].text())),
+  for (const OmittedView& more : health.omitted) {
+    append(labelled(
+               more.ignored ? "ignored" : name_of(more.severity),
+               fmt::format("{}: {} more, which are counted and not shown.", more.kind, more.count)),
            lines);
   }
   for (const auto& [source, detail] : health.blind) {

@@ -7,6 +7,7 @@
 
 #include "agent/fleet/commands/output.h"
 #include "agent/fleet/commands/session.h"
+#include "agent/wire/findings.h"
 
 namespace cpuwarden {
 
@@ -15,14 +16,14 @@ struct BlindSource {
   std::string detail;
 };
 
-// Of one answer, which must outlive it.
 struct AgentHealth {
-  std::vector<Json> findings;                             // the worst first, and the ignored last
+  std::vector<FindingView> findings;  // the worst first, and the ignored last
+  std::vector<OmittedView> omitted;
   std::array<std::size_t, kSeverityNames.size()> open{};  // with those that are only counted
   std::size_t ignored = 0;
   std::vector<BlindSource> blind;
 
-  static AgentHealth of(const Document& answer);
+  static AgentHealth of(const Document& document);
 };
 
 struct FleetHealth {

@@ -33,7 +33,8 @@ Result<AgentApi::Reply> fetch_by_proxy(ApiClient& api, const FleetTarget& target
   }
   // The node's commands would advise --agent, which the plugin does not have.
   const Document refusal = Document::parse(reply->body).value_or(Document{});
-  return refusal["error"].is_string()
+  const auto code = refusal_in(reply->body);
+  return refusal["error"].is_string() && code != RouteError::kNoRoute && reply->status < 500
              ? fail("{}", refusal["error"].text())
              : unreachable_error(target, agent_refusal(target, path, *reply).error());
 }
@@ -44,12 +45,12 @@ Result<int> on_node(FleetSession& session, const std::string& node,
   if (!target) {
     return propagate(target);
   }
-  // An older agent may still have the route, and a stuck one's history may tell why it is stuck.
+  // A stuck agent's history may tell why it is stuck.
   const auto status = ask_agent(session.api(), *target, "/api/v1/status", "findings");
   const bool is_stuck = !status && status.error().state == AgentState::kStuck;
   if (is_stuck) {
     tell_user(unreachable_error(*target, status.error()).error().message);
-  } else if (!status && status.error().state != AgentState::kOlder) {
+  } else if (!status) {
     return unreachable_error(*target, status.error());
   }
   AgentApi agent(target->agent->str(),

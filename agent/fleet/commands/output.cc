@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "agent/client/terminal/tty.h"
 #include "agent/io/output.h"
@@ -23,16 +24,19 @@ int print_output(const CommandOutput& output, OutputFormat format) {
 
 std::size_t text_width() { return std::clamp<std::size_t>(screen_size().columns, 50, 100); }
 
-Lines table_lines(const std::vector<std::vector<Line>>& rows) {
-  constexpr std::size_t kGap = 3;
-  Lines lines(rows.size());
-  for (std::size_t column = 0, start = 0; column < rows.front().size(); ++column) {
-    std::size_t end = start;
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      lines[row].pad_to(start).add(column < rows[row].size() ? rows[row][column] : Line("-"));
-      end = std::max(end, lines[row].width());
+Lines table_lines(std::vector<std::vector<Line>> rows) {
+  std::vector<std::vector<std::size_t>> widths;
+  for (std::vector<Line>& row : rows) {
+    row.resize(rows.front().size(), Line("-"));
+    std::ranges::transform(row, std::back_inserter(widths.emplace_back()), &Line::width);
+  }
+  const std::vector<std::size_t> starts = column_starts(widths, 3);
+  Lines lines;
+  for (const std::vector<Line>& row : rows) {
+    Line& line = lines.emplace_back();
+    for (std::size_t column = 0; column < row.size(); ++column) {
+      line.pad_to(starts[column]).add(row[column]);
     }
-    start = end + kGap;
   }
   return lines;
 }

@@ -26,7 +26,7 @@ int print_output(const CommandOutput& output, OutputFormat format);
 // The width to wrap sentences at.
 std::size_t text_width();
 // In columns, as kubectl prints them. The first row is the heading.
-Lines table_lines(const std::vector<std::vector<Line>>& rows);
+Lines table_lines(std::vector<std::vector<Line>> rows);
 std::vector<Line> heading_row(const std::vector<std::string>& names);
 
 // Paragraphs that many nodes have in common, each shown once under the names of all of those.
@@ -44,7 +44,7 @@ class NodeNotes {
 Lines labelled(std::string_view label, std::string_view text, Style style = Style::kPlain);
 
 std::size_t count_unreachable(const std::vector<SurveyAnswer>& answers);
-// Each of them with its cause.
+// Each unreachable agent, with its cause.
 Lines unreachable_lines(const std::vector<SurveyAnswer>& answers);
 // A document's start: the schema, `unreachable` and `unreachable_because`.
 JsonObject survey_json(const std::vector<SurveyAnswer>& answers);

@@ -1,23 +1,24 @@
 #include "agent/fleet/commands/commands.h"
 #include "agent/fleet/commands/verdicts.h"
+#include "agent/wire/verdicts.h"
 
 namespace cpuwarden {
 namespace {
 
-NodeVerdict decode_preflight(const Document& answer, bool /*is_wide*/) {
+NodeVerdict decode_preflight(const Document& document, bool /*is_wide*/) {
+  const auto answer = from_wire<PreflightAnswer>(document.root());
   NodeVerdict verdict{"unknown", kFleetUnknown};
-  if (const std::string word = answer["verdict"].text(); word == "safe" || word == "unsafe") {
-    verdict = {word, word == "safe" ? kFleetOk : kFleetFailed};
+  if (answer.verdict == "safe" || answer.verdict == "unsafe") {
+    verdict = {answer.verdict, answer.verdict == "safe" ? kFleetOk : kFleetFailed};
   }
-  for (const auto& [ledger, result] : answer["ledgers"].members()) {
-    for (const auto& [list, label] : {std::pair{"refusals", "refused"}, {"doubts", "unsure"}}) {
-      for (const Json reason : result[list].items()) {
-        append(labelled(label, fmt::format("{}: {}", ledger, reason.text())), verdict.reasons);
+  for (const auto& [ledger, result] : answer.ledgers) {
+    for (const auto& [reasons, label] :
+         {std::pair{&result.refusals, "refused"}, {&result.doubts, "unsure"}}) {
+      for (const std::string& reason : *reasons) {
+        append(labelled(label, fmt::format("{}: {}", ledger, reason)), verdict.reasons);
       }
     }
-    if (result["advice"]) {
-      append(labelled("  next", result["advice"].text()), verdict.reasons);
-    }
+    append(result.advice.empty() ? Lines{} : labelled("  next", result.advice), verdict.reasons);
   }
   return verdict;
 }

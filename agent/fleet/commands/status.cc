@@ -8,22 +8,23 @@ namespace {
 constexpr std::size_t kWidestCell = 40;
 
 std::string agent_word(const SurveyAnswer& answer) {
-  if (!answer.document) {
-    return std::string(name_of(answer.document.error().state));
-  }
-  return (*answer.document)["version"] ? "ok" : "older";
+  return answer.document ? "ok" : std::string(name_of(answer.document.error().state));
 }
 
 // By the agent's own word, or else by its pod's label.
 std::string version_of(const SurveyAnswer& answer) {
-  if (answer.document && (*answer.document)["version"]) {
-    return (*answer.document)["version"].text();
+  if (answer.document) {
+    return from_wire<AgentStamp>(answer.document->root()).version;
   }
   return answer.target.agent ? answer.target.agent->version : "";
 }
 
 Line cell(const std::string& text, Style style = Style::kPlain) {
   return Line(text.empty() ? "-" : abridged(text, kWidestCell), style);
+}
+
+Line count_cell(std::optional<std::uint64_t> count) {
+  return cell(count ? std::to_string(*count) : "");
 }
 
 Line findings_cell(const AgentHealth& health) {
@@ -50,18 +51,18 @@ Line blind_cell(const AgentHealth& health) {
 std::vector<Line> status_row(const SurveyAnswer& answer, bool is_wide) {
   const Document document = answer.document.value_or(Document{});
   const AgentHealth health = AgentHealth::of(document);
-  const Json cpus = document["cpus"];
+  const auto cpus = from_wire<CpuCounts>(document.root());
   std::vector<Line> row = {
       Line(answer.target.name),
       cell(agent_word(answer), answer.document ? Style::kPlain : Style::kAlarm),
       cell(version_of(answer)),
-      cell(cpus["pinned"].text()),
-      cell(cpus["idle"].text()),
-      cell(cpus["leaked"].text()),
+      count_cell(cpus.pinned),
+      count_cell(cpus.idle),
+      count_cell(cpus.leaked),
       answer.document ? findings_cell(health) : cell(""),
       answer.document ? blind_cell(health) : cell("")};
   if (is_wide) {
-    row.push_back(cell(cpus["online"].text()));
+    row.push_back(count_cell(cpus.online));
     row.push_back(cell(answer.document ? std::to_string(health.ignored) : ""));
     row.emplace_back(answer.target.agent ? answer.target.agent->str() : "-");
   }
@@ -115,11 +116,6 @@ Lines fleet_status_lines(const FleetHealth& fleet, bool is_wide) {
   for (const SurveyAnswer& answer : fleet.answers) {
     if (!answer.target.is_cluster()) {
       rows.push_back(status_row(answer, is_wide));
-      if (answer.document && agent_word(answer) == "older") {
-        notes.add(
-            answer.target.name,
-            labelled("older", "the agent gives its findings, but no counts of CPUs. Upgrade it."));
-      }
     } else if (answer.document) {
       const Lines found = health_lines(*answer.document, is_wide);
       notes.add(answer.target.name, found.empty() ? Lines{Line("  no findings")} : found);

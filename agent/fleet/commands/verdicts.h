@@ -20,7 +20,7 @@ struct VerdictRoute {
   NodeVerdict (*decode)(const Document& answer, bool is_wide);
 };
 
-// It fails if any node does, and else is unknown if any is unknown or unreachable.
+// The verdict is a failure if any node fails, and else unknown if any is unknown or unreachable.
 Result<int> print_verdicts(FleetSession& session, const VerdictRoute& route);
 
 // "3 safe, 1 unknown."

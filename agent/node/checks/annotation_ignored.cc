@@ -22,7 +22,7 @@ Finding ignored_annotation(const Pod& pod, std::string_view key, const std::stri
 }  // namespace
 
 // Any tenant can cause this finding, so it is never more than info.
-Findings check_annotation_ignored(const PodState& state, const NeighbourState& neighbours) {
+Findings check_annotation_ignored(const CpuState& state) {
   Findings findings;
   for (const auto& [uid, pod] : state.objects.pods) {
     if (pod.phase == PodPhase::kFinished) {
@@ -44,11 +44,10 @@ Findings check_annotation_ignored(const PodState& state, const NeighbourState& n
           ignored_annotation(pod, kEppAnnotation, excerpt(*epp) + " is not an EPP",
                              fmt::format("Write one of {}.", join(kEppNames, ", "))));
     }
-    if (const KoordinatorPod* own = find_in(neighbours.koordinator_ledger, uid);
+    if (const KeeperPractice* own = find_in(state.claims.practices, uid);
         own != nullptr && !own->ignored_because.empty()) {
-      findings.push_back(ignored_annotation(
-          pod, kKoordinatorCpusAnnotation, own->ignored_because,
-          "Only koord-scheduler should write it. If it did, upgrade cpuwarden."));
+      findings.push_back(ignored_annotation(pod, own->ignored_annotation, own->ignored_because,
+                                            std::string(own->advice)));
     }
   }
   return findings;

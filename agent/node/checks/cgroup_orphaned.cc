@@ -25,19 +25,11 @@ Finding describe_orphan(const std::string& uid, const std::string& path, bool ha
 
 }  // namespace
 
-Findings check_cgroup_orphaned(const CpuState& state) {
-  Findings findings;
+void check_cgroup_orphaned(const CpuState& state, FindingCollector& findings) {
   for (const auto& [uid, cgroup] : state.cgroups) {
     if (is_orphan(state, uid)) {
-      findings.push_back(describe_orphan(uid, cgroup.path, cgroup.has_tasks, state));
+      findings.add(describe_orphan(uid, cgroup.path, cgroup.has_tasks, state));
     }
-  }
-  return findings;
-}
-
-void add_more_orphans(const CpuState& state, FindingCollector& findings) {
-  for (const EmptyOrphan& orphan : state.more_orphans) {
-    findings.add(describe_orphan(orphan.uid, orphan.path, /*has_tasks=*/false, state));
   }
 }
 

@@ -13,8 +13,6 @@ using enum Kind;
 using enum Source;
 using NodeCheck = Check<Snapshot>;
 
-constexpr bool kNeedsAllPods = true;
-
 template <auto Function>
 Findings run(const Snapshot& snapshot, std::string_view /*ledger*/) {
   return call_with_parts(Function, snapshot);
@@ -126,8 +124,8 @@ std::vector<NodeCheck> other_checks() {
      run<check_cpu_quota_drift>, without_quota_setting},
     {{kPinnedThrottled, "", {kKubeletCpu, kCgroups, kPodLogs}},
      run<check_pinned_throttled>, on_a_copy},
-    {{kCgroupOrphaned, "", {kPods, kCgroups}}, run<check_cgroup_orphaned>, nullptr,
-     [](const Snapshot& snapshot, FindingCollector& more) { add_more_orphans(snapshot, more); }},
+    {{kCgroupOrphaned, "", {kPods, kCgroups}}, nullptr, nullptr,
+     [](const Snapshot& snapshot, FindingCollector& all) { check_cgroup_orphaned(snapshot, all); }},
     {{kCheckpointInvalid, kKubeletCpuLedger, {}, {kKubeletCpu, kKubeletConfig, kTopology}},
      run<check_cpu_checkpoint_invalid>, without_kubelet},
     {{kCheckpointInvalid, kKubeletMemoryLedger, {}, {kKubeletMemory, kKubeletConfig, kNumaMemory}},
@@ -142,9 +140,9 @@ std::vector<NodeCheck> other_checks() {
      run<check_hugetlb_limits>, without_grants},
     {{kHugepagesDrift, kKubeletMemoryLedger, {kKubeletMemory, kNumaMemory}},
      run<check_hugepages_missing>},
-    {{kIpLeaked, kCniLedger, {kCni, kCgroups, kPodLogs}, {kPods}, {}, kNeedsAllPods},
+    {{kIpLeaked, kCniLedger, {kCni, kCgroups, kPodLogs}, {kPods}},
      run<check_ip_leaked>, with_doubtful_addresses},
-    {{kCniCacheStale, kCniLedger, {kCni, kCgroups, kPodLogs}, {}, {}, kNeedsAllPods},
+    {{kCniCacheStale, kCniLedger, {kCni, kCgroups, kPodLogs}},
      run<check_cni_cache_stale>},
     {{kDeviceConflict, kKubeletDeviceLedger, {kKubeletDevice, kCgroups}, {kPods}},
      run<check_device_conflict>},
@@ -180,8 +178,9 @@ std::vector<NodeCheck> node_checks() {
 }
 
 void mention_stopped_kubelet(CheckResult& result) {
+  const ClaimLedger* ledger = claim_ledger_named(result.ledger);
   const bool follows = info_of(result.kind).cleared_by_kubelet && result.ledger != kPowerLedger &&
-                       result.ledger != kNriLedger && result.ledger != kKoordinatorCpuLedger;
+                       (ledger == nullptr || ledger->needs_kubelet);
   for (Finding& finding : result.findings) {
     if (follows || result.kind == kCheckpointInvalid) {
       finding.message += "; the kubelet is down";
@@ -200,8 +199,7 @@ std::vector<CheckResult> run_checks(const Snapshot& snapshot, const std::set<Kin
                              .disabled = disabled,
                              .grace = snapshot.effective_grace,
                              .confirmed_at = snapshot.objects_confirmed_at,
-                             .detail = detail,
-                             .has_all_pods = snapshot.has_all_pods};
+                             .detail = detail};
   for (const auto& [source, damage] : snapshot.malformed) {
     conditions.malformed.insert(source);
   }

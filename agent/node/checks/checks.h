@@ -28,12 +28,10 @@ Findings check_correction_contested(const PodState& state, const ContestState& c
 Findings check_power_tuning_drift(const CpuState& state, const TuningState& tunings);
 Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunings,
                                  const IsolationState& host);
-Findings check_cgroup_orphaned(const CpuState& state);
-void add_more_orphans(const CpuState& state, FindingCollector& findings);
+void check_cgroup_orphaned(const CpuState& state, FindingCollector& findings);
 Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state);
 Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters);
-Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet,
-                               const NeighbourState& neighbours);
+Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet);
 Findings check_pinned_throttled(const CpuState& state, const CounterState& counters);
 Findings check_cpu_checkpoint_invalid(const CpuState& state, const KubeletState& kubelet);
 Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,
@@ -50,7 +48,7 @@ bool has_only_doubtful_addresses(const PodState& state, const NetworkState& netw
 Findings check_cni_cache_stale(const PodState& state, const NetworkState& networking);
 Findings check_device_conflict(const PodState& state, const DeviceState& device_state);
 Findings check_label_stale(const PodState& state, const CpuModelState& model);
-Findings check_annotation_ignored(const PodState& state, const NeighbourState& neighbours);
+Findings check_annotation_ignored(const CpuState& state);
 Findings check_kubelet_down(const KubeletState& kubelet);
 
 }  // namespace cpuwarden

@@ -30,9 +30,9 @@ bool is_kept_by_design(const std::string& uid, const CpuState& state, const Kube
       !state.sources.ok(Source::kKubeletProcess) || !kubelet.kubelet_process.is_running) {
     return false;
   }
-  const PodHistory own = value_in(state.history.pods, uid);
+  const PodLifetime own = value_in(state.lifetimes.pods, uid);
   return std::ranges::none_of(state.claims.pods, [&](const auto& entry) {
-    const PodHistory other = value_in(state.history.pods, entry.first);
+    const PodLifetime other = value_in(state.lifetimes.pods, entry.first);
     const bool came_later = !other.listed_before_start && other.listed_at > own.listed_at;
     return entry.first != uid && (came_later || is_gone(liveness_of(state, entry.first)));
   });

@@ -28,11 +28,10 @@ bool enforces(const CfsQuota& quota, Quantity limit) {
          quota.quota_us <= quota_for(by_systemd, quota.period_us);
 }
 
-// koordlet's CPU burst raises a quota for a while, and never lowers or lifts it.
 bool is_bursting(const std::optional<CfsQuota>& quota, Quantity limit, const std::string& uid,
-                 const NeighbourState& neighbours) {
-  const KoordinatorPod* pod = find_in(neighbours.koordinator_ledger, uid);
-  return pod != nullptr && pod->may_burst && quota && !quota->is_unlimited() && !limit.is_zero() &&
+                 const CpuState& state) {
+  return value_in(state.claims.practices, uid).may_raise_quota && quota && !quota->is_unlimited() &&
+         !limit.is_zero() &&
          __int128_t{quota->quota_us} * 1000 > __int128_t{limit.millis()} * quota->period_us;
 }
 
@@ -52,13 +51,11 @@ std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
                  .advice = kQuotaAdvice};
 }
 
-// koordlet and Volcano's agent set a batch pod's quota from its batch-cpu, and koordlet lifts that
-// of a pod that it pins. CRI-O sets a management pod's from an annotation.
-bool has_quota_from_others(const Pod& pod, const KubeletState& kubelet,
-                           const NeighbourState& neighbours) {
-  const KoordinatorPod* own = find_in(neighbours.koordinator_ledger, pod.uid);
+// A node agent sets a batch pod's quota from its batch-cpu. CRI-O sets a management pod's from an
+// annotation.
+bool has_quota_from_others(const Pod& pod, const KubeletState& kubelet, const CpuState& state) {
   return pod.kata || may_be_a_management_pod(pod, kubelet.kubelet_config) ||
-         (own != nullptr && (own->has_batch_quota || !own->cpus.empty())) ||
+         value_in(state.claims.practices, pod.uid).sets_quota ||
          std::ranges::any_of(pod.containers, [](const Container& container) {
            return container.requests.contains("kubernetes.io/batch-cpu");
          });
@@ -115,26 +112,25 @@ std::vector<Quantity> allowed_for_pod(const Pod& pod, const CpuState& state) {
   return with_normalized(allowed_cpu_limits(pod, may_have_none), state);
 }
 
-const Pod* spec_to_check(const std::string& uid, const PodCgroup& cgroup, const PodState& state,
-                         const KubeletState& kubelet, const NeighbourState& neighbours) {
+const Pod* spec_to_check(const std::string& uid, const PodCgroup& cgroup, const CpuState& state,
+                         const KubeletState& kubelet) {
   const Pod* pod = pod_spec(state, uid);
   const bool judged = pod != nullptr && kubelet.kubelet_config.cfs_quota.is(true) &&
                       cgroup.has_tasks && !cgroup.kata && !pod->resizing && !pod->deleting &&
-                      !has_quota_from_others(*pod, kubelet, neighbours);
+                      !has_quota_from_others(*pod, kubelet, state);
   return judged ? pod : nullptr;
 }
 
 }  // namespace
 
-Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet,
-                               const NeighbourState& neighbours) {
+Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet) {
   Findings findings;
   const PodCgroup* current = nullptr;
   const Pod* pod = nullptr;
   std::map<std::string_view, const Container*> by_name;
   for (const RunningContainer& running : running_containers(state)) {
     if (std::exchange(current, &running.pod) != &running.pod) {
-      pod = spec_to_check(running.pod_uid, running.pod, state, kubelet, neighbours);
+      pod = spec_to_check(running.pod_uid, running.pod, state, kubelet);
       by_name = pod != nullptr ? pod->containers_by_name() : decltype(by_name)();
     }
     const Container* container = value_in(by_name, running.name);
@@ -144,20 +140,20 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     const std::vector allowed = allowed_for_container(*pod, *container, state);
     const auto& quota = running.cgroup.details.quota;
     if (auto finding = compare(quota, allowed, running.describe(state.names));
-        finding && !is_bursting(quota, allowed.front(), running.pod_uid, neighbours)) {
+        finding && !is_bursting(quota, allowed.front(), running.pod_uid, state)) {
       finding->writer = state.writes.to_container("", running.id, Setting::kQuota);
       findings.push_back(running.as_subject_of(*finding, state.names));
     }
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
-    pod = spec_to_check(uid, cgroup, state, kubelet, neighbours);
+    pod = spec_to_check(uid, cgroup, state, kubelet);
     if (pod == nullptr) {
       continue;
     }
     const std::vector allowed = allowed_for_pod(*pod, state);
     if (auto finding =
             compare(cgroup.details.quota, allowed, "The cgroup of pod " + pod->name.str());
-        finding && !is_bursting(cgroup.details.quota, allowed.front(), uid, neighbours)) {
+        finding && !is_bursting(cgroup.details.quota, allowed.front(), uid, state)) {
       finding->subject = uid;
       finding->writer = state.writes.to_container(uid, "", Setting::kQuota);
       finding->name_pod(uid, state.names);

@@ -215,7 +215,7 @@ Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) 
       continue;
     }
     const PodClaims* rival = find_in(claims.rivals, uid);
-    const bool has_lost_pinning = given.ledger == kKoordinatorCpuLedger &&
+    const bool has_lost_pinning = claim_ledger_named(given.ledger)->confines_to_pin &&
                                   given.leeway == Leeway::kNone && given.cpus != claims.shared;
     drifts.add(
         {.severity = severity_of_drift(given, is_pinned || has_lost_pinning || !trespass.empty()),

@@ -26,7 +26,7 @@ Findings check_memory_leaked(const PodState& state, const MemoryState& memory_st
     for (const auto& [resource, size] : held) {
       amounts.push_back(fmt::format("{} of {}", format_bytes(size), resource));
     }
-    const bool overdue = value_in(state.history.pods, uid).outlived_admission;
+    const bool overdue = value_in(state.lifetimes.pods, uid).outlived_admission;
     Finding& finding = findings.emplace_back(Finding{
         .subject = uid,
         .severity = overdue ? Severity::kWarning : Severity::kInfo,

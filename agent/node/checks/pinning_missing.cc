@@ -8,9 +8,8 @@ namespace {
 bool may_be_pinned(const Pod& pod, const CpuState& state, const KubeletState& kubelet) {
   return pod.guaranteed && pod.pod_requests.empty() && pod.pod_limits.empty() && !pod.kata &&
          !may_be_a_management_pod(pod, kubelet.kubelet_config) &&
-         !(state.sources.ok(Source::kKoordinatorCpu) &&
-           pod.annotations.contains(kKoordinatorCpusAnnotation)) &&
-         !pod.deleting && pod.phase != PodPhase::kFinished;
+         !value_in(state.claims.practices, pod.uid).decides_pinning && !pod.deleting &&
+         pod.phase != PodPhase::kFinished;
 }
 
 // The API's status lags, so the container must also have tasks in the kernel.

@@ -54,6 +54,8 @@ std::pair<std::optional<CpuSet>, CpuSet> add_claims(const LedgerClaims& own,
     exclusive |= add_pod_claims(uid, held, merged);
   }
   merged.batch_pods.insert(own.batch_pods.begin(), own.batch_pods.end());
+  merged.practices.insert(own.practices.begin(), own.practices.end());
+  merged.quota_keeper = own.quota_keeper.empty() ? merged.quota_keeper : own.quota_keeper;
   return {shared, exclusive};
 }
 
@@ -66,8 +68,13 @@ std::span<const ClaimLedger> claim_ledgers() {
   return kLedgers;
 }
 
+const ClaimLedger* claim_ledger_named(std::string_view ledger) {
+  const auto found = std::ranges::find(claim_ledgers(), ledger, &ClaimLedger::name);
+  return found == claim_ledgers().end() ? nullptr : &*found;
+}
+
 const LedgerWording& wording_of(std::string_view ledger) {
-  return std::ranges::find(claim_ledgers(), ledger, &ClaimLedger::name)->wording;
+  return claim_ledger_named(ledger)->wording;
 }
 
 CpuClaims merge_claims(const Snapshot& snapshot, std::span<const ClaimLedger> ledgers) {

@@ -25,6 +25,8 @@ struct CpuClaim {
 struct LedgerClaims {
   std::vector<CpuClaim> claims;
   std::set<std::string> batch_pods;
+  std::map<std::string, KeeperPractice> practices;  // by UID
+  std::string_view quota_keeper;
   bool has_been_read = false;
   bool pins = false;                     // its keeper sets cpusets
   Leeway shared_leeway = Leeway::kNone;  // of the containers that it has no claim for
@@ -49,9 +51,13 @@ struct ClaimLedger {
   Source source{};
   LedgerClaims (*claims)(const Snapshot& snapshot) = nullptr;
   LedgerWording wording;
+  bool needs_kubelet = true;     // its findings may come of a stopped kubelet
+  bool confines_to_pin = false;  // a pod that it confines to CPUs of its own is meant to be pinned
 };
 
 std::span<const ClaimLedger> claim_ledgers();
+// Null if that ledger hands out no CPUs.
+const ClaimLedger* claim_ledger_named(std::string_view ledger);
 const LedgerWording& wording_of(std::string_view ledger);
 CpuClaims merge_claims(const Snapshot& snapshot,
                        std::span<const ClaimLedger> ledgers = claim_ledgers());

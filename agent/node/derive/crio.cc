@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/findings/finding.h"
 
 namespace cpuwarden {
 

@@ -7,8 +7,6 @@ namespace cpuwarden {
 // Fills in the claims, histories, ownership and wanted EPP. Call it after reading anything.
 // Calling it again changes nothing.
 void derive(Snapshot& snapshot);
-// The same for less, if no other pod's cgroups or spec have changed since the last call of either.
-void derive_changes(const std::set<std::string>& changed_pods, Snapshot& snapshot);
 // The last part of that, which is enough after reading only EPP.
 void derive_epp(Snapshot& snapshot);
 

@@ -19,7 +19,7 @@ Liveness by_cgroup_alone(const PodState& state, const std::string& pod_uid) {
   if (was_seen_to_go(state, pod_uid)) {
     return Liveness::kDead;
   }
-  const PodHistory past = value_in(state.history.pods, pod_uid);
+  const PodLifetime past = value_in(state.lifetimes.pods, pod_uid);
   if (awaits_cgroup(state, pod_uid)) {
     return past.listed_before_start ? Liveness::kUnknown : Liveness::kAlive;
   }
@@ -33,7 +33,7 @@ Liveness by_cgroup_alone(const PodState& state, const std::string& pod_uid) {
 
 // The kubelet's watch may be ahead of ours, and it makes the cgroup before any task runs there.
 bool is_ahead_of_api(const PodState& state, const std::string& pod_uid) {
-  const PodHistory* past = find_in(state.history.pods, pod_uid);
+  const PodLifetime* past = find_in(state.lifetimes.pods, pod_uid);
   return state.settings.waits() && past != nullptr && past->had_cgroup && !past->was_in_api &&
          !past->listed_before_start && past->listed_at &&
          state.now.monotonic - *past->listed_at < kAdmissionWait;
@@ -62,7 +62,7 @@ bool just_booted(const AuditContext& state) {
 }
 
 bool awaits_cgroup(const PodState& state, const std::string& pod_uid) {
-  const PodHistory* past = find_in(state.history.pods, pod_uid);
+  const PodLifetime* past = find_in(state.lifetimes.pods, pod_uid);
   if (!state.settings.waits() || past == nullptr) {
     return false;
   }
@@ -83,7 +83,7 @@ bool is_running(const PodState& state, const std::string& pod_uid, const std::st
 }
 
 bool was_seen_to_go(const PodState& state, const std::string& pod_uid) {
-  const PodHistory* past = find_in(state.history.pods, pod_uid);
+  const PodLifetime* past = find_in(state.lifetimes.pods, pod_uid);
   return past != nullptr && past->gone_at.has_value();
 }
 

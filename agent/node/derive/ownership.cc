@@ -88,33 +88,6 @@ void assign_pods(const Snapshot& snapshot, Ownership& ownership) {
   }
 }
 
-void find_pinned_containers(const Snapshot& snapshot, const std::set<std::string>* only,
-                            Ownership& ownership) {
-  const CpuSet shared = ownership.in(Pool::kShared);
-  const CpuSet reserved = ownership.reserved.value_or({});
-  const auto add = [&](const std::string& uid, const PodCgroup& pod) {
-    if (CpuSet pinned = pinned_cpus_of(pod, shared, reserved, snapshot.claims); !pinned.empty()) {
-      ownership.pinned |= pinned;
-      ownership.pinned_by_pod[uid] = std::move(pinned);
-    }
-  };
-  const Ownership& before = snapshot.ownership;
-  if (only == nullptr || before.in(Pool::kShared) != shared ||
-      before.reserved.value_or({}) != reserved) {
-    for (const auto& [uid, pod] : snapshot.cgroups) {
-      add(uid, pod);
-    }
-    return;
-  }
-  for (const std::string& uid : *only) {
-    if (const PodCgroup* pod = find_in(snapshot.cgroups, uid)) {
-      add(uid, *pod);
-    }
-  }
-}
-
-}  // namespace
-
 // A shared container spans the shared pool, and the reserved CPUs too unless that is forbidden.
 CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved,
                       const CpuClaims& claims) {
@@ -129,7 +102,20 @@ CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& 
   return pinned;
 }
 
-Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>* only) {
+void find_pinned_containers(const Snapshot& snapshot, Ownership& ownership) {
+  const CpuSet shared = ownership.in(Pool::kShared);
+  const CpuSet reserved = ownership.reserved.value_or({});
+  for (const auto& [uid, pod] : snapshot.cgroups) {
+    if (CpuSet pinned = pinned_cpus_of(pod, shared, reserved, snapshot.claims); !pinned.empty()) {
+      ownership.pinned |= pinned;
+      ownership.pinned_by_pod[uid] = std::move(pinned);
+    }
+  }
+}
+
+}  // namespace
+
+Ownership derive_ownership(const Snapshot& snapshot) {
   Ownership ownership;
   ownership.reserved = kubelet_reserved_cpus(snapshot);
   const CpuSet reserved = ownership.reserved.value_or({});
@@ -137,8 +123,13 @@ Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>
     ownership.cpus[cpu].pool = pool_without_pods(cpu, snapshot, reserved);
   }
   assign_pods(snapshot, ownership);
-  find_pinned_containers(snapshot, only, ownership);
+  find_pinned_containers(snapshot, ownership);
   return ownership;
+}
+
+bool holds_resources(const Snapshot& snapshot, const std::string& pod_uid) {
+  return snapshot.lifetimes.pods.contains(pod_uid) ||
+         snapshot.ownership.pinned_by_pod.contains(pod_uid);
 }
 
 CpuSet quiet_cpus(const CpuState& state) {

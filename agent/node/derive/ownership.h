@@ -4,14 +4,12 @@
 
 namespace cpuwarden {
 
-// With `only`, the other pods' cgroups are taken to be unchanged, and to have pinned nothing.
-Ownership derive_ownership(const Snapshot& snapshot, const std::set<std::string>* only = nullptr);
+Ownership derive_ownership(const Snapshot& snapshot);
+
+// Whether a ledger lists the pod or has listed it, or its containers are pinned without one.
+bool holds_resources(const Snapshot& snapshot, const std::string& pod_uid);
 
 // The CPUs that the agent must neither run on nor interrupt.
 CpuSet quiet_cpus(const CpuState& state);
-
-// The CPUs that the pod's running containers are confined to, whatever a ledger says.
-CpuSet pinned_cpus_of(const PodCgroup& pod, const CpuSet& shared, const CpuSet& reserved,
-                      const CpuClaims& claims);
 
 }  // namespace cpuwarden

@@ -30,7 +30,7 @@ bool is_in_doubt(int cpu, const CpuHolder& holder, const Snapshot& snapshot) {
 }
 
 WriteWhen when_to_take_back(int cpu, const Snapshot& snapshot) {
-  const std::string* last_owner = find_in(snapshot.history.last_owner, cpu);
+  const std::string* last_owner = find_in(snapshot.lifetimes.last_owner, cpu);
   return last_owner != nullptr && was_seen_to_go(snapshot, *last_owner) &&
                  snapshot.claims.lagging_keeper.empty()
              ? WriteWhen::kAtOnce

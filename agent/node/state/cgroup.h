@@ -80,10 +80,4 @@ struct PodCgroup {
 
 using PodCgroups = std::map<std::string, PodCgroup>;  // by UID
 
-// A pod's cgroup with nothing in it, for a pod that the API does not have.
-struct EmptyOrphan {
-  std::string uid;
-  std::string path;
-};
-
 }  // namespace cpuwarden

@@ -54,6 +54,18 @@ struct Confinement {
   Leeway leeway = Leeway::kNone;
 };
 
+// What a ledger's keeper does to one pod by design, so that no check calls it a fault.
+struct KeeperPractice {
+  bool decides_pinning = false;  // in place of the kubelet
+  bool sets_quota = false;
+  bool may_raise_quota = false;  // for a while; it never lowers or lifts it
+
+  // Set if the keeper's annotation on the pod is not one that it would write.
+  std::string_view ignored_annotation;
+  std::string ignored_because;
+  std::string_view advice;
+};
+
 // The claims of every ledger, merged. Checks, metrics and EPP use only these, and no single ledger.
 struct CpuClaims {
   bool pins = false;  // otherwise no ledger sets cpusets, and every CPU is shared
@@ -65,6 +77,8 @@ struct CpuClaims {
   // stands for every container of the pod, and an empty set for the usual CPUs.
   std::map<std::pair<std::string, std::string>, Confinement> confinements;
   std::set<std::string> batch_pods;
+  std::map<std::string, KeeperPractice> practices;  // by UID
+  std::string_view quota_keeper;  // set if another than the kubelet may manage quotas
   Leeway shared_leeway = Leeway::kNone;
   std::vector<CpuSet> pool_cpusets;  // the parts of the shared pool that unpinned pods are kept to
   std::string_view shared_ledger;

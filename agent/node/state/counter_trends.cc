@@ -9,13 +9,13 @@ namespace cpuwarden {
 void CounterTrends::update(const std::map<std::string, std::uint64_t>& counters, Instant now) {
   std::erase_if(counters_, [&](const auto& entry) { return !counters.contains(entry.first); });
   for (const auto& [key, value] : counters) {
-    const auto [entry, is_new] = counters_.try_emplace(key, Counter{.value = value});
-    Counter& counter = entry->second;
+    Counter& counter =
+        counters_.try_emplace(key, Counter{.value = value, .first_read_at = now}).first->second;
     if (value > counter.value) {
       counter.rising_until = now + kRecent;
     }
     counter.value = value;
-    counter.compared = !is_new;
+    counter.compared = now > counter.first_read_at;
   }
 }
 

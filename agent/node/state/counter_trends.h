@@ -25,6 +25,7 @@ class CounterTrends {
   struct Counter {
     std::uint64_t value = 0;
     bool compared = false;
+    Instant first_read_at;
     Instant rising_until;
   };
 

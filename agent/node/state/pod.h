@@ -32,8 +32,8 @@ inline constexpr std::string_view kKoordinatorBurstAnnotation = "koordinator.sh/
 inline constexpr std::string_view kKoordinatorClassLabel = "koordinator.sh/qosClass";
 inline constexpr std::string_view kKoordinatorAppLabel = "koord-app";
 
-// These are the tenant's word; docs/privileges.md says how far each is believed. Each annotation
-// also stands for the keys below it, such as KEY/CONTAINER.
+// Annotations are the tenant's word; docs/privileges.md says how far each is believed. Each
+// annotation also stands for the keys below it, such as KEY/CONTAINER.
 inline constexpr auto kUsedAnnotations = std::to_array(
     {kEppAnnotation, kStallBudgetAnnotation, kAlteredProfileAnnotation, kManagementAnnotation,
      kIrqAnnotation, kQuotaAnnotation, kLoadBalancingAnnotation, kSharedCpusAnnotation,

@@ -17,11 +17,11 @@
 #include "agent/node/state/contest.h"
 #include "agent/node/state/counter_trends.h"
 #include "agent/node/state/epp.h"
-#include "agent/node/state/history.h"
 #include "agent/node/state/intrusion.h"
 #include "agent/node/state/isolation.h"
 #include "agent/node/state/kubelet.h"
 #include "agent/node/state/kubelet_config.h"
+#include "agent/node/state/lifetimes.h"
 #include "agent/node/state/machine.h"
 #include "agent/node/state/memory.h"
 #include "agent/node/state/neighbours.h"
@@ -32,21 +32,8 @@
 
 namespace cpuwarden {
 
-// How much an audit reads again. All but a full one trust events for the list of cgroups, and keep
-// what they know of the pods that have not changed.
-enum class Depth : std::uint8_t {
-  kFull,
-  kLight,  // the machine, the ledgers, written cpusets, and the pods that hold CPUs or have changed
-  kChanges,  // only the pods that have changed
-};
-
 struct AuditContext {
   Now now;
-  Depth depth = Depth::kFull;
-  std::set<std::string> reread_pods;  // by UID: those that have changed, or may have
-  bool has_all_pods = true;           // otherwise the pods that can have no finding are left out
-  bool needs_all_pods = false;        // a detail has changed that can't be checked without them
-  bool is_routine = false;  // a full audit that only the clock calls for; no finding opens in it
   Settings settings;
   Duration effective_grace{};  // derived: at least three of the kubelet's reconcile periods
   Sources sources;
@@ -57,13 +44,11 @@ struct AuditContext {
 struct PodState : AuditContext {
   Names names;
   PodCgroups cgroups;
-  // In an audit of a node with a flood of them, most empty orphans are only here.
-  std::vector<EmptyOrphan> more_orphans;
   Objects objects;
   bool objects_are_live = false;
   std::optional<Instant> objects_confirmed_at;  // the API had no newer ones at this time
   Writes writes;
-  History history;  // derived
+  Lifetimes lifetimes;  // derived
 };
 
 // The pods, and which CPUs they hold.
@@ -101,6 +86,9 @@ struct EppState {
   std::map<int, EppHistory> epp_history;
 };
 
+// The only parts that a corrector may change: what it has written, and what became of that.
+struct WriteState : EppState, ContestState {};
+
 struct IntrusionState {
   std::vector<Intrusion> intrusions;
   CpuSet unwatched;  // exclusive CPUs whose owner found no room in the BPF maps
@@ -130,7 +118,7 @@ struct CpuModelState {
   CpuIdentity cpu_identity;
 };
 
-// The parts that the audit worker reads. No correction waits for them.
+// The parts that only audits read.
 struct NodeDetails : CounterState,
                      TuningState,
                      NetworkState,
@@ -144,8 +132,7 @@ struct Snapshot : CpuState,
                   KubeletState,
                   NeighbourState,
                   MemoryState,
-                  EppState,
-                  ContestState,
+                  WriteState,
                   IntrusionState,
                   StallState,
                   NodeDetails {};
@@ -154,12 +141,6 @@ struct Snapshot : CpuState,
 template <typename Returned, typename... Parts>
 Returned call_with_parts(Returned (*function)(const Parts&...), const Snapshot& snapshot) {
   return function(static_cast<const Parts&>(snapshot)...);
-}
-
-// Whether this audit reads all of the pod's cgroup files.
-inline bool is_read_in_full(const CpuState& state, const std::string& uid) {
-  return state.depth == Depth::kFull || state.reread_pods.contains(uid) ||
-         (state.depth == Depth::kLight && state.claims.pods.contains(uid));
 }
 
 // OpenShift's annotation means nothing on a node without workload partitioning.

@@ -58,9 +58,9 @@ Duration StallReading::total() const {
   return sum;
 }
 
-bool StallReading::is_invited(const Culprit& culprit) const {
+bool StallReading::is_allowed(const Culprit& culprit) const {
   return std::ranges::any_of(culprits, [&](const CulpritTime& time) {
-    return time.is_invited && time.culprit == culprit;
+    return time.is_allowed && time.culprit == culprit;
   });
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 #include <vector>
+
 #include "agent/base/cpu_set.h"
 #include "agent/base/names.h"
 #include "agent/base/time.h"
@@ -53,7 +54,7 @@ struct CulpritTime {
   CpuSet cpus;
   Duration total{};
   std::uint64_t stalls = 0;  // that it had a part in
-  bool is_invited = false;   // the CPU's ledger lets its pod run there
+  bool is_allowed = false;   // the CPU's ledger lets its pod run there
 };
 
 // Sums stop here, so that none overflows, whatever a file or an agent says.
@@ -94,7 +95,7 @@ struct StallReading {
   Duration unbooked{};  // the part of `ongoing` that is not yet in `culprits`
 
   [[nodiscard]] Duration total() const;
-  [[nodiscard]] bool is_invited(const Culprit& culprit) const;
+  [[nodiscard]] bool is_allowed(const Culprit& culprit) const;
 };
 
 inline constexpr Duration kStallWindow = 1min;

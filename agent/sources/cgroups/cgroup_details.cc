@@ -146,7 +146,7 @@ void read_container(const std::string& uid, const std::string& name, const Snaps
                     ContainerCgroup& container, LimitReader& reader) {
   const auto paths = levels(container.path, pod_path.empty() ? container.path : pod_path);
   const bool is_pinned = snapshot.claims.entry(uid, name) != nullptr;
-  if (!container.details.quota && (is_pinned || pod_spec(snapshot, uid) != nullptr)) {
+  if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
     reader.read_quota(paths, is_pinned, container.details);
   }
   if (!snapshot.memory_ledger.nodes_of(uid, name).empty()) {
@@ -175,12 +175,6 @@ bool has_cpu_limit(const Pod* pod) {
                             }));
 }
 
-// A pod whose cgroups were read again has no details. The others' quotas are watched for writes.
-void clear(CgroupDetails& details, bool keeps_quota) {
-  details = keeps_quota ? CgroupDetails{.quota = details.quota, .quota_level = details.quota_level}
-                        : CgroupDetails{};
-}
-
 std::uint64_t count_folders(const std::string& folder) {
   std::uint64_t count = 1;
   for (const auto& child :
@@ -195,18 +189,10 @@ std::uint64_t count_folders(const std::string& folder) {
 Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
   LimitReader reader(layout);
   for (auto& [uid, pod] : snapshot.cgroups) {
-    if (!is_read_in_full(snapshot, uid)) {
-      continue;
-    }
     const HugePageGrants grants = hugepage_grants(snapshot, snapshot.memory_ledger, uid);
     reader.set_needs_periods(has_cpu_limit(pod_spec(snapshot, uid)));
-    const bool keeps_quotas = snapshot.is_routine && !snapshot.reread_pods.contains(uid) &&
-                              !snapshot.claims.pods.contains(uid);
-    clear(pod.details, keeps_quotas);
-    pod.ancestors.clear();
     bool is_narrowed = false;
     for (auto& [id, container] : pod.containers) {
-      clear(container.details, keeps_quotas);
       if (const std::string name = snapshot.names.container(id);
           !name.empty() && container.has_tasks) {
         read_container(uid, name, snapshot, pod.path, grants, container, reader);
@@ -220,7 +206,7 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
       pod.ancestors = reader.read_ancestors(pod.path);
     }
     const bool is_pinned = snapshot.claims.pods.contains(uid);
-    if (!pod.details.quota && (is_pinned || pod_spec(snapshot, uid) != nullptr)) {
+    if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
       reader.read_quota({pod.path}, is_pinned, pod.details);
     }
     reader.read_hugetlb(levels(pod.path, ""), grants.pod, pod.details);

@@ -29,7 +29,7 @@ bool describes_pod(const CgroupNode& node) {
 
 }  // namespace
 
-void CgroupTree::scan(Reach reach) {
+void CgroupTree::scan() {
   failure_.reset();
   outside_failure_.reset();
   const auto layout = detect_cgroup_layout(root_);
@@ -40,29 +40,13 @@ void CgroupTree::scan(Reach reach) {
     failure_ = layout.error();
   }
   for (const auto& root : roots_) {
-    list(*root, reach);
-  }
-}
-
-void CgroupTree::scan_around_pods() { scan(Reach::kAroundPods); }
-
-void CgroupTree::scan_pod(const std::string& uid) {
-  std::vector<CgroupKey> folders;
-  for (const CgroupNode* node : value_in(pods_, uid)) {
-    if (node->place.role == CgroupRole::kPod && !is_as_known(*node)) {
-      folders.push_back(node->key);
-    }
-  }
-  for (const CgroupKey folder : folders) {
-    if (CgroupNode* node = value_in(nodes_, folder)) {
-      list(*node, Reach::kAll);
-    }
+    list(*root, Reach::kAll);
   }
 }
 
 void CgroupTree::apply(const CgroupEvents& news) {
   std::set<CgroupKey> folders = std::exchange(list_again_, {});
-  if (news.everything) {
+  if (news.everything || failure_) {
     scan();
   }
   std::set<CgroupKey> removed;
@@ -192,9 +176,7 @@ void CgroupTree::list(CgroupNode& node, Reach reach) {
   for (const FolderEntry& entry : *entries) {
     if (const auto* known = find_in(node.children, entry.name); known == nullptr) {
       list(add_child(node, entry.name, key_of(entry.inode, node.in_unified)), Reach::kAll);
-    } else if (reach != Reach::kNone &&
-               (reach == Reach::kAll || (*known)->place.role != CgroupRole::kPod) &&
-               !is_as_known(**known)) {
+    } else if (reach == Reach::kAll && !is_as_known(**known)) {
       list(**known, reach);
     }
   }
@@ -202,7 +184,7 @@ void CgroupTree::list(CgroupNode& node, Reach reach) {
 
 // A cgroup's link count tells how many children it has, at a fraction of the cost of listing its
 // dozens of files. A copy's file system may not keep one. The folders that hold pods are always
-// listed, so that a scan can stop there.
+// listed, since one changed pod would have all before it looked at twice.
 bool CgroupTree::is_as_known(const CgroupNode& node) const {
   struct stat info{};
   return layout_.live && node.place.role != CgroupRole::kKubepods &&

@@ -54,10 +54,7 @@ class CgroupTree {
   explicit CgroupTree(std::string root) : root_(std::move(root)) {}
 
   // Walks everything.
-  void scan() { scan(Reach::kAll); }
-  // The same in parts: everything but the inside of the pods that it knows, and then each of those.
-  void scan_around_pods();
-  void scan_pod(const std::string& uid);
+  void scan();
   // Looks at the folders that the events name.
   void apply(const CgroupEvents& news);
   // True if a pod's cgroup was announced before it could be listed. The next apply() tries again.
@@ -77,10 +74,9 @@ class CgroupTree {
   }
 
  private:
-  // How far a listing goes into the children that are already known.
-  enum class Reach : std::uint8_t { kNone, kAroundPods, kAll };
+  // Whether a listing goes on into the children that are already known.
+  enum class Reach : std::uint8_t { kNone, kAll };
 
-  void scan(Reach reach);
   void reset(const CgroupLayout& layout);
   void list(CgroupNode& node, Reach reach);
   [[nodiscard]] bool exists_still(const CgroupNode& node) const;

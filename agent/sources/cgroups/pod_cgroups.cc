@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <tuple>
 
 #include "agent/base/lookup.h"
 #include "agent/io/file.h"
@@ -36,21 +37,6 @@ class PodReader {
       }
     }
     return pod;
-  }
-
-  bool has_moved(const PodNodes& nodes, const PodCgroup& pod) {
-    return std::ranges::any_of(nodes, [&](const CgroupNode* node) {
-      const ContainerCgroup* container = find_in(pod.containers, node->place.account.container_id);
-      return container != nullptr && (container_cpus(binding_level(*node)) != container->cpus ||
-                                      (!container->has_tasks && has_tasks(*node)));
-    });
-  }
-
-  bool all_have_tasks(const PodNodes& nodes, std::string_view skipped) {
-    return std::ranges::all_of(nodes, [&](const CgroupNode* node) {
-      return node->place.role != CgroupRole::kContainer ||
-             node->place.account.container_id == skipped || has_tasks(*node);
-    });
   }
 
   [[nodiscard]] const Status& status() const { return status_; }
@@ -122,55 +108,40 @@ class PodReader {
   Status status_;
 };
 
-// Beside containers with names, the one without is the sandbox. Empty if the pod shows none.
-std::string_view sandbox_of(const PodCgroup& pod, const Names& names) {
-  std::string_view sandbox;
-  std::size_t unnamed = 0;
-  for (const auto& [id, container] : pod.containers) {
-    if (names.container(id).empty()) {
-      sandbox = ++unnamed == 1 && pod.containers.size() > 1 ? std::string_view(id) : "";
-    }
-  }
-  return sandbox;
+bool run_the_same(const PodCgroup& one, const PodCgroup& other) {
+  const auto essence = [](const auto& entry) {
+    return std::tie(entry.first, entry.second.path, entry.second.has_tasks, entry.second.cpus);
+  };
+  return one.path == other.path && one.has_tasks == other.has_tasks && one.kata == other.kata &&
+         std::ranges::equal(one.containers, other.containers, {}, essence, essence);
 }
 
 }  // namespace
 
-Result<PodCgroups> read_pod_cgroups(const CgroupTree& tree) {
+SourceStatus read_pod_cgroups(const CgroupTree& tree, PodCgroups& pods) {
   PodReader reader(tree.layout());
-  PodCgroups pods;
+  pods.clear();
   for (const auto& [uid, nodes] : tree.pods()) {
-    pods[uid] = reader.read(nodes);
+    pods.emplace_hint(pods.end(), uid, reader.read(nodes));
   }
-  return reader.status() ? Result<PodCgroups>(std::move(pods)) : propagate(reader.status());
+  return reader.status() ? tree.status() : SourceStatus::error(reader.status().error().message);
 }
 
-Status reread_pod_cgroup(const CgroupTree& tree, const std::string& uid, PodCgroups& pods) {
-  const PodNodes* nodes = find_in(tree.pods(), uid);
-  if (nodes == nullptr) {
-    pods.erase(uid);
-    return {};
-  }
+void reread_pod_cgroups(const CgroupTree& tree, const std::set<std::string>& uids, PodCgroups& pods,
+                        SourceStatus& status) {
   PodReader reader(tree.layout());
-  PodCgroup pod = reader.read(*nodes);
-  if (reader.status()) {
-    pods[uid] = std::move(pod);
+  for (const std::string& uid : uids) {
+    if (const PodNodes* nodes = find_in(tree.pods(), uid); nodes == nullptr) {
+      pods.erase(uid);
+    } else if (PodCgroup pod = reader.read(*nodes); !run_the_same(pod, pods[uid])) {
+      pods[uid] = std::move(pod);
+    }
   }
-  return reader.status();
-}
-
-bool is_still_running(const CgroupLayout& layout, const PodNodes& nodes, const PodCgroup& pod,
-                      const Names& names) {
-  PodReader reader(layout);
-  return !pod.containers.empty() && reader.all_have_tasks(nodes, sandbox_of(pod, names)) &&
-         reader.status();
-}
-
-Result<bool> has_pod_moved(const CgroupLayout& layout, const PodNodes& nodes,
-                           const PodCgroup& pod) {
-  PodReader reader(layout);
-  const bool has_moved = reader.has_moved(nodes, pod);
-  return reader.status() ? Result<bool>(has_moved) : propagate(reader.status());
+  if (!reader.status()) {
+    status = SourceStatus::error(reader.status().error().message);
+  } else if (!uids.empty() && tree.status().state != SourceState::kOk) {
+    status = tree.status();
+  }
 }
 
 }  // namespace cpuwarden

@@ -1,11 +1,13 @@
 #include "agent/sources/cgroups/source.h"
 
 #include <algorithm>
+#include <memory>
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "agent/sources/cgroups/cgroup_details.h"
 #include "agent/sources/cgroups/cgroup_tree.h"
+#include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/cgroups/task_presence.h"
 #include "agent/sources/common/capture.h"
 
@@ -87,14 +89,18 @@ void capture_cgroups(Capture& capture) {
   }
 }
 
+SourceReader pods_reader(const SourceOptions& options) {
+  return [tree = std::make_shared<CgroupTree>(options.paths.cgroupfs)](Snapshot& snapshot) {
+    tree->scan();
+    tree->take_changed_pods();  // all are read
+    snapshot.sources[Source::kCgroups] = read_pod_cgroups(*tree, snapshot.cgroups);
+  };
+}
+
 SourceReader limits_reader(const SourceOptions& options) {
   constexpr Duration kDyingCountInterval = 1min;
-  return [=, paths = options.paths, count_due = Instant(),
-          layout = std::optional<CgroupLayout>()](Snapshot& snapshot) mutable {
-    if (!layout || snapshot.depth == Depth::kFull) {
-      const auto detected = detect_cgroup_layout(paths.cgroupfs);
-      layout = detected ? std::optional(*detected) : std::nullopt;
-    }
+  return [=, paths = options.paths, count_due = Instant()](Snapshot& snapshot) mutable {
+    const auto layout = detect_cgroup_layout(paths.cgroupfs);
     if (!layout) {
       return;
     }
@@ -104,7 +110,7 @@ SourceReader limits_reader(const SourceOptions& options) {
         !read) {
       snapshot.sources[Source::kCgroups] = SourceStatus::error(read.error().message);
     }
-    if (snapshot.depth != Depth::kChanges && snapshot.now.monotonic >= count_due) {
+    if (snapshot.now.monotonic >= count_due) {
       snapshot.dying_cgroups = count_dying_cgroups(*layout, paths);
       count_due = snapshot.now.monotonic + kDyingCountInterval;
     }
@@ -113,12 +119,11 @@ SourceReader limits_reader(const SourceOptions& options) {
 
 }  // namespace
 
-// The NodeReader reads the tree itself, because it follows the tree's events.
 SourceModule cgroups_source() {
   return {.source = Source::kCgroups,
           .stage = Stage::kPods,
+          .make_reader = pods_reader,
           .make_detail_reader = limits_reader,
-          .reads_each_pod = true,
           .capture = capture_cgroups,
           .advice = {Absence::kFails,
                      "Start the kubelet. In a pod, mount the host's /sys/fs/cgroup: the pod's own "

@@ -27,7 +27,9 @@ class ClusterCache {
  private:
   struct Watch {
     Watch(const ObjectType& type, Transport& transport, ClusterSnapshot& cluster)
-        : version(type.version), store(type, cluster), reflector({type}, transport, store) {}
+        : version(type.version),
+          store(type, cluster),
+          reflector({type}, transport, store, FirstList::kPaged) {}
 
     std::string version;
     ClusterStore store;

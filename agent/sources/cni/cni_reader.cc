@@ -40,13 +40,11 @@ std::map<std::string, NetworkConfig> read_configs(const std::string& folder) {
 
 class NetworkScan {
  public:
-  NetworkScan(std::string folder, std::string cache_folder, NetworkConfig config,
-              CniReader::LiveAddresses earlier)
+  NetworkScan(std::string folder, std::string cache_folder, NetworkConfig config)
       : folder_(std::move(folder)),
         cache_folder_(std::move(cache_folder)),
         ranges_(std::move(config.ranges)),
-        network_{.for_pods = config.primary, .primary = config.primary},
-        earlier_(std::move(earlier)) {}
+        network_{.for_pods = config.primary, .primary = config.primary} {}
 
   Result<CniNetwork> run(const SandboxIds& live, WallTime filled_by) {
     const Status walked = walk_folder(folder_, [&](const FolderEntry& entry) {
@@ -65,29 +63,16 @@ class NetworkScan {
     std::ranges::sort(network_.unmatched, {}, &HeldAddress::address);
     if (!network_.unmatched.empty()) {
       measure_room();
-      for (const auto& [address, file] : live_) {
-        network_.live_addresses.push_back(address);
-      }
+      network_.live_addresses = std::move(live_);
     }
     return std::move(network_);
   }
 
-  CniReader::LiveAddresses take_live() { return std::move(live_); }
-
  private:
-  Result<std::string> text_of(const FolderEntry& file, const SandboxIds& live) {
-    if (const CniReader::LiveAddress* known = find_in(earlier_, file.name);
-        known != nullptr && known->inode == file.inode &&
-        live.contains(std::string(words(known->text).front()))) {
-      return known->text;
-    }
-    return read_value(folder_ + "/" + file.name);
-  }
-
   // An empty file that is newer than `filled_by` may yet get its id.
   void read_address(const FolderEntry& file, const SandboxIds& live, WallTime filled_by) {
     HeldAddress held{.address = file.name, .path = folder_ + "/" + file.name};
-    const auto text = text_of(file, live);
+    const auto text = read_value(held.path);
     if (!text) {
       status_ = text.error().code == EACCES ? propagate(text) : status_;
       return;
@@ -108,7 +93,7 @@ class NetworkScan {
     if (live.contains(held.sandbox_id)) {
       network_.for_pods = true;
       live_result_ = cached;
-      live_[file.name] = {file.inode, *text};
+      live_.push_back(file.name);
     } else {
       held.record = learn_from(cached);
       held.modified = file_info(held.path).value_or(FileInfo{.modified = WallTime::max()}).modified;
@@ -147,8 +132,7 @@ class NetworkScan {
   std::vector<AddressRange> ranges_;
   CniNetwork network_;
   std::vector<Address> held_;
-  CniReader::LiveAddresses earlier_;
-  CniReader::LiveAddresses live_;
+  std::vector<std::string> live_;
   std::string live_result_;
   Status status_;
 };
@@ -163,18 +147,16 @@ std::string CniReader::on_host(const std::string& path) const {
   return path.starts_with(paths_.rootfs + "/") ? path.substr(paths_.rootfs.size()) : path;
 }
 
-Status CniReader::read_networks(const SandboxIds& live, WallTime filled_by, Cni& cni) {
+Status CniReader::read_networks(const SandboxIds& live, WallTime filled_by, Cni& cni) const {
   const auto folders = list_folder(paths_.cni_networks, Listing::kFolders);
   if (!folders) {
     return propagate(folders);
   }
   const auto configs = read_configs(paths_.rootfs + "/etc/cni/net.d");
-  auto earlier = std::exchange(live_by_network_, {});
   for (const FolderEntry& folder : *folders) {
     NetworkScan scan(paths_.cni_networks + "/" + folder.name, cache_folder(),
-                     value_in(configs, folder.name), std::move(earlier[folder.name]));
+                     value_in(configs, folder.name));
     auto network = scan.run(live, filled_by);
-    live_by_network_[folder.name] = scan.take_live();
     if (!network && network.error().code != ENOENT) {
       return propagate(network);
     }

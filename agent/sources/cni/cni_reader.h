@@ -18,17 +18,7 @@ class CniReader {
 
   static bool is_sandbox_id(std::string_view text) { return text.size() == 64 && is_hex(text); }
 
-  // An address file that names a live sandbox. host-local never rewrites one.
-  struct LiveAddress {
-    std::uint64_t inode = 0;
-    std::string text;
-  };
-  using LiveAddresses = std::map<std::string, LiveAddress>;  // by address
-
   explicit CniReader(HostPaths paths) : paths_(std::move(paths)) {}
-
-  // Otherwise read() opens no such file again while its sandbox lives.
-  void forget_live_addresses() { live_by_network_.clear(); }
 
   // Fails with ENOENT if there are neither address files nor a cache. With `waits`, a new empty
   // file is given time to be filled.
@@ -37,10 +27,9 @@ class CniReader {
  private:
   [[nodiscard]] std::string cache_folder() const;
   [[nodiscard]] std::string on_host(const std::string& path) const;
-  Status read_networks(const SandboxIds& live, WallTime filled_by, Cni& cni);
+  Status read_networks(const SandboxIds& live, WallTime filled_by, Cni& cni) const;
 
   HostPaths paths_;
-  std::map<std::string, LiveAddresses> live_by_network_;
   CniCache cache_;
   CniCache multus_cache_;
   Instant cache_due_;

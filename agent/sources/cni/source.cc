@@ -6,7 +6,6 @@
 #include "agent/io/file.h"
 #include "agent/io/json_writer.h"
 #include "agent/node/derive/sandboxes.h"
-#include "agent/sources/cni/address_watch.h"
 #include "agent/sources/cni/cni_cache.h"
 #include "agent/sources/cni/cni_reader.h"
 #include "agent/sources/common/capture.h"
@@ -130,17 +129,10 @@ void capture_cni(Capture& capture) {
 }
 
 SourceReader cni_reader(const SourceOptions& options) {
-  return [reader = CniReader(options.paths),
-          watch = AddressWatch(options.paths.cni_networks)](Snapshot& snapshot) mutable {
-    if (snapshot.has_all_pods) {
-      if (!snapshot.is_routine) {
-        reader.forget_live_addresses();
-      }
-      store_reading(reader.read(Sandboxes(snapshot).with_cgroup(), snapshot.now,
-                                snapshot.settings.grace > 0s),
-                    snapshot.cni, snapshot.sources[Source::kCni]);
-    }
-    snapshot.needs_all_pods = watch.has_changed(snapshot) || snapshot.needs_all_pods;
+  return [reader = CniReader(options.paths)](Snapshot& snapshot) mutable {
+    store_reading(
+        reader.read(Sandboxes(snapshot).with_cgroup(), snapshot.now, snapshot.settings.grace > 0s),
+        snapshot.cni, snapshot.sources[Source::kCni]);
   };
 }
 
@@ -150,7 +142,6 @@ SourceModule cni_source() {
   return {
       .source = Source::kCni,
       .make_detail_reader = cni_reader,
-      .reads_each_pod = true,
       .capture = capture_cni,
       .advice = {
           .remedy =

@@ -28,8 +28,7 @@ class ParsedFile {
     if (text && !value_) {
       value_.error().message = fmt::format("{}: {}", path, value_.error().message);
     }
-    // Timestamps are coarse, so a second write just after the first may leave them as they are.
-    is_settled_ = text && now - info_.changed > 2s;
+    is_settled_ = text && info_.is_settled_at(now);
     return value_;
   }
 

@@ -14,11 +14,8 @@ struct Capture;
 
 // Reads a source into its part of the snapshot, and records the source's state there.
 using SourceReader = std::function<void(Snapshot&)>;
-// The same in short parts, between which a correction can be made. False after the last part.
-using PartReader = std::function<bool(Snapshot&)>;
-
-// The order in which the reactor reads. The ledgers come last: if a dead pod's CPU has a new owner,
-// the agent must know that before it writes.
+// The order of reading. The ledgers come last: if a dead pod's CPU has a new owner, the agent must
+// know that before it writes.
 enum class Stage : std::uint8_t { kMachine, kPods, kLedgers };
 
 // What it means to `doctor` that a source is absent.
@@ -35,16 +32,14 @@ struct DoctorAdvice {
 struct SourceModule {
   Source source{};
   Stage stage = Stage::kMachine;
-  // For what ownership and corrections depend on. It runs on the reactor thread.
+  // For what ownership depends on.
   SourceReader (*make_reader)(const SourceOptions& options) = nullptr;
-  // In its place, for a source of the pods' stage that takes long on a node with many pods.
-  PartReader (*make_part_reader)(const SourceOptions& options) = nullptr;
-  // For NodeDetails. It runs on the audit worker, after ownership has been derived.
+  // For NodeDetails, which are read after ownership has been derived.
   SourceReader (*make_detail_reader)(const SourceOptions& options) = nullptr;
-  // Its readers also run in an audit that looks only at the pods that have changed.
-  bool reads_each_pod = false;
   // Adds the files from which the readers would read the same again.
   void (*capture)(Capture& capture) = nullptr;
+  // For a ledger that is kept in the pods' objects: the CPUs that one of them holds.
+  CpuSet (*cpus_in_pod)(const Pod& pod) = nullptr;
   DoctorAdvice advice;
 };
 

@@ -33,7 +33,7 @@ struct SourceOptions {
   bool is_resident = false;   // the process stays on the node, and keeps files in the state folder
   bool reads_objects = true;  // false for `capture`, which needs them undecoded
 
-  // These are set if the rootfs is a capture.
+  // Set only if the rootfs is a capture.
   std::map<Source, SourceStatus> captured_sources;
   std::string captured_settings;  // the file that holds the kubelet's settings
   std::optional<bool> captured_kubelet_runs;

@@ -5,7 +5,7 @@
 namespace cpuwarden {
 
 SourceModule kubelet_dra_source();
-// It joins what the other has read, so it comes after it.
+// Joins the kubelet's DRA checkpoint, so that source must be read first.
 SourceModule dra_cpu_source();
 
 }  // namespace cpuwarden

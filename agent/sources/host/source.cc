@@ -1,6 +1,7 @@
 #include "agent/sources/host/source.h"
 
 #include <algorithm>
+#include <cctype>
 #include <memory>
 
 #include "agent/base/text.h"
@@ -143,6 +144,16 @@ void capture_cpuinfo(Capture& capture) {
 }
 
 }  // namespace
+
+Host identify_host(const SourceOptions& options) {
+  Host host = read_host(options.paths);
+  if (!options.node_name.empty()) {
+    host.name = options.node_name;
+  } else {  // as the kubelet does
+    std::ranges::transform(host.name, host.name.begin(), [](char c) { return std::tolower(c); });
+  }
+  return host;
+}
 
 SourceModule topology_source() {
   return {.source = Source::kTopology,

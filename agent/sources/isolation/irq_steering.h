@@ -1,6 +1,7 @@
 #pragma once
 
 #include <set>
+
 #include "agent/io/host_paths.h"
 #include "agent/node/state/isolation.h"
 #include "agent/node/state/kubelet.h"
@@ -19,7 +20,7 @@ Result<std::vector<MovableIrq>> read_movable_irqs(const HostPaths& paths, const 
 
 Result<Irqbalance> read_irqbalance(const HostPaths& paths);
 bool runs_tuned(const HostPaths& paths);
-// Those of the PCI devices whose network interface is in another namespace than the host's.
+// The IRQs of PCI devices whose network interface is in another namespace than the host's.
 std::set<int> irqs_of_hidden_interfaces(const HostPaths& paths);
 
 }  // namespace cpuwarden

@@ -8,13 +8,9 @@
 namespace cpuwarden {
 namespace {
 
-// No event announces a change to these settings, and a full audit comes before any finding opens.
 SourceReader isolation_reader(const SourceOptions& options) {
   return [reader = IsolationReader(options.paths)](Snapshot& snapshot) mutable {
-    if (snapshot.depth == Depth::kFull) {
-      store_reading(reader.read(snapshot), snapshot.isolation,
-                    snapshot.sources[Source::kIsolation]);
-    }
+    store_reading(reader.read(snapshot), snapshot.isolation, snapshot.sources[Source::kIsolation]);
   };
 }
 

@@ -79,7 +79,7 @@ SourceModule koordinator_cpu_source() {
   return {.source = Source::kKoordinatorCpu,
           .stage = Stage::kLedgers,
           .make_reader = stateless<read_koordinator>,
-          .reads_each_pod = true,
+          .cpus_in_pod = [](const Pod& pod) { return koordinator_cpus_of(pod).value_or(CpuSet{}); },
           .advice = {
               .remedy = "See pods.",
               .exists_only = "with API access, and koordlet in one of --koordinator.namespaces"}};

@@ -1,15 +1,13 @@
 #include "agent/sources/kubelet/source.h"
 
-#include <memory>
-
 #include "agent/sources/common/capture.h"
 #include "agent/sources/common/store_reading.h"
 #include "agent/sources/kubelet/capture_files.h"
 #include "agent/sources/kubelet/checkpoint_file.h"
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/device_checkpoint.h"
+#include "agent/sources/kubelet/log_names.h"
 #include "agent/sources/kubelet/memory_checkpoint.h"
-#include "agent/sources/kubelet/name_reader.h"
 
 namespace cpuwarden {
 namespace {
@@ -34,10 +32,6 @@ void read_devices(const HostPaths& paths, Snapshot& snapshot) {
 
 std::string describe_policy(const Snapshot& snapshot) {
   return "policy " + snapshot.cpu_ledger.policy;
-}
-
-PartReader name_reader(const SourceOptions& options) {
-  return std::bind_front(&NameReader::read_part, std::make_shared<NameReader>(options.paths));
 }
 
 }  // namespace
@@ -72,7 +66,7 @@ SourceModule kubelet_device_source() {
 SourceModule pod_logs_source() {
   return {.source = Source::kPodLogs,
           .stage = Stage::kPods,
-          .make_part_reader = name_reader,
+          .make_reader = stateless<read_names>,
           .capture = capture_log_names,
           .advice = {Absence::kLimits,
                      "Let the agent list /var/log/containers, where it learns names."}};

@@ -1,7 +1,10 @@
 #include "agent/sources/kubelet_config/kubelet_reader.h"
 
+#include <algorithm>
+
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
+#include "agent/io/clock.h"
 #include "agent/node/derive/liveness.h"
 #include "agent/sources/common/store_reading.h"
 #include "agent/sources/kubelet_config/config.h"
@@ -38,15 +41,22 @@ SourceStatus status_of(const KubeletSettings& settings) {
 }  // namespace
 
 void KubeletReader::read(Snapshot& snapshot) {
-  const WallTime started = snapshot.kubelet_process.started;
+  const auto process = [&] {
+    return std::pair(snapshot.kubelet_process.started,
+                     snapshot.sources.ok(Source::kKubeletProcess));
+  };
+  const auto before = process();
   read_process(snapshot);
-  if (snapshot.depth != Depth::kFull && snapshot.kubelet_process.started == started &&
-      is_unchanged(stamps_)) {
+  if (is_settled_ && process() == before && is_unchanged(stamps_)) {
     return;
   }
   const Status read = read_configs(snapshot);
   snapshot.sources[Source::kKubeletConfig] = read ? status_of(snapshot.kubelet_config.settings)
                                                   : SourceStatus::error(read.error().message);
+  const WallTime now = read_clocks().wall;
+  is_settled_ = read && !needs_saving_ && std::ranges::all_of(stamps_, [&](const auto& stamp) {
+                  return stamp.second.is_settled_at(now);
+                });
 }
 
 void KubeletReader::read_process(Snapshot& snapshot) const {
@@ -127,9 +137,9 @@ Result<KubeletSettings> KubeletReader::settings_at_start(WallTime started,
   }
   const SavedSettings current{.started = started, .running = *settings};
   const bool is_new = std::exchange(remembered_, current) != current;
-  if (options_.is_resident && (is_new || !is_saved_ || !exists(path))) {
-    is_saved_ =
-        make_folders(options_.state_folder) && replace_file(path, format_saved_settings(current));
+  if (options_.is_resident && (is_new || needs_saving_ || !exists(path))) {
+    needs_saving_ =
+        !make_folders(options_.state_folder) || !replace_file(path, format_saved_settings(current));
   }
   stamps_[path] = file_info(path).value_or(FileInfo{});
   return settings;

@@ -27,7 +27,8 @@ class KubeletReader {
 
   const SourceOptions& options_;
   SavedSettings remembered_;
-  bool is_saved_ = false;
+  bool needs_saving_ = false;
+  bool is_settled_ = false;  // the stamps would show any change since the last read
   FileStamps stamps_;
 };
 

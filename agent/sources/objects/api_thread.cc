@@ -2,8 +2,6 @@
 
 #include <sys/eventfd.h>
 
-#include "agent/io/affinity.h"
-
 namespace cpuwarden {
 namespace {
 
@@ -17,9 +15,9 @@ Instant now() { return std::chrono::steady_clock::now(); }
 
 }  // namespace
 
-ApiThread::ApiThread(Connection connection, const std::string& node)
+ApiThread::ApiThread(Connection connection, const std::string& node, FirstList first_list)
     : transport_(std::move(connection)),
-      cache_(node, transport_),
+      cache_(node, transport_, first_list),
       updated_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       update_(cache_.step(now())),
       thread_([this] { run(); }) {}
@@ -63,7 +61,6 @@ void ApiThread::acknowledge_update() const {
 void ApiThread::announce() const { eventfd_write(updated_.get(), 1); }
 
 void ApiThread::run() {
-  wake_without_preempting();  // so that a batch of watch events is decoded in one turn
   while (!stopping_) {
     std::unique_lock lock(mutex_);
     if (tasks_.empty()) {

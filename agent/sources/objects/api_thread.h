@@ -18,7 +18,7 @@ namespace cpuwarden {
 // The one thread that talks to the API server. Only await_first_view() waits for it.
 class ApiThread : public ApiQueue, private Api {
  public:
-  ApiThread(Connection connection, const std::string& node);
+  ApiThread(Connection connection, const std::string& node, FirstList first_list);
   ApiThread(const ApiThread&) = delete;
   ApiThread& operator=(const ApiThread&) = delete;
   ~ApiThread() override;
@@ -27,8 +27,6 @@ class ApiThread : public ApiQueue, private Api {
   // Unset if nothing has changed since the last call.
   std::optional<ObjectUpdate> take_update();
   void confirm(Instant since) override;
-  // Until then, each change is handed on at once.
-  void batch_changes(Instant from) { transport_.batch_watches(from); }
   // The watches go on while a task waits for an answer.
   bool submit(Task task, bool urgent) override;
 

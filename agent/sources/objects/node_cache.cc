@@ -9,10 +9,13 @@
 
 namespace cpuwarden {
 
-NodeCache::NodeCache(std::string node, Transport& transport)
-    : node_(std::move(node)), transport_(transport), discovery_(transport) {
-  core_.emplace_back(Collection::named(kNodeType, node_), node_, transport_);
-  core_.emplace_back(pods_on(node_), node_, transport_);
+NodeCache::NodeCache(std::string node, Transport& transport, FirstList first_list)
+    : node_(std::move(node)),
+      transport_(transport),
+      first_list_(first_list),
+      discovery_(transport) {
+  core_.emplace_back(Collection::named(kNodeType, node_), node_, transport_, first_list_);
+  core_.emplace_back(pods_on(node_), node_, transport_, first_list_);
 }
 
 std::optional<ObjectUpdate> NodeCache::step(Instant now) {
@@ -66,7 +69,7 @@ bool NodeCache::follow_power_managers() {
   }
   power_.remove_if([&](const Watch& watch) { return std::erase(wanted, watch.collection) == 0; });
   for (const Collection& collection : wanted) {
-    power_.emplace_back(collection, node_, transport_);
+    power_.emplace_back(collection, node_, transport_, first_list_);
   }
   return true;
 }

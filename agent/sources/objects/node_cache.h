@@ -14,7 +14,7 @@ namespace cpuwarden {
 // Watches one Node, its pods, and the objects of whichever power managers are installed.
 class NodeCache {
  public:
-  NodeCache(std::string node, Transport& transport);
+  NodeCache(std::string node, Transport& transport, FirstList first_list);
 
   // Unset if nothing has changed since the last call.
   std::optional<ObjectUpdate> step(Instant now);
@@ -26,8 +26,9 @@ class NodeCache {
 
  private:
   struct Watch {
-    Watch(const Collection& what, const std::string& node, Transport& transport)
-        : collection(what), store(node), reflector(what, transport, store) {}
+    Watch(const Collection& what, const std::string& node, Transport& transport,
+          FirstList first_list)
+        : collection(what), store(node), reflector(what, transport, store, first_list) {}
 
     Collection collection;
     NodeStore store;
@@ -41,6 +42,7 @@ class NodeCache {
 
   std::string node_;
   Transport& transport_;
+  FirstList first_list_;
   Discovery discovery_;
   std::map<std::string, std::string> followed_groups_;
   std::optional<SourceState> discovery_published_;

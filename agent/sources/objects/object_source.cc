@@ -74,7 +74,8 @@ ObjectSource::ObjectSource(const SourceOptions& options, std::string node, bool 
     return;
   }
   if (const auto connection = connection_for(options, replay)) {
-    api_ = std::make_unique<ApiThread>(*connection, node_);
+    api_ = std::make_unique<ApiThread>(
+        *connection, node_, options.is_resident ? FirstList::kCached : FirstList::kPaged);
     api_->await_first_view(options.is_resident ? 3s : 15s);
   }
 }

@@ -136,7 +136,7 @@ void read_tunings(const HostPaths& paths, Snapshot& snapshot) {
 
 }  // namespace
 
-// The NodeReader reads the objects of both of these itself, because it follows their watches.
+// The objects of both of these come from an ObjectSource, which follows their watches.
 SourceModule pods_source() {
   return {
       .source = Source::kPods,

@@ -21,7 +21,7 @@ struct Word {
 
 using Words = std::vector<Word>;
 
-// Its environment may hold tokens, so it must not outlive the reading of the settings.
+// A service's environment may hold tokens, so it must not outlive the reading of the settings.
 struct Service {
   Words start;                      // ExecStart
   std::vector<Words> between_runs;  // what runs after a stop or before a start

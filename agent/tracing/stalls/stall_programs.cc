@@ -2,28 +2,31 @@
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+
 #include <algorithm>
 #include <array>
 #include <memory>
+
 #include "agent/base/text.h"
 #include "agent/tracing/bpf_loading.h"
 
 namespace cpuwarden {
 namespace {
 
-struct Sight {
-  std::string_view of;
+struct CauseTracepoint {
+  std::string_view cause;
   std::string_view tracepoint;
 };
 
-constexpr auto kSights = std::to_array<Sight>({{"irq", "irq_handler_entry"},
-                                               {"softirq", "softirq_entry"},
-                                               {"timer", "local_timer_entry"},
-                                               {"ipi", "call_function_entry"},
-                                               {"nmi", "nmi_handler"},
-                                               {"IPIs' functions", "csd_function_entry"},
-                                               {"IPIs' senders", "csd_queue_cpu"},
-                                               {"kworkers' functions", "workqueue_execute_start"}});
+constexpr auto kCauseTracepoints =
+    std::to_array<CauseTracepoint>({{"irq", "irq_handler_entry"},
+                                    {"softirq", "softirq_entry"},
+                                    {"timer", "local_timer_entry"},
+                                    {"ipi", "call_function_entry"},
+                                    {"nmi", "nmi_handler"},
+                                    {"IPIs' functions", "csd_function_entry"},
+                                    {"IPIs' senders", "csd_queue_cpu"},
+                                    {"kworkers' functions", "workqueue_execute_start"}});
 
 class Tracepoints {
  public:
@@ -34,9 +37,9 @@ class Tracepoints {
 
   [[nodiscard]] std::vector<std::string> unseen() const {
     std::vector<std::string> unseen;
-    for (const Sight& sight : kSights) {
-      if (!has(sight.tracepoint)) {
-        unseen.emplace_back(sight.of);
+    for (const CauseTracepoint& one : kCauseTracepoints) {
+      if (!has(one.tracepoint)) {
+        unseen.emplace_back(one.cause);
       }
     }
     return unseen;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "agent/base/result.h"
 
 struct bpf_link;
@@ -25,7 +26,7 @@ class StallPrograms {
   [[nodiscard]] const std::vector<std::string>& unseen() const { return unseen_; }
   [[nodiscard]] bool sees_all_interrupts() const;
 
-  // They fire on every CPU, so attach them only while one is exclusive.
+  // The programs fire on every CPU, so attach them only while one is exclusive.
   Status attach();
   void detach();
   [[nodiscard]] bool is_attached() const { return !links_.empty(); }

@@ -93,7 +93,7 @@ StallReading StallRecorder::name(int cpu, const WatchedCpu& watched, const Recor
               .cpus = {cpu},
               .total = Duration(row.total_ns),
               .stalls = row.stalls,
-              .is_invited =
+              .is_allowed =
                   is_task && snapshot.claims.lets_in(cpu, watched.pod_uid,
                                                      slots_.account_of(row.culprit.slot).pod_uid)},
              reading.culprits);

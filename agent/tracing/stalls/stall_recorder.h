@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "agent/node/derive/stalls/window.h"
 #include "agent/report/report.h"
 #include "agent/tracing/cpu_meter.h"
@@ -23,7 +24,7 @@ class StallRecorder {
   void read(const Snapshot& snapshot);
   void count_sibling_time(const std::vector<CpuMeter::Spent>& spent, const Snapshot& snapshot);
 
-  // Those made since the last call.
+  // The readings made since the last call.
   std::vector<StallReading> take_readings() { return std::exchange(readings_, {}); }
   [[nodiscard]] StallState recent() const;
   void describe(Observation& observation) const;

@@ -74,7 +74,8 @@ void RepairJudge::judge_mask(const std::string& file, const std::string& value) 
   insist(!after.empty(), "it emptied a mask", file);
   insist(!(after - before).intersects(exclusive), "it let host work onto a pinned CPU", file);
   // CPU 0 is reserved, and stands in for a mask's own CPUs while they are all taken.
-  insist((exclusive | CpuSet{0}).covers(before - after), "it took a CPU that has no owner", file);
+  insist((exclusive | world_.exclusive() | CpuSet{0}).covers(before - after),
+         "it took a CPU that has no owner", file);
   ++tally_[(before - after).intersects(exclusive) ? "masks narrowed" : "masks given back"];
 }
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "agent/io/json_writer.h"
 #include "tests/support/must.h"
 
 namespace cpuwarden::test {
@@ -24,33 +25,43 @@ void empty_folder(const std::string& folder) {
 }  // namespace
 
 RepairFiles::RepairFiles() {
-  write("sys/fs/cgroup/cgroup.controllers", "cpuset cpu\n");
+  for (const int cpu : cpus("0-7")) {
+    remove(cpufreq(cpu, ""));
+  }
   write("etc/cni/net.d/10-pods.conflist", R"({"name": "pods"})");
   write("etc/default/irqbalance", "");
   write("sys/bus/pci/devices/" + kPodsDevice + "/msi_irqs/11", "");
-  for (const char* folder : {"proc/irq/10/eth0", "proc/irq/11/iavf", "proc/irq/12/nvme0q1",
-                             "sys/fs/cgroup/system.slice", "var/lib/cni/results"}) {
+  for (const char* folder : {"proc/irq/10/eth0", "proc/irq/11/iavf", "sys/fs/cgroup/system.slice",
+                             "var/lib/cni/results"}) {
     make_folder(folder);
   }
-  std::vector<std::string> targets = {kHostIrq,       kPodsIrq, kManagedIrq,      kDefaultIrqMask,
-                                      kWorkqueueMask, kRpsMask, kNetwork + "lock"};
-  for (int pod = 0; pod < kMostPods; ++pod) {
-    const std::string folder = "sys/fs/cgroup" + cgroup(pod);
-    make_folder(folder);
-    std::ignore = symlink("cpuset.cpus", path(folder + "/cpuset.cpus.effective").c_str());
-    targets.push_back(folder + "/cpuset.cpus");
-  }
-  for (const std::string& target : targets) {
+  for (const std::string& target : {kHostIrq, kPodsIrq, kManagedIrq, kDefaultIrqMask,
+                                    kWorkqueueMask, kRpsMask, kNetwork + "lock"}) {
     write(target, "");
-    const std::string folder = target.substr(0, target.rfind('/') + 1);
-    folders_[inotify_.add(path(folder), IN_MODIFY | IN_DELETE)] = folder;
+    watch(target.substr(0, target.rfind('/')));
   }
+  for (int pod = 0; pod < kMostPods; ++pod) {
+    name(fmt::format("pod{}", pod));
+  }
+}
+
+std::string RepairFiles::cgroup(int pod) {
+  const std::string name = fmt::format("pod{}", pod);
+  return fmt::format("{}/cri-containerd-{}.scope", cgroup_of(name), id_of(name));
+}
+
+void RepairFiles::watch(const std::string& folder) const {
+  folders_[inotify_.add(path(folder), IN_MODIFY | IN_DELETE)] = folder + "/";
 }
 
 std::set<std::string> RepairFiles::take_touched() const {
   std::set<std::string> touched;
   inotify_.drain([&](int watch, std::string_view name) {
-    touched.insert(folders_.at(watch) + std::string(name));
+    if (name.empty()) {
+      folders_.erase(watch);  // its folder was removed
+    } else {
+      touched.insert(folders_.at(watch) + std::string(name));
+    }
   });
   return touched;
 }
@@ -66,6 +77,15 @@ RepairWorld::RepairWorld(const RepairFiles& node, std::uint64_t seed, RepairFlaw
        {kNetwork, kResults, std::string("state"), std::string("sys/fs/cgroup/system.slice")}) {
     empty_folder(files.path(folder));
   }
+  for (int pod = 0; pod < RepairFiles::kMostPods; ++pod) {
+    files.remove(NodeFiles::cgroup_of(fmt::format("pod{}", pod)));
+  }
+  const bool hides_its_kind = flaw == RepairFlaw::kOverlooksAManagedInterrupt;
+  files.make_folder(hides_its_kind ? "proc/irq/12/eth1" : "proc/irq/12/nvme0q1");
+  files.write(
+      "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint",
+      fmt::format(R"({{"Data":{{"PodDeviceEntries":[{{"PodUID":"u","DeviceIDs":["{}"]}}]}}}})",
+                  flaw == RepairFlaw::kOverlooksAPodsDevice ? "other" : kPodsDevice));
   if (tuner != Tuner::kNone && flaw != RepairFlaw::kOverlooksATuner) {
     files.make_folder(tuner == Tuner::kTuned ? "sys/fs/cgroup/system.slice/tuned.service"
                                              : "sys/fs/cgroup/system.slice/irqbalance.service");
@@ -164,6 +184,10 @@ void RepairWorld::start_pod(bool is_pinned, bool is_slow) {
   const Resources limits = {{"cpu", Quantity::from_millis(pod.applied_millis)}};
   pod.spec.containers = {{.name = "app", .requests = limits, .limits = limits, .id = id_of(name)}};
   log(fmt::format("{} starts on {}", name, promised(pod).str()));
+  save_ledger();
+  if (flaw_ != RepairFlaw::kOverlooksAStartingPod) {
+    files.make_folder(NodeFiles::cgroup_of(name));
+  }
   allocate(pod.sandbox_id(), !is_slow, pod.spec.uid);
   if (!is_slow) {
     run_pod(pod);
@@ -177,7 +201,33 @@ void RepairWorld::start_pod(bool is_pinned, bool is_slow) {
   reconcile_later();
 }
 
+void RepairWorld::save_ledger() const {
+  JsonObject entries;
+  CpuSet assigned;
+  for (const RepairPod& pod : pods) {
+    if (!pod.pinned.empty() &&
+        !(flaw_ == RepairFlaw::kOverlooksASecondOwner && assigned.covers(pod.pinned))) {
+      entries.object(pod.spec.uid, JsonObject().text("app", pod.pinned.str()));
+      assigned |= pod.pinned;
+    }
+  }
+  const bool is_damaged = has_bad_checksum && flaw_ != RepairFlaw::kOverlooksABadChecksum;
+  files.write("var/lib/kubelet/cpu_manager_state",
+              JsonObject()
+                  .text("policyName", "static")
+                  .text("defaultCpuSet", (cpus("0-7") - assigned).str())
+                  .object("entries", entries)
+                  .number("checksum", is_damaged ? 1 : 0)
+                  .str());
+}
+
 void RepairWorld::run_pod(RepairPod& pod) {
+  files.write(fmt::format("{}/cri-containerd-{}.scope/cgroup.events",
+                          NodeFiles::cgroup_of(pod.spec.name.name), pod.sandbox_id()),
+              "populated 1");
+  files.write(pod.file("cgroup.events"), "populated 1");
+  std::ignore = symlink("cpuset.cpus", files.path(pod.file("cpuset.cpus.effective")).c_str());
+  files.watch(RepairFiles::cgroup(pod.number));
   pod.has_sandbox = true;
   pod.spec.phase = PodPhase::kRunning;
   set(pod.file("cpuset.cpus"), (sent_[pod.number] = promised(pod)).str());
@@ -208,7 +258,10 @@ void RepairWorld::end_pod(int number) {
   for (const char* file : {"cpuset.cpus", "cpu.max"}) {
     set(pod->file(file), "");
   }
+  files.remove(NodeFiles::cgroup_of(pod->spec.name.name));
+  std::ignore = files.take_touched();
   pods.erase(pod);
+  save_ledger();
   reconcile_later();
 }
 

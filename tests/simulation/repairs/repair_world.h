@@ -1,5 +1,5 @@
-// What is really so on a node whose cpusets, quotas, addresses and masks go wrong. Every target of
-// a corrector is a real file.
+// What is really so on a node whose cpusets, quotas, addresses and masks go wrong. Everything but
+// the API is real files.
 #pragma once
 
 #include <functional>
@@ -25,18 +25,20 @@ inline const std::string kNetwork = "var/lib/cni/networks/pods/";
 inline const std::string kPodsDevice = "0000:3b:00.1";
 
 // The folders, which many histories use in turn.
-class RepairFiles : public Scratch {
+class RepairFiles : public NodeFiles {
  public:
   static constexpr int kMostPods = 6;
 
   RepairFiles();
-  static std::string cgroup(int pod) { return fmt::format("/kubepods/pod{}/app", pod); }
+  // The folder of the pod's container.
+  static std::string cgroup(int pod);
+  void watch(const std::string& folder) const;
   // The targets that were written or removed since the last call.
   [[nodiscard]] std::set<std::string> take_touched() const;
 
  private:
   Inotify inotify_;
-  std::map<int, std::string> folders_;
+  mutable std::map<int, std::string> folders_;
 };
 
 struct RepairPod {
@@ -48,7 +50,7 @@ struct RepairPod {
   bool has_sandbox = false;
 
   [[nodiscard]] std::string file(const std::string& name) const {
-    return "sys/fs/cgroup" + RepairFiles::cgroup(number) + "/" + name;
+    return RepairFiles::cgroup(number) + "/" + name;
   }
   [[nodiscard]] std::string sandbox_id() const { return id_of(spec.name.name, "sandbox"); }
 };
@@ -103,6 +105,7 @@ class RepairWorld {
 
  private:
   RepairPod* some_pod();
+  void save_ledger() const;
   void run_pod(RepairPod& pod);
   void end_pod(int number);
   void reconcile_later();

@@ -1,11 +1,5 @@
 #include "tests/simulation/repairs/repairing_agent.h"
 
-#include "agent/base/text.h"
-#include "agent/sources/cni/source.h"
-#include "agent/sources/isolation/source.h"
-#include "tests/support/must.h"
-#include "tests/support/scene.h"
-
 namespace cpuwarden::test {
 namespace {
 
@@ -19,37 +13,26 @@ AgentOptions options_in(const RepairWorld& world) {
   return options;
 }
 
-Snapshot snapshot_at_start(const RepairWorld& world, const Settings& settings, RepairFlaw flaw) {
-  Scene scene;
-  scene.settings = settings;
-  if (world.hides_settings && flaw != kGuessesSettings) {
-    scene.kubelet_config = scene.next_kubelet_config = {};
-  }
-  if (world.has_bad_checksum && flaw != kOverlooksABadChecksum) {
-    scene.cpu_ledger.checksum = Checksum::kBad;
-  }
-  if (flaw != kOverlooksAPodsDevice) {
-    scene.device_ledger[{"intel.com/sriov", kPodsDevice}] = {};
-  }
-  scene.cpufreq = {};
-  scene.sources[Source::kBpf] = scene.sources[Source::kCpufreq] = {};
-  scene.sources[Source::kPods] = SourceStatus::ok();
-  scene.objects_are_live = true;
-  scene.objects.node = {.kubelet_minor = 34};
-  return scene;
+Snapshot snapshot_at_start(const Settings& settings) {
+  Snapshot snapshot;
+  snapshot.settings = settings;
+  snapshot.host.boot_id = "boot-1";
+  snapshot.sources[Source::kPods] = SourceStatus::ok();
+  snapshot.objects_are_live = true;
+  snapshot.objects.node = {.kubelet_minor = 34};
+  return snapshot;
 }
 
 }  // namespace
 
 RepairingAgent::RepairingAgent(RepairWorld& world, RepairFlaw flaw, Hooks hooks)
-    : world_(world),
+    : OwnOptions{options_in(world)},
+      FileInput(options),
+      world_(world),
       flaw_(flaw),
       hooks_(std::move(hooks)),
-      options_(options_in(world)),
-      read_addresses_(cni_source().make_detail_reader(options_)),
-      read_masks_(isolation_source().make_detail_reader(options_)),
-      worker_(std::bind_front(&RepairingAgent::read_details, this), {}),
-      reactor_(options_, *this, snapshot_at_start(world, options_.settings, flaw),
+      auditor_(options),
+      reactor_(options, *this, snapshot_at_start(options.settings),
                {.submit =
                     [this](AuditJob job) {
                       job_ = std::move(job);
@@ -60,6 +43,7 @@ RepairingAgent::RepairingAgent(RepairWorld& world, RepairFlaw flaw, Hooks hooks)
                 .report_correction = hooks_.corrected}),
       is_watch_silent_(world.random.one_in(4)) {
   world.log("agent: starts");
+  hide_kubelet_settings(world.files, world.hides_settings && flaw != kGuessesSettings);
   list_pods();
   reactor_.persist_findings(world.clocks());
 }
@@ -105,100 +89,46 @@ void RepairingAgent::step() {
     confirmed_at_ = world_.now;
   } else if (job_done_at_ <= world_.now) {
     job_done_at_ = Instant::max();
-    AuditResult result = worker_.run(std::exchange(job_, std::nullopt).value_or(AuditJob{}));
+    AuditResult result = auditor_.run(std::exchange(job_, std::nullopt).value_or(AuditJob{}));
     is_correcting_ = true;
     rereads_ = 0;
     reactor_.finish_audit(std::move(result), world_.clocks());
     is_correcting_ = false;
-    while (reactor_.is_reading()) {
-      reactor_.continue_audit(world_.clocks());
-    }
-  } else if (reactor_.next_audit() <= world_.now) {
-    reactor_.start_audit(world_.clocks());
   } else {
     wake_at_ = Instant::max();
-    reactor_.handle_events(world_.clocks(), false);
-  }
-}
-
-bool RepairingAgent::read_next_part(Snapshot& snapshot) {
-  snapshot.reread_pods.merge(read(snapshot).pods);
-  return false;
-}
-
-InputChanges RepairingAgent::read_changes(bool /*ledger_changed*/, Snapshot& snapshot) {
-  if (!is_correcting_) {
-    return read(snapshot);
-  }
-  hooks_.before_reread();
-  const bool skips =
-      flaw_ == (rereads_++ == 0 ? kSkipsTheReadBeforeAWrite : kSkipsTheReadAfterAWrite);
-  InputChanges changes = skips ? InputChanges{} : read(snapshot);
-  hooks_.after_reread();
-  return changes;
-}
-
-InputChanges RepairingAgent::read(Snapshot& snapshot) {
-  const auto ledger = std::exchange(snapshot.cpu_ledger.pods, {});
-  InputChanges changes;
-  for (const auto& [uid, pod] : snapshot.cgroups) {
-    changes.pods.insert(uid);
-  }
-  std::erase_if(snapshot.cgroups, [&](const auto& known) {
-    return std::ranges::none_of(world_.pods,
-                                [&](const RepairPod& pod) { return pod.spec.uid == known.first; });
-  });
-  CpuSet assigned;
-  for (const RepairPod& pod : world_.pods) {
-    if (!pod.pinned.empty() && !(flaw_ == kOverlooksASecondOwner && assigned.covers(pod.pinned))) {
-      snapshot.cpu_ledger.pods[pod.spec.uid].containers["app"] = pod.pinned;
-      assigned |= pod.pinned;
+    const std::string ledger = world_.files.read("var/lib/kubelet/cpu_manager_state");
+    reactor_.handle_events(world_.clocks(), std::exchange(checkpoint_, ledger) != ledger);
+    if (reactor_.next_audit() <= world_.now) {
+      reactor_.begin_audit(world_.clocks());
     }
-    changes.pods.insert(pod.spec.uid);
-    read_pod(pod, snapshot);
   }
-  snapshot.cpu_ledger.default_set = snapshot.topology.online - assigned;
+}
+
+NodeChanges RepairingAgent::read_changes(Snapshot& snapshot) {
+  if (is_correcting_) {
+    hooks_.before_reread();
+    is_rereading_ = true;
+    skips_read_ = flaw_ == (rereads_++ == 0 ? kSkipsTheReadBeforeAWrite : kSkipsTheReadAfterAWrite);
+  }
+  if (skips_read_) {
+    return {};
+  }
   snapshot.objects.pods = listed_;
   snapshot.objects_confirmed_at = confirmed_at_;
-  changes.is_node_wide = ledger != snapshot.cpu_ledger.pods;
-  return changes;
-}
-
-void RepairingAgent::read_pod(const RepairPod& pod, Snapshot& snapshot) const {
-  if (!pod.has_sandbox && flaw_ == kOverlooksAStartingPod) {
-    return;
-  }
-  const std::string& uid = pod.spec.uid;
-  const std::string& id = pod.spec.containers[0].id;
-  snapshot.names.pods[uid] = pod.spec.name;
-  snapshot.names.containers[id] = "app";
-  PodCgroup& cgroup = snapshot.cgroups[uid];
-  cgroup.has_tasks = pod.has_sandbox;
-  if (pod.has_sandbox) {
-    cgroup.containers[pod.sandbox_id()].has_tasks = true;
-    ContainerCgroup& app = cgroup.containers[id];
-    app.path = RepairFiles::cgroup(pod.number);
-    app.has_tasks = true;
-    app.cpus = cpus(world_.values.at(pod.file("cpuset.cpus")));
-  }
-  if (pod.file("cpuset.cpus") == world_.contested_file) {
-    snapshot.writes.cgroups[{id, Setting::kCpus}] = {.writer = "repinner"};
-  }
-}
-
-void RepairingAgent::read_details(Snapshot& snapshot) {
   for (const RepairPod& pod : world_.pods) {
-    PodCgroup* cgroup = find_in(snapshot.cgroups, pod.spec.uid);
-    if (ContainerCgroup* app =
-            cgroup != nullptr ? find_in(cgroup->containers, pod.spec.containers[0].id) : nullptr) {
-      const std::string_view quota = words(world_.values.at(pod.file("cpu.max"))).front();
-      app->details.quota = CfsQuota{parse_number<std::int64_t>(quota).value_or(-1)};
+    if (pod.file("cpuset.cpus") == world_.contested_file) {
+      snapshot.writes.cgroups[{pod.spec.containers[0].id, Setting::kCpus}] = {.writer = "repinner"};
     }
   }
-  read_addresses_(snapshot);
-  read_masks_(snapshot);
-  if (flaw_ == kOverlooksAManagedInterrupt) {
-    snapshot.isolation.irqs = {{{12, "nvme0q1", {1}, {1}}}, ""};
+  return follow({.everything = true}, snapshot);
+}
+
+void RepairingAgent::read_ledgers(Snapshot& snapshot) {
+  if (!std::exchange(skips_read_, false)) {
+    FileInput::read_ledgers(snapshot);
+  }
+  if (std::exchange(is_rereading_, false)) {
+    hooks_.after_reread();
   }
 }
 

@@ -3,13 +3,13 @@
 #include <functional>
 
 #include "agent/daemon/node/reactor.h"
+#include "tests/simulation/file_input.h"
 #include "tests/simulation/repairs/repair_world.h"
 
 namespace cpuwarden::test {
 
-// The real reactor, engine, correctors and checks, and the real readers of addresses and masks. The
-// ledger, the cgroups and the API are handed in from the world.
-class RepairingAgent : private NodeInput, private ApiQueue {
+// The real reactor, auditor, readers and correctors. Only the API is handed in from the world.
+class RepairingAgent : private OwnOptions, private FileInput, private ApiQueue {
  public:
   struct Hooks {
     // Around each read that the engine makes before or after a write.
@@ -31,28 +31,18 @@ class RepairingAgent : private NodeInput, private ApiQueue {
   void step();
 
  private:
-  void begin_audit(Snapshot& /*snapshot*/) override {}
-  bool read_next_part(Snapshot& snapshot) override;
-  InputChanges read_changes(bool ledger_changed, Snapshot& snapshot) override;
-  void read_ledgers(Snapshot& /*snapshot*/) override {}
-  void follow_owners(const Snapshot& /*snapshot*/) override {}
-  void read_intrusions(Snapshot& /*snapshot*/) override {}
+  NodeChanges read_changes(Snapshot& snapshot) override;
+  void read_ledgers(Snapshot& snapshot) override;
   ApiQueue* api() override { return this; }
   bool submit(Task /*task*/, bool /*urgent*/) override { return false; }
   void confirm(Instant since) override;
 
-  InputChanges read(Snapshot& snapshot);
-  void read_pod(const RepairPod& pod, Snapshot& snapshot) const;
-  void read_details(Snapshot& snapshot);
   void list_pods();
 
   RepairWorld& world_;
   RepairFlaw flaw_;
   Hooks hooks_;
-  AgentOptions options_;
-  SourceReader read_addresses_;
-  SourceReader read_masks_;
-  AuditWorker worker_;
+  Auditor auditor_;
   Reactor reactor_;
   std::optional<AuditJob> job_;
   std::map<std::string, Pod> listed_;
@@ -62,7 +52,10 @@ class RepairingAgent : private NodeInput, private ApiQueue {
   Instant list_at_ = Instant::max();
   bool is_watch_silent_;
   bool is_correcting_ = false;
+  bool is_rereading_ = false;  // between the engine's reads of the pods and of the ledgers
+  bool skips_read_ = false;
   int rereads_ = 0;
+  std::string checkpoint_;
 };
 
 }  // namespace cpuwarden::test

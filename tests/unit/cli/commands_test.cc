@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "agent/cli/command_line.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"
@@ -132,6 +133,19 @@ TEST(CommandLine, OutputThatCannotBeWrittenIsAFailure) {
     EXPECT_NE(finished.status, 0) << call.front();
     EXPECT_TRUE(mentions(finished.err, "cannot write the output"));
   }
+}
+
+TEST(CommandLine, TakesValuesEitherWayAndNoAbbreviation) {
+  const auto parse = [](const Arguments& more) {
+    return parse_command_line(Arguments{"run"} + more);
+  };
+  EXPECT_EQ(parse({"--grace=7s"}).value().settings.grace, 7s);
+  EXPECT_EQ(parse({"--kubelet.flags", "--a=b"}).value().kubelet.flags, "--a=b");
+  EXPECT_TRUE(parse({"--dry-run"}).value().dry_run);
+  EXPECT_FALSE(parse({"--dry-run=false"}).value().dry_run);
+  EXPECT_TRUE(mentions(parse({"--corr", "epp"}).error().text, "does not take '--corr'"));
+  EXPECT_TRUE(mentions(parse({"--dry-run", "no"}).error().text, "does not take 'no'"));
+  EXPECT_TRUE(mentions(parse({"--grace"}).error().text, "needs a value"));
 }
 
 TEST(CommandLine, HelpHasExamplesAndVersionANumber) {

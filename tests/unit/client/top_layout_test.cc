@@ -11,7 +11,8 @@ namespace {
 // Numbered as Intel does: all first threads, and then their siblings. Core 0 is reserved, and
 // every fourth after it is a busy pod's.
 MachineView machine_of(int cpu_count, int nodes = 1, int threads = 2) {
-  MachineView machine{.node = "worker", .intrusion_limits = {0.01, 5ms}};
+  MachineView machine{.node = "worker"};
+  machine.intrusion_limits = {0.01, 5ms};
   for (const Source source : kNodeSources) {
     machine.sources[source] = SourceStatus::ok();
   }

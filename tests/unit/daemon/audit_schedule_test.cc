@@ -5,71 +5,45 @@
 namespace cpuwarden::test {
 namespace {
 
-// A letter for each audit in turn: full, light, or of changes.
-std::string next_audits(AuditSchedule& schedule, int count, std::optional<Instant> due = {}) {
-  std::string depths;
+// The seconds from each audit to the next.
+std::vector<Duration::rep> next_gaps(AuditSchedule& schedule, int count,
+                                     std::optional<Instant> finding_due = {}) {
+  std::vector<Duration::rep> gaps;
   for (int i = 0; i < count; ++i) {
     const Instant now = schedule.next();
-    depths += std::string_view("Flc").at(std::to_underlying(schedule.depth_at(now)));
-    schedule.start(now, schedule.depth_at(now));
-    schedule.finish(due);
+    schedule.start(now);
+    schedule.finish(finding_due);
+    gaps.push_back((schedule.next() - now) / 1s);
   }
-  return depths;
+  return gaps;
 }
 
-TEST(AuditSchedule, AtRestEveryEighthAuditIsFull) {
-  AuditSchedule schedule;
-  EXPECT_EQ(next_audits(schedule, 11), "FFlllllllFl");
-}
+using Gaps = std::vector<Duration::rep>;
 
-TEST(AuditSchedule, AChangeOfTheNodeAndItsFollowUpAreReadInFull) {
+TEST(AuditSchedule, TheStartAndEachRequestHaveOneFollowUp) {
   AuditSchedule schedule;
-  next_audits(schedule, 3);
-  schedule.mark_node_changed(schedule.next() - 5s);
-  EXPECT_EQ(next_audits(schedule, 3), "FFl");
-}
-
-TEST(AuditSchedule, AFullAuditIsRoutineOnlyIfNothingElseCallsForIt) {
-  AuditSchedule schedule;
-  next_audits(schedule, 1);
-  EXPECT_FALSE(schedule.is_routine_at(schedule.next())) << "the follow-up of a change";
-  next_audits(schedule, 8);
-  const Instant due = schedule.next();
-  EXPECT_TRUE(schedule.is_routine_at(due));
-  AuditSchedule with_a_finding = schedule;
-  with_a_finding.finish(due);
-  EXPECT_FALSE(with_a_finding.is_routine_at(due));
-  schedule.mark_node_changed(due - 1s);
-  EXPECT_FALSE(schedule.is_routine_at(due));
-}
-
-TEST(AuditSchedule, AChangeOfPodsPutsOffNoSweep) {
-  AuditSchedule schedule;
-  next_audits(schedule, 3);
-  const Instant sweep = schedule.next();
-  schedule.mark_pods_changed(sweep - 10s);
-  EXPECT_EQ(next_audits(schedule, 2), "cc");
-  EXPECT_EQ(schedule.next(), sweep);
+  EXPECT_EQ(next_gaps(schedule, 3), (Gaps{3, 15, 15}));
+  const Instant change = schedule.next() - 5s;
+  schedule.request(change);
+  schedule.request(change + 50ms);
+  EXPECT_EQ(schedule.next(), change + 100ms);
+  EXPECT_EQ(next_gaps(schedule, 2), (Gaps{3, 15}));
 }
 
 TEST(AuditSchedule, ChangesToAPodWithAPendingFindingShareOneAudit) {
   AuditSchedule schedule;
-  next_audits(schedule, 3);
+  next_gaps(schedule, 2);
   const Instant sweep = schedule.next();
-  schedule.mark_pending_pods_changed(sweep - 10s);
-  schedule.mark_pending_pods_changed(sweep - 9s);
+  schedule.request_follow_up(sweep - 10s);
+  schedule.request_follow_up(sweep - 9s);
   EXPECT_EQ(schedule.next(), sweep - 7s);
-  EXPECT_EQ(next_audits(schedule, 1), "c");
-  EXPECT_EQ(schedule.next(), sweep);
+  EXPECT_EQ(next_gaps(schedule, 1), Gaps{15});
 }
 
-TEST(AuditSchedule, AFindingOpensOnlyOnAFullRead) {
+TEST(AuditSchedule, AFindingThatFallsDueGetsAnAuditAtMostOnceASecond) {
   AuditSchedule schedule;
-  next_audits(schedule, 2);
-  const Instant due = schedule.next() + 20s;
-  EXPECT_EQ(next_audits(schedule, 2, due), "ll");
-  EXPECT_EQ(schedule.next(), due);
-  EXPECT_EQ(next_audits(schedule, 2), "Fl");
+  next_gaps(schedule, 1);
+  EXPECT_EQ(next_gaps(schedule, 3, schedule.next() + 20s), (Gaps{15, 5, 1}));
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "agent/base/text.h"
-#include "agent/kube/http/url.h"
+#include "agent/kube/url.h"
 #include "tests/support/chart.h"
 #include "tests/support/expect.h"
 #include "tests/support/fleet_api.h"

@@ -57,7 +57,7 @@ TEST_F(Flood, AFindingKeepsItsAgeWhenItGetsItsDetails) {
   audit(0, kBound + 1, 30s);
   audit(kBound, kBound + 1, 1s);
   EXPECT_EQ(tracker.open().at(0).since, WallTime(1h));
-  EXPECT_FALSE(tracker.is_past_bound());
+  EXPECT_TRUE(tracker.omitted().empty());
 }
 
 TEST_F(Flood, HidesNeitherAWorseFindingNorOneThatIsNotIgnored) {

@@ -111,6 +111,23 @@ TEST_F(Tracker, AFindingFromCachedObjectsOpensOnlyOnceTheyAreConfirmed) {
   EXPECT_EQ(see_as_of(1h, start + 30s).size(), 1U);
 }
 
+TEST_F(Tracker, AGraceThatPassedWhileTheApiWasSilentIsWaitedOnceMore) {
+  const auto opens_after = [&](Duration later, bool is_confirmed) {
+    now.monotonic += later;
+    tracker.update({{.kind = Kind::kCoreLeaked,
+                     .grace = 30s,
+                     .confirmed_at = is_confirmed ? now.monotonic : Instant(),
+                     .findings = {fault}}},
+                   now);
+    return !tracker.open().empty();
+  };
+  EXPECT_FALSE(opens_after(1s, false));
+  EXPECT_FALSE(opens_after(30s, false));
+  EXPECT_FALSE(opens_after(20s, true));
+  EXPECT_FALSE(opens_after(30s, false));
+  EXPECT_TRUE(opens_after(20s, true));
+}
+
 TEST_F(Tracker, AFindingThatFreshObjectsRefutedStartsOver) {
   const CheckResult stale{
       .kind = Kind::kCoreLeaked, .grace = 30s, .confirmed_at = Instant(), .findings = {fault}};

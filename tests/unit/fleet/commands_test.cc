@@ -122,13 +122,14 @@ TEST_F(Fleet, ARunningPodIsPreferredToOneThatCrashes) {
   EXPECT_EQ(api.plugin({"status"}).status, 0);
 }
 
-TEST_F(Fleet, AnOlderAgentStillGivesItsFindings) {
+TEST_F(Fleet, AnOlderAgentIsNamed) {
   api.add_agent("old", [&](const std::string& path) {
     return path == "/api/v1/findings" ? routes_of(leaking)(path) : Reply{404, "cpuwarden serves"};
   });
   const Finished status = api.plugin({"status"});
-  EXPECT_EQ(status.status, 1);
-  EXPECT_TRUE(mentions(row_of(status, "old"), "old older 0.0.9 - - - 1 "));
+  EXPECT_EQ(status.status, 2);
+  EXPECT_TRUE(mentions(row_of(status, "old"), "old older 0.0.9 - - - - "));
+  EXPECT_TRUE(mentions(unwrapped(status), "has no /api/v1/status. Upgrade it"));
   const Finished fit = api.plugin({"fit", "--cpus=1"});
   EXPECT_EQ(fit.status, 2);
   EXPECT_TRUE(mentions(unwrapped(fit), "has no /api/v1/admission. Upgrade it"));

@@ -2,7 +2,7 @@
 #include <filesystem>
 
 #include "agent/base/text.h"
-#include "agent/kube/http/tls.h"
+#include "agent/kube/tls.h"
 #include "tests/support/expect.h"
 #include "tests/support/fleet_api.h"
 #include "tests/support/tls_front.h"
@@ -166,7 +166,7 @@ TEST_F(LoggingIn, TheClustersProxyIsUsed) {
   const std::string port = std::to_string(free_port());
   const std::string cluster = plain_server() + ", proxy-url: 'socks5://127.0.0.1:" + port + "'";
   EXPECT_TRUE(
-      mentions(findings_as("token: t", cluster).err, "cannot connect to 127.0.0.1:" + port));
+      mentions(findings_as("token: t", cluster).err, "connect to 127.0.0.1 port " + port));
   const Process proxy({"microsocks", "-i", "127.0.0.1", "-p", port});
   await_listener(std::stoi(port));
   EXPECT_EQ(findings_as("token: t", cluster).status, 0);

@@ -102,7 +102,7 @@ TEST_F(OneNode, EachFailureNamesItsCause) {
   EXPECT_TRUE(mentions(error({"stalls", "dpdk", "--node=worker,bare"}), "pass one --node"));
   EXPECT_TRUE(mentions(error({"stalls", "far"}), "node bare: missing"));
   EXPECT_TRUE(mentions(error({"top", "nope"}), "there is no node 'nope'"));
-  EXPECT_TRUE(mentions(error({"history", "old"}), "has no /api/v1/history. Upgrade it"));
+  EXPECT_TRUE(mentions(error({"history", "old"}), "has no /api/v1/status. Upgrade it"));
 }
 
 TEST_F(OneNode, AStuckAgentIsShownButNotAsHealthy) {

@@ -1,5 +1,7 @@
 #include <sys/resource.h>
+
 #include <csignal>
+
 #include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/history/audit_events.h"
@@ -21,8 +23,9 @@ class Histories : public testing::Test, protected Scratch {
   Status append(int first, int count) {
     std::string lines;
     for (int i = first; i < first + count; ++i) {
-      lines += format_log_line({start + i * 1ms, kEventRecord,
-                                event_json({start + i * 1ms, "test", std::to_string(i)}).str()});
+      lines += format_log_line(
+          {start + i * 1ms, kEventRecord,
+           to_wire(HistoryEvent{start + i * 1ms, "test", std::to_string(i)}).str()});
     }
     return log.append(lines);
   }

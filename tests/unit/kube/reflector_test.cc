@@ -106,14 +106,26 @@ class Reflecting : public testing::Test {
   UniqueFd peer;
   Transport transport{{.server = fmt::format("http://127.0.0.1:{}", port_of(listener))}};
   NodeStore store{"n"};
-  Reflector reflector{pods_on("n"), transport, store};
+  Reflector reflector{pods_on("n"), transport, store, FirstList::kCached};
   Instant now{1h};
 };
 
+TEST_F(Reflecting, TheFirstListIsFromTheCacheAndConfirmsNothing) {
+  EXPECT_TRUE(mentions(request(), "&resourceVersion=0 "));
+  reply(200, page(pod("a", 5), 10));
+  EXPECT_TRUE(mentions(request(), "watch=true"));
+  EXPECT_LT(reflector.older_confirmation({}), now);
+  reflector.confirm(now);
+  EXPECT_FALSE(mentions(request(), "resourceVersion"));
+  reply(200, page("", 11));
+  EXPECT_TRUE(holds({}));
+  EXPECT_EQ(reflector.older_confirmation({}), now);
+}
+
 TEST_F(Reflecting, AListCountsOnlyOnceItsLastPageHasCome) {
-  EXPECT_TRUE(mentions(request(), "/api/v1/pods?limit=500&fieldSelector=spec.nodeName%3Dn "));
+  EXPECT_TRUE(mentions(request(), "/api/v1/pods?limit=500&fieldSelector=spec.nodeName%3Dn&"));
   reply(200, page(pod("a", 1), 10, "x/y"));
-  EXPECT_TRUE(mentions(request(), "continue=x%2Fy"));
+  EXPECT_TRUE(mentions(request(), "%3Dn&continue=x%2Fy "));
   reply(200, page("", 10, "z"));
   request();
   EXPECT_TRUE(holds({}));

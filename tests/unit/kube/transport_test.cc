@@ -1,7 +1,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "agent/kube/http/proxy.h"
+#include "agent/kube/proxy.h"
 #include "agent/kube/transport.h"
 #include "tests/support/agent.h"
 #include "tests/support/expect.h"
@@ -66,8 +66,8 @@ TEST_F(Fetching, ReadsEachFramingAndNoticesACutAnswer) {
       "ok");
   EXPECT_EQ(fetch(transport, "HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 200 OK\r\n\r\nok"), "ok");
   EXPECT_TRUE(mentions(fetch(transport, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nok"),
-                       "closed before"));
-  EXPECT_TRUE(mentions(fetch(transport, "SSH-2.0-OpenSSH\r\n"), "not HTTP"));
+                       "bytes remaining"));
+  EXPECT_TRUE(mentions(fetch(transport, "SSH-2.0-OpenSSH\r\n"), "cannot talk to"));
   EXPECT_TRUE(mentions(fetch(transport, "HTTP/1.1 429 Slow\r\nretry-after: 7\r\n\r\n"), "429"));
   EXPECT_EQ(retry_after, 7s);
 }
@@ -137,17 +137,43 @@ TEST_F(Fetching, GoesThroughEachKindOfProxy) {
   EXPECT_TRUE(mentions(fetch(plain), "certificate"));
 }
 
-TEST(NoProxy, CoversDomainsAddressesAndRanges) {
-  const char* list = "example.com, .svc,10.96.0.0/12,fd00::/8,192.0.2.1";
-  for (const char* host :
-       {"example.com", "API.Example.com", "a.svc", "10.111.0.1", "fd12::1", "192.0.2.1"}) {
-    EXPECT_TRUE(bypasses_proxy(host, list)) << host;
+TEST_F(Fetching, RefusesACertificateThatKubectlRefuses) {
+  for (const char* extension : {"subjectAltName=email:a@localhost", "subjectAltName=DNS:other.test",
+                                "keyUsage=critical,digitalSignature,keyCertSign"}) {
+    const TlsFront server(port_of(listener), /*wants_certificate=*/false, {extension});
+    EXPECT_TRUE(mentions(fetch({.server = server.url(),
+                                .tls_server_name = "test",
+                                .authority = {.file = server.certificate()}}),
+                         "certificate"))
+        << extension;
+    EXPECT_EQ(request, "");
   }
-  for (const char* host : {"notexample.com", "svc.org", "10.112.0.1", "fe80::1", "192.0.2.11"}) {
-    EXPECT_FALSE(bypasses_proxy(host, list)) << host;
-    EXPECT_FALSE(bypasses_proxy(host, "")) << host;
-    EXPECT_TRUE(bypasses_proxy(host, "*")) << host;
+  for (const std::string purpose : {"clientAuth", "serverAuth"}) {
+    const TlsFront server(port_of(listener), /*wants_certificate=*/false,
+                          {"subjectAltName=IP:127.0.0.1", "extendedKeyUsage=" + purpose});
+    EXPECT_EQ(fetch({.server = server.url(), .authority = {.file = server.certificate()}}) == "ok",
+              purpose == "serverAuth");
   }
+}
+
+TEST(NoProxy, CoversDomainsPortsAddressesAndRanges) {
+  const char* list =
+      "example.com, .svc,*.corp,port.test:6443,other.test:80,10.96.0.0/12,fd00::/8,192.0.2.1,"
+      "192.0.2.2:6443,192.0.2.3:80,[fe80::2]:6443";
+  const auto at = [](const char* host) { return Url{"https", host, "6443"}; };
+  for (const char* host : {"example.com", "API.Example.com", "a.svc", "a.corp", "port.test",
+                           "10.111.0.1", "[fd12::1]", "192.0.2.1", "192.0.2.2", "[fe80::2]"}) {
+    EXPECT_TRUE(bypasses_proxy(at(host), list)) << host;
+  }
+  for (const char* host : {"notexample.com", "svc", "corp", "svc.org", "other.test", "10.112.0.1",
+                           "[fe80::1]", "192.0.2.11", "192.0.2.3"}) {
+    EXPECT_FALSE(bypasses_proxy(at(host), list)) << host;
+    EXPECT_FALSE(bypasses_proxy(at(host), "")) << host;
+    EXPECT_TRUE(bypasses_proxy(at(host), "*")) << host;
+  }
+  EXPECT_TRUE(is_loopback(at("127.3.2.1")));
+  EXPECT_TRUE(is_loopback(at("[::1]")));
+  EXPECT_FALSE(is_loopback(at("128.0.0.1")));
 }
 
 }  // namespace

@@ -58,7 +58,9 @@ TEST(CgroupPlace, UnitsAndPlainContainers) {
 PodCgroups pods_of(const Scratch& node) {
   CgroupTree tree(node.path("sys/fs/cgroup"));
   tree.scan();
-  return must(read_pod_cgroups(tree));
+  PodCgroups pods;
+  EXPECT_NE(read_pod_cgroups(tree, pods).state, SourceState::kError);
+  return pods;
 }
 
 TEST(PodCgroups, CrunsInnerCgroupIsTheOneThatBinds) {

@@ -4,7 +4,6 @@
 #include "agent/sources/kubelet/checkpoint_watch.h"
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/log_names.h"
-#include "agent/sources/kubelet/name_reader.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 
@@ -13,26 +12,25 @@ namespace {
 
 Result<Names> names_in_logs(const HostPaths& paths) {
   Names names;
-  NameUpdate update(names);
-  const Status read =
-      read_log_link_names(paths, read_pod_folder_names(paths, "/var/log/pods", update), update);
+  const Status read = read_log_names(paths, "/var/log/pods", names);
   return read ? Result<Names>(names) : propagate(read);
 }
 
-TEST(NameUpdate, KeepsAnUnlistedNameOnlyWhileItsBearerHasLeftATrace) {
-  Names names{.pods = {{"gone", {}}, {"leaked", {}}, {"listed", {"old", "old"}}},
-              .containers = {{"aa", "exited"}, {"bb", "rotated"}, {"cc", "listed"}}};
-  NameUpdate update(names);
-  update.add_pod("listed", "ran", "du");
-  update.add_container("cc", "listed");
-  PodCgroups cgroups;
-  cgroups["listed"].containers["bb11"] = {};
-  update.drop_the_rest({.pods = {{"leaked", {}}}}, cgroups);
-  EXPECT_EQ(names.pods.size(), 2U);
-  EXPECT_FALSE(names.pods.contains("gone"));
-  EXPECT_EQ(names.pod("listed").str(), "ran/du");
-  EXPECT_EQ(names.containers,
-            (std::map<std::string, std::string>{{"bb11", "rotated"}, {"cc", "listed"}}));
+TEST(Names, ThatNoLogShowsAreKeptOnlyWhileTheirBearersHaveLeftATrace) {
+  const NodeFiles node;
+  node.name("du");
+  Snapshot snapshot;
+  snapshot.names = {.pods = {{"gone", {}}, {"leaked", {}}, {"intruder", {}}, {uid_of("du"), {}}},
+                    .containers = {{"aa", "exited"}, {"bb", "rotated"}}};
+  snapshot.cgroups[uid_of("du")].containers["bb11"] = {};
+  snapshot.lifetimes.pods["leaked"] = {};
+  snapshot.intrusions = {{.account = {.pod_uid = "intruder"}}};
+  read_names(HostPaths::under(node.root()), snapshot);
+  EXPECT_EQ(snapshot.names.pods.size(), 3U);
+  EXPECT_FALSE(snapshot.names.pods.contains("gone"));
+  EXPECT_EQ(snapshot.names.pod(uid_of("du")).str(), "default/du");
+  EXPECT_EQ(snapshot.names.containers,
+            (std::map<std::string, std::string>{{"bb11", "rotated"}, {id_of("du"), "app"}}));
 }
 
 TEST(CpuCheckpoint, ReadsV2InBothSpellings) {
@@ -98,25 +96,6 @@ TEST(LogNames, ComeFromTheLinksAloneWhereTheLogsAreNotMounted) {
   const Names names = must(names_in_logs(paths));
   EXPECT_EQ(names.pods, (std::map<std::string, PodName>{{uid_of("du"), {"ran", "du"}}}));
   EXPECT_EQ(names.container(id_of("du")), "l1");
-}
-
-TEST(NameReader, NamesAChangedPodWithoutASpecAndAlsoItsContainerThatHasEnded) {
-  const NodeFiles node;
-  node.name("job", "init");
-  node.name("job", "app");
-  node.name("unchanged");
-  Snapshot snapshot;
-  snapshot.has_all_pods = false;
-  snapshot.reread_pods = {uid_of("job")};
-  snapshot.cgroups[uid_of("job")].containers[id_of("job")] = {};
-  snapshot.names.pods["known"] = {"ran", "du"};
-  for (NameReader reader(HostPaths::under(node.root())); reader.read_part(snapshot);) {
-  }
-  EXPECT_EQ(snapshot.names.pods,
-            (std::map<std::string, PodName>{{uid_of("job"), {"default", "job"}},
-                                            {"known", {"ran", "du"}}}));
-  EXPECT_EQ(snapshot.names.container(id_of("job")), "app");
-  EXPECT_EQ(snapshot.names.container(id_of("job", "init")), "init");
 }
 
 }  // namespace

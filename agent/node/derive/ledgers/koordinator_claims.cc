@@ -14,11 +14,23 @@ void add_pinned_pod(const Pod& pod, const KoordinatorPod& own, LedgerClaims& res
   }
 }
 
+// koordlet sets a batch pod's quota from its batch-cpu, and lifts that of a pod that it pins.
+KeeperPractice practice_for(const KoordinatorPod& own, const Pod* pod) {
+  return {
+      .decides_pinning = pod != nullptr && pod->annotations.contains(kKoordinatorCpusAnnotation),
+      .sets_quota = own.has_batch_quota || !own.cpus.empty(),
+      .may_raise_quota = own.may_burst,
+      .ignored_annotation = kKoordinatorCpusAnnotation,
+      .ignored_because = own.ignored_because,
+      .advice = "Only koord-scheduler should write it. If it did, upgrade cpuwarden."};
+}
+
 // koordlet keeps other pods to pools that depend on their class, their NUMA nodes and the load.
 // Under the kubelet's static policy it leaves pods without a class alone.
 LedgerClaims koordinator_claims(const Snapshot& snapshot) {
   const bool is_installed = !snapshot.koordinator_ledger.empty();
   LedgerClaims result{
+      .quota_keeper = snapshot.sources.ok(Source::kKoordinatorCpu) ? "koordlet" : "",
       .has_been_read = is_installed,
       .pins = is_installed,
       .shared_leeway = snapshot.cpu_ledger.pins() ? Leeway::kNone : Leeway::kOffExclusive,
@@ -40,6 +52,7 @@ LedgerClaims koordinator_claims(const Snapshot& snapshot) {
     if (own.is_batch) {
       result.batch_pods.insert(uid);
     }
+    result.practices[uid] = practice_for(own, pod);
   }
   return result;
 }
@@ -58,7 +71,9 @@ ClaimLedger koordinator_cpu_ledger() {
                           "it is scheduled afresh. If that recurs, restart koord-scheduler.",
        .drift_advice =
            "Check that koordlet runs on this node with its CPUSetAllocator hook, and that the "
-           "kubelet's CPU policy is none. koordlet then sets the cpuset again."}};
+           "kubelet's CPU policy is none. koordlet then sets the cpuset again."},
+      /*needs_kubelet=*/false,
+      /*confines_to_pin=*/true};
 }
 
 }  // namespace cpuwarden

@@ -76,7 +76,8 @@ ClaimLedger nri_cpu_ledger() {
            .conflict_advice = "The pod does not have them to itself. Restart the NRI policy's "
                               "plugin on this node, which places every container afresh.",
            .drift_advice = "Check that the NRI policy's plugin runs and is connected to the "
-                           "runtime. Restarting it sets every cpuset again."}};
+                           "runtime. Restarting it sets every cpuset again."},
+          /*needs_kubelet=*/false};
 }
 
 }  // namespace cpuwarden

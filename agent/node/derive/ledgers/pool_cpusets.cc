@@ -10,7 +10,7 @@ namespace {
 
 // A pod may keep running on its CPUs after a ledger has let go of them.
 bool may_have_been_pinned(const std::string& uid, const PodState& state, const CpuClaims& claims) {
-  const PodHistory* past = find_in(state.history.pods, uid);
+  const PodLifetime* past = find_in(state.lifetimes.pods, uid);
   return claims.pods.contains(uid) || is_orphan(state, uid) ||
          (past != nullptr && past->ever_had_cpu_claim);
 }

@@ -20,14 +20,14 @@ void StallWindow::add(const StallReading& reading, Instant now) {
   part.end = now;
   part.span += reading.span;
   for (const CulpritTime& time : reading.culprits) {
-    if (!time.is_invited) {
+    if (!time.is_allowed) {
       add_time(time, part.culprits);
     }
   }
   keep_largest(kMostInAPart, part.culprits);
 
   const auto offer = [&](const Stall& stall) {
-    if (reading.is_invited(stall.culprit)) {
+    if (reading.is_allowed(stall.culprit)) {
       return;
     }
     while (!worst_.empty() && worst_.back().second.length <= stall.length) {

@@ -70,7 +70,7 @@ TEST_F(PodStalled, WakingFromIdleAndInvitedBatchPodsAreNoFinding) {
          {{.culprit = {.name = "spark", .by = UsedBy::kPod},
            .cpus = {2},
            .total = 1s,
-           .is_invited = true}},
+           .is_allowed = true}},
          5ms);
   EXPECT_TRUE(check("pod_stalled").empty());
 }
