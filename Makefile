@@ -84,6 +84,9 @@ test-unit: build-tests
 test: build-tests
 	@scripts/run-tests $(BUILD) unit simulation kernel faults
 
+simulate: build-tests
+	@HISTORIES=10000 $(BUILD)/tests/simulation_tests --gtest_filter='Simulation.NoHistory*'
+
 test-package: build-tests packages
 	@scripts/run-tests $(BUILD) package
 

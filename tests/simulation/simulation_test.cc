@@ -9,7 +9,8 @@
 namespace cpuwarden::test {
 namespace {
 
-constexpr std::uint64_t kHistories = 10'000;
+constexpr std::uint64_t kHistories = 3000;
+constexpr std::uint64_t kMostHistoriesToAFlaw = 10'000;
 
 struct Verdict {
   std::vector<std::string> failures;
@@ -37,7 +38,7 @@ class Simulation : public testing::Test {
   }
 
   static std::string first_failure(Flaw flaw) {
-    return join(play_seeds(0, kHistories, 1, flaw).failures, "");
+    return join(play_seeds(0, kMostHistoriesToAFlaw, 1, flaw).failures, "");
   }
 };
 

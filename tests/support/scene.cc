@@ -172,7 +172,7 @@ Scene& Scene::grant(const std::string& pod, std::string_view nodes, Bytes size,
   return *this;
 }
 
-CgroupDetails& Scene::details(const std::string& pod, const std::string& container) {
+ContainerDetails& Scene::details(const std::string& pod, const std::string& container) {
   return cgroups.at(uid_of(pod)).containers.at(id_of(pod, container)).details;
 }
 

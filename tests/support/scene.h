@@ -36,7 +36,7 @@ struct Scene : Snapshot {
   // Books a block as the kubelet would, filling its nodes in order.
   Scene& grant(const std::string& pod, std::string_view nodes, Bytes size,
                const std::string& resource = "memory");
-  CgroupDetails& details(const std::string& pod, const std::string& container = "app");
+  ContainerDetails& details(const std::string& pod, const std::string& container = "app");
   // Derives now, and again after the time has passed.
   Scene& pass(Duration time);
 

@@ -46,9 +46,12 @@ struct CgroupDetails {
   std::optional<CfsQuota> quota;
   int quota_level = 0;  // how many cgroups further up that quota is set
   std::optional<std::uint64_t> throttled_periods;
-  std::optional<CpuSet> mems;
-  std::map<int, Bytes> anonymous;               // by NUMA node
   std::map<std::string, HugetlbLimit> hugetlb;  // by resource name
+};
+
+struct ContainerDetails : CgroupDetails {
+  std::optional<CpuSet> mems;
+  std::map<int, Bytes> anonymous;  // by NUMA node
 };
 
 // A container or a sandbox. Only a container has a name.
@@ -56,7 +59,7 @@ struct ContainerCgroup {
   std::string path;
   bool has_tasks = false;
   std::optional<CpuSet> cpus;  // effective; unknown without the cpuset controller
-  CgroupDetails details;
+  ContainerDetails details;
 
   [[nodiscard]] bool is_crios() const { return path.contains("/crio-"); }
 };

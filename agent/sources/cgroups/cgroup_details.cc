@@ -45,7 +45,7 @@ class LimitReader {
     }
   }
 
-  void read_mems(const std::string& path, CgroupDetails& details) {
+  void read_mems(const std::string& path, ContainerDetails& details) {
     if (const CpuSet mems = effective(path, "mems"); !mems.empty()) {
       details.mems = mems;
     }
@@ -60,7 +60,7 @@ class LimitReader {
   }
 
   // v2 has "anon N0=<bytes> ...", and v1 "hierarchical_anon=<pages> N0=<pages> ...".
-  void read_anonymous(const std::string& path, CgroupDetails& details) {
+  void read_anonymous(const std::string& path, ContainerDetails& details) {
     const Bytes unit = layout_.v1 ? sysconf(_SC_PAGESIZE) : 1;
     for (const std::string text = read("memory", path, "memory.numa_stat");
          const std::string_view line : split(text, '\n')) {

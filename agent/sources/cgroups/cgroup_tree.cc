@@ -211,7 +211,7 @@ CgroupNode& CgroupTree::add_child(CgroupNode& parent, const std::string& name, C
   nodes_[child->key] = child;
   kubepods_count_ += child->place.role == CgroupRole::kKubepods ? 1 : 0;
   if (describes_pod(*child)) {
-    pods_[child->place.account.pod_uid].push_back(child);
+    pods_.insert(child);
   }
   note_change(*child);
   return *child;
@@ -237,10 +237,9 @@ void CgroupTree::forget(const CgroupNode& node) {
     nodes_.erase(node.key);
   }
   kubepods_count_ -= node.place.role == CgroupRole::kKubepods ? 1 : 0;
-  const std::string& uid = node.place.account.pod_uid;
-  if (auto* pod = find_in(pods_, uid);
-      pod != nullptr && std::erase(*pod, &node) > 0 && pod->empty()) {
-    pods_.erase(uid);
+  const PodNodes pod = nodes_of(node.place.account.pod_uid);
+  if (const auto listed = std::ranges::find(pod, &node); listed != pod.end()) {
+    pods_.erase(listed);
   }
   note_change(node);
 }

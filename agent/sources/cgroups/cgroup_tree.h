@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -46,7 +47,17 @@ struct CgroupEvents {
   bool everything = false;  // events were lost, or there are none to be had
 };
 
-using PodNodes = std::vector<const CgroupNode*>;
+// Orders cgroups by their pod's UID, and finds them by one.
+struct ByPod {
+  using is_transparent = void;  // NOLINT(readability-identifier-naming): the library's name
+
+  static std::string_view uid(const CgroupNode* node) { return node->place.account.pod_uid; }
+  static std::string_view uid(std::string_view text) { return text; }
+  bool operator()(const auto& one, const auto& other) const { return uid(one) < uid(other); }
+};
+
+using PodIndex = std::multiset<const CgroupNode*, ByPod>;
+using PodNodes = std::ranges::subrange<PodIndex::const_iterator>;
 
 // The folders of the cgroup tree, kept in memory so that an event costs at most one listing.
 class CgroupTree {
@@ -64,8 +75,11 @@ class CgroupTree {
   [[nodiscard]] SourceStatus status() const;
   [[nodiscard]] const CgroupLayout& layout() const { return layout_; }
   [[nodiscard]] const std::unordered_map<CgroupKey, CgroupNode*>& nodes() const { return nodes_; }
-  // Each pod's own cgroup and its direct children, by UID.
-  [[nodiscard]] const std::map<std::string, PodNodes>& pods() const { return pods_; }
+  // Each pod's own cgroup and its direct children.
+  [[nodiscard]] const PodIndex& pods() const { return pods_; }
+  [[nodiscard]] PodNodes nodes_of(std::string_view uid) const {
+    return {pods_.lower_bound(uid), pods_.upper_bound(uid)};
+  }
   // The pods that gained or lost a cgroup since the last call.
   std::set<std::string> take_changed_pods() { return std::exchange(changed_pods_, {}); }
   // The cgroups that came or went since the last call. Unset if there were too many to keep.
@@ -93,7 +107,7 @@ class CgroupTree {
   CgroupLayout layout_;
   std::vector<std::unique_ptr<CgroupNode>> roots_;
   std::unordered_map<CgroupKey, CgroupNode*> nodes_;
-  std::map<std::string, PodNodes> pods_;
+  PodIndex pods_;
   std::set<std::string> changed_pods_;
   int kubepods_count_ = 0;
   std::optional<Error> failure_;          // where pods are, or at the root

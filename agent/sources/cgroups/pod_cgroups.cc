@@ -121,8 +121,10 @@ bool run_the_same(const PodCgroup& one, const PodCgroup& other) {
 SourceStatus read_pod_cgroups(const CgroupTree& tree, PodCgroups& pods) {
   PodReader reader(tree.layout());
   pods.clear();
-  for (const auto& [uid, nodes] : tree.pods()) {
-    pods.emplace_hint(pods.end(), uid, reader.read(nodes));
+  for (const CgroupNode* node : tree.pods()) {
+    if (const std::string& uid = node->place.account.pod_uid; !pods.contains(uid)) {
+      pods.emplace_hint(pods.end(), uid, reader.read(tree.nodes_of(uid)));
+    }
   }
   return reader.status() ? tree.status() : SourceStatus::error(reader.status().error().message);
 }
@@ -131,9 +133,9 @@ void reread_pod_cgroups(const CgroupTree& tree, const std::set<std::string>& uid
                         SourceStatus& status) {
   PodReader reader(tree.layout());
   for (const std::string& uid : uids) {
-    if (const PodNodes* nodes = find_in(tree.pods(), uid); nodes == nullptr) {
+    if (const PodNodes nodes = tree.nodes_of(uid); nodes.empty()) {
       pods.erase(uid);
-    } else if (PodCgroup pod = reader.read(*nodes); !run_the_same(pod, pods[uid])) {
+    } else if (PodCgroup pod = reader.read(nodes); !run_the_same(pod, pods[uid])) {
       pods[uid] = std::move(pod);
     }
   }

@@ -24,7 +24,7 @@ class Explaining : public testing::Test, protected ServedScene {
   void give_poller(std::string_view list) {
     cpu_ledger.default_set = topology.online;
     pin("dpdk", list).set_epp(list, "performance").start("web", cpu_ledger.default_set.str());
-    details("dpdk") = {.quota = CfsQuota{}, .throttled_periods = 0, .anonymous = {{0, 900 * kMi}}};
+    details("dpdk") = {{.quota = CfsQuota{}, .throttled_periods = 0}, {}, {{0, 900 * kMi}}};
     cgroups[uid_of("dpdk")].details = {.quota = CfsQuota{}, .throttled_periods = 0};
     loads.clear();
     for (const int cpu : cpus(list)) {
@@ -205,7 +205,7 @@ TEST_F(Explaining, ARestartedContainerIsNotComparedWithItsPredecessor) {
   auto& containers = cgroups[uid_of("dpdk")].containers;
   auto restarted = containers.extract(id_of("dpdk"));
   restarted.key() = id_of("dpdk", "second");
-  restarted.mapped().details = {.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 3};
+  restarted.mapped().details = {{.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 3}};
   names.containers[restarted.key()] = "app";
   containers.insert(std::move(restarted));
   explain();

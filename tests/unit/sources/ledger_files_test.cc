@@ -137,7 +137,7 @@ TEST(CgroupDetails, ReadAlikeOnV1AndV2AndLeaveOutThePageCache) {
   for (const bool v1 : {false, true}) {
     Scene scene = Scene().manage_memory().pin("dpdk", "2").grant("dpdk", "0", kMi);
     must(read_cgroup_details({.v1 = v1, .root = node.path(v1 ? "v1" : "v2")}, scene.pass(0s)));
-    const CgroupDetails& details = scene.details("dpdk");
+    const ContainerDetails& details = scene.details("dpdk");
     EXPECT_EQ(details.quota->str(), "500m");
     EXPECT_EQ(details.throttled_periods, 7U);
     EXPECT_EQ(details.mems, CpuSet{1});
