@@ -3,7 +3,7 @@
 .DEFAULT_GOAL := build
 .NOTPARALLEL: # ninja and apt each want the machine to themselves
 .PHONY: build configure build-tests run demo install deb dist image packages manifests
-.PHONY: test test-unit test-package test-matrix test-arm64 test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
+.PHONY: test test-unit simulate test-package test-matrix test-arm64 test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
 
 # make packages ARCH=arm64
 ifneq ($(filter-out arm64 amd64,$(ARCH)),)

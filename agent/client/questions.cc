@@ -107,7 +107,7 @@ Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTi
   if (!history) {
     return propagate(history);
   }
-  const FoundStalls found = from_history<FoundStalls>(answer->root());
+  const auto found = from_history<FoundStalls>(answer->root());
   const PodStalls totals =
       found.pods.empty() ? PodStalls{.pod = name_as_typed(typed)} : found.pods.front();
   PastMinute minute{.stalls = found.stalls,

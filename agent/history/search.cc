@@ -77,11 +77,11 @@ FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter) {
             ? Document::parse(entry.json)
             : fail("not wanted");
     if (record && entry.type == kTotalsRecord) {
-      if (PodStalls minute = from_history<PodStalls>(record->root()); minute.time < filter.until) {
+      if (auto minute = from_history<PodStalls>(record->root()); minute.time < filter.until) {
         add_minute(std::move(minute), filter, pods);
       }
     } else if (record && entry.type == kStallRecord) {
-      if (Stall stall = from_history<Stall>(record->root());
+      if (auto stall = from_history<Stall>(record->root());
           filter.has(stall.pod) && stall.time <= filter.until && stall.length >= filter.min &&
           filter.cpu.value_or(stall.cpu) == stall.cpu) {
         found.stalls.push_back(std::move(stall));
@@ -112,7 +112,7 @@ FoundEvents find_events(const LogSource& log, const HistoryFilter& filter) {
     if (!record) {
       return;
     }
-    if (HistoryEvent event = from_history<HistoryEvent>(record->root());
+    if (auto event = from_history<HistoryEvent>(record->root());
         event.pod.name.empty() || filter.has(event.pod)) {
       latest.push_back(std::move(event));
     }

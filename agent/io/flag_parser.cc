@@ -47,6 +47,13 @@ GivenFlag given_flag(const std::vector<FlagSyntax>& flags, int code, std::string
       std::string(value)};
 }
 
+void note_wrong_flag(const std::string& word, bool is_unknown, SplitArguments& call) {
+  if (call.status) {
+    call.status = fail("{} {}", excerpt(word), is_unknown ? "is not a flag" : "needs a value");
+    call.unknown_flag = is_unknown ? word : "";
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far
@@ -67,10 +74,7 @@ SplitArguments split_arguments(const std::vector<FlagSyntax>& flags,
     if (code == kOperandCode) {
       call.operands.emplace_back(optarg);
     } else if (is_unknown || code == ':') {
-      if (call.status) {
-        call.status = fail("{} {}", excerpt(word), is_unknown ? "is not a flag" : "needs a value");
-        call.unknown_flag = is_unknown ? word : "";
-      }
+      note_wrong_flag(word, is_unknown, call);
     } else if (code == 'h' || code == kVersionCode) {
       (code == 'h' ? call.wants_help : call.wants_version) = true;
     } else {

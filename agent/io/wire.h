@@ -71,6 +71,7 @@ class Wire {
   template <typename T>
   Wire& list_by_id(std::string_view key, std::string_view id_key, std::map<int, T>& items) {
     std::vector<WithId<T>> list;
+    list.reserve(items.size());
     for (const auto& [number, item] : items) {
       list.push_back({id_key, number, item});
     }

@@ -7,7 +7,7 @@
 
 #include "agent/kube/api.h"
 
-struct curl_slist;
+struct curl_slist;  // NOLINT(readability-identifier-naming): libcurl's name
 
 namespace cpuwarden {
 

@@ -68,7 +68,7 @@ TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
   guest("sleep $((66 - $(date +%-S))); " + reads());
   const Document answer = must(Document::parse(agent.get("/api/v1/stalls?since=10s").body));
   std::uint64_t by_the_devices_thread = 0;
-  const FoundStalls found = from_history<FoundStalls>(answer.root());
+  const auto found = from_history<FoundStalls>(answer.root());
   for (const CulpritTime& time : found.pods.at(0).culprits) {
     by_the_devices_thread +=
         time.culprit.name.starts_with(fmt::format("irq/{}-", irq)) ? time.stalls : 0;

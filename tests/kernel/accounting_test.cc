@@ -311,7 +311,7 @@ TEST_P(Accounting, AReusedSlotStartsFromZero) {
   expect_within_2_percent(time_of("new").by_numa_node.at(0), worker.run_time());
 }
 
-TEST_P(Accounting, ANewPodWakesTheAgentWithItsFirstContainerUnlessALedgerAwaitsIt) {
+TEST_P(Accounting, ANewPodAndItsContainerWakeTheAgent) {
   add_container("first");
   scene.settings.grace = 30s;
   start();
@@ -321,14 +321,11 @@ TEST_P(Accounting, ANewPodWakesTheAgentWithItsFirstContainerUnlessALedgerAwaitsI
     node->make_cgroup(cgroup);
     return poll(&events, 1, 200) == 1;
   };
-  EXPECT_FALSE(is_woken_by(node->pod_folder("web")));
+  EXPECT_TRUE(is_woken_by(node->pod_folder("web")));
+  catch_up();
   EXPECT_TRUE(is_woken_by(node->pod_folder("web") + "/" + id_of("web")));
   catch_up();
   EXPECT_EQ(scene.cgroups.at(uid_of("web")).containers.size(), 1U);
-
-  scene.assign("dpdk", "1");
-  catch_up();
-  EXPECT_TRUE(is_woken_by(node->pod_folder("dpdk")));
 }
 
 TEST(AccountMap, ErasingSeveralGoesOnPastThoseThatItLacks) {

@@ -144,9 +144,10 @@ std::string SimulatedApi::pod_list() const {
         annotations.text(key, value);
       }
       items.push_back(fmt::format(
-          R"({{"metadata":{{"uid":"{}","annotations":{}}},"spec":{{"containers":[{{"resources":{{"requests":{{"{}":1}}}}}}]}}}})",
-          pod.spec.uid, annotations.str(),
-          pod.wants_performance ? "power.intel.com/" + world_.profile() : "cpu"));
+          R"({{"metadata":{{"uid":"{}","annotations":{}}},"spec":{{"containers":[{{"resources":{{"requests":{{"cpu":{}{}}}}}}}]}}}})",
+          pod.spec.uid, annotations.str(), pod.size,
+          pod.wants_performance ? fmt::format(R"(,"power.intel.com/{}":1)", world_.profile())
+                                : ""));
     }
   }
   return JsonObject().raw("items", json_array(items)).str();

@@ -66,7 +66,7 @@ Duration taken_from(const ContainerView& container, const PodEvidence& evidence,
 Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvidence& evidence,
                     Duration span) {
   if (ratio(delay, span) <= kHarmfulShare ||
-      (container.run > 0s && ratio(delay, *container.run) <= kLongQueue)) {
+      (container.run > 0s && ratio(delay, container.run.value_or(0s)) <= kLongQueue)) {
     return {.verdict = Verdict::kOk};
   }
   const std::string waited = fmt::format("Container {} waited {} for a CPU in {}", container.name,

@@ -102,7 +102,7 @@ Lines limits_of(const FoundStalls& found, std::size_t width) {
 }  // namespace
 
 Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width) {
-  FoundStalls found = from_history<FoundStalls>(answer);
+  auto found = from_history<FoundStalls>(answer);
   std::ranges::stable_sort(found.stalls, std::greater{}, &Stall::length);
   Lines lines = heading_of("Stalls", found, asked_since, width);
   if (found.stalls.empty()) {
@@ -144,7 +144,7 @@ Lines event_lines(const std::vector<HistoryEvent>& events, std::size_t width) {
 }
 
 Lines history_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width) {
-  const FoundEvents found = from_history<FoundEvents>(answer);
+  const auto found = from_history<FoundEvents>(answer);
   Lines lines = heading_of("History", found, asked_since, width);
   if (found.omitted > 0) {
     lines.emplace_back(

@@ -31,7 +31,7 @@ Lines fleet_finding_lines(const FindingView& finding, bool is_wide) {
 }  // namespace
 
 AgentHealth AgentHealth::of(const Document& document) {
-  FindingsAnswer answer = from_wire<FindingsAnswer>(document.root());
+  auto answer = from_wire<FindingsAnswer>(document.root());
   AgentHealth health{.findings = std::move(answer.findings), .omitted = std::move(answer.omitted)};
   std::ranges::stable_sort(health.findings, {}, [](const FindingView& finding) {
     return std::pair(finding.ignored, -std::to_underlying(finding.severity));

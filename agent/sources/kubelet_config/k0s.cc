@@ -8,7 +8,7 @@ namespace {
 
 // Later releases write it under /run, and leave the earlier file behind.
 std::string k0s_config_file(const std::string& data_dir, const HostFiles& files) {
-  std::string current = "/run/k0s/kubelet/config.yaml";
+  const std::string current = "/run/k0s/kubelet/config.yaml";
   const auto found = files.find(current);
   return found || found.error().code != ENOENT ? current : data_dir + "/kubelet-config.yaml";
 }

@@ -216,7 +216,7 @@ TEST_P(RepairSimulation, AMissingGuardIsCaught) {
 INSTANTIATE_TEST_SUITE_P(
     Each, RepairSimulation,
     testing::ValuesIn(std::to_array<std::pair<RepairFlaw, const char*>>({
-        {RepairFlaw::kSkipsTheReadBeforeAWrite, "it wrote"},
+        {RepairFlaw::kSkipsTheReadBeforeAWrite, "it let host work onto a pinned CPU"},
         {RepairFlaw::kSkipsTheReadAfterAWrite, "it left a cpuset that the ledger no longer gives"},
         {RepairFlaw::kGuessesSettings, "it wrote on unknown settings"},
         {RepairFlaw::kOverlooksABadChecksum, "it trusted a damaged ledger"},

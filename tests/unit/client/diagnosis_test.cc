@@ -186,7 +186,7 @@ TEST_F(Explaining, AnUnpinnedSidecarsThrottlingIsNotVouchedFor) {
 }
 
 TEST_F(Explaining, OldThrottlingIsNotPresentHarm) {
-  details("dpdk") = {.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 5000};
+  details("dpdk") = {{.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 5000}};
   explain();
   EXPECT_EQ(verdict("throttling"), "unknown");
   explain();

@@ -165,8 +165,7 @@ TEST_F(LoggingIn, TheClustersProxyIsUsed) {
   NEEDS(is_installed("microsocks"), "microsocks");
   const std::string port = std::to_string(free_port());
   const std::string cluster = plain_server() + ", proxy-url: 'socks5://127.0.0.1:" + port + "'";
-  EXPECT_TRUE(
-      mentions(findings_as("token: t", cluster).err, "connect to 127.0.0.1 port " + port));
+  EXPECT_TRUE(mentions(findings_as("token: t", cluster).err, "connect to 127.0.0.1 port " + port));
   const Process proxy({"microsocks", "-i", "127.0.0.1", "-p", port});
   await_listener(std::stoi(port));
   EXPECT_EQ(findings_as("token: t", cluster).status, 0);

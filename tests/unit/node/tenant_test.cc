@@ -80,9 +80,8 @@ struct Neighbourhood {
   bool has_nri = false;
 };
 
-void PrintTo(const Neighbourhood& one, std::ostream* out) {
-  *out << one.name;
-}  // NOLINT(*-naming): GoogleTest's
+// NOLINTNEXTLINE(readability-identifier-naming): GoogleTest's name
+void PrintTo(const Neighbourhood& one, std::ostream* out) { *out << one.name; }
 
 // `dpdk` has CPUs 2-3, CPU 4 has leaked, and each corrector has something to do. The tenant's
 // container reaches the pinned CPUs.
