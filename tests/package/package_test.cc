@@ -155,7 +155,7 @@ TEST_F(Package, TheDebsPluginCompletesAndHoldsNoneOfTheAgentsLibraries) {
   EXPECT_TRUE(
       output_of({"env", "PATH=" + root.path("deb/usr/bin"), "kubectl_complete-cpuwarden", "pre"})
           .starts_with("preflight\t"));
-  for (const char* library : {"libbpf: ", "HWLOC_"}) {
+  for (const char* library : {"libbpf.so", "libmicrohttpd.so", "HWLOC_"}) {
     EXPECT_TRUE(read_text(root.path("deb/usr/bin/cpuwarden")).contains(library)) << library;
     EXPECT_FALSE(read_text(plugin).contains(library)) << library;
   }
