@@ -114,8 +114,8 @@ std::string MetricSet::serialize() && {
   }
   std::string scrape;
   scrape.reserve(size);
-  for (const SeriesBatches& family : families_) {
-    for (const std::string& text : family.texts) {
+  for (SeriesBatches& family : families_) {
+    for (const std::string& text : std::exchange(family.texts, {})) {
       scrape += text;
     }
   }

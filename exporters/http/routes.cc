@@ -115,6 +115,7 @@ Response ReportStore::scrape(const Report& report) const {
     return response;
   }
   if (std::exchange(scraped_audit_, report.audit).lock() != report.audit) {
+    std::string().swap(cluster_scrape_);  // frees the old text before the new one is built
     cluster_scrape_ = render_metrics(report);
   }
   response.body = cluster_scrape_;

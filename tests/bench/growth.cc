@@ -116,8 +116,8 @@ Size measure_pods(int pods) {
 }
 
 void measure() {
-  fmt::print("Growth, with every audit a full one; CPU time in {}, {} scrapes each\n",
-             format_duration(kScrapeInterval), kRounds);
+  fmt::print("Growth; CPU time in {}, {} scrapes each\n", format_duration(kScrapeInterval),
+             kRounds);
   measure_cpus();
   const Size full_node = measure_pods(kFullNode);
   compare("pods", kPodFactor, full_node, measure_pods(kPodFactor * kFullNode));
