@@ -69,7 +69,7 @@ enum { CW_ACCOUNT_CACHE_BITS = 6 };
 
 struct cw_cached_account {
   __u64 default_address;  // of the task's cgroup in the default hierarchy
-  __u64 cpuset_address;   // of its v1 cpuset, or 0
+  __u64 cpuset_address;   // of the task's v1 cpuset, or 0
   __u64 cgroup;
   __u32 version;  // of the accounts map
   __u16 slot;
@@ -118,7 +118,7 @@ struct cw_culprit {
 struct cw_stall {
   __u64 start_ns;
   __u64 length_ns;
-  struct cw_culprit culprit;  // of its largest part
+  struct cw_culprit culprit;  // of the stall's largest part
 };
 
 struct cw_segment {
@@ -129,7 +129,7 @@ struct cw_segment {
 struct cw_culprit_row {
   struct cw_culprit culprit;
   __u32 period;
-  __u32 stalls;  // that it had a part in
+  __u32 stalls;  // in which the culprit had a part
   __u64 total_ns;
   __u64 last_stall_ns;  // the start of the last of them
   __u64 in_last_stall_ns;
@@ -165,7 +165,7 @@ struct cw_stall_inbox {
   struct cw_culprit ipi;
 } __attribute__((aligned(64)));
 
-// Only its CPU writes the part from `sequence` on.
+// Only the recorder's own CPU writes the part from `sequence` on.
 struct cw_recorder {
   struct cw_stall_watch watch;
   struct cw_stall_inbox inbox;
@@ -199,7 +199,7 @@ struct cw_recorder {
   __u64 asleep_since_ns;
   __u64 owner_cgroup;        // of the task that last left the CPU
   __u64 owner_throttled_ns;  // that cgroup's throttled time by then
-  __u64 owner_entered_ns;    // when its process tree entered the cgroup
+  __u64 owner_entered_ns;    // when the owner's process tree entered the cgroup
   __s32 owner_tgid;
   __u32 segment_count;  // since the owner fell asleep
   struct cw_segment segments[CW_RECENT_SEGMENTS];

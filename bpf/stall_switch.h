@@ -231,7 +231,7 @@ static __always_inline bool book_usual_switch(struct cw_bank* bank, bool preempt
   return true;
 }
 
-// Call it once the bank describes `next`. `clock` is the run queue's.
+// The bank must already describe `next`. `clock` is the run queue's.
 static __always_inline void record_switch(struct cw_bank* bank, bool preempt,
                                           struct task_struct* prev, struct task_struct* next,
                                           __u64 clock) {

@@ -50,7 +50,7 @@ std::tm local_parts(WallTime time) {
 std::vector<WallTime> moments_of(const std::tm& local) {
   std::vector<WallTime> moments;
   for (const int is_dst : {1, 0, -1}) {
-    std::tm parts = local;  // mktime() changes it
+    std::tm parts = local;  // mktime() changes its argument
     parts.tm_isdst = is_dst;
     const WallTime moment = std::chrono::system_clock::from_time_t(std::mktime(&parts));
     if (is_dst < 0 ? moments.empty() : parts.tm_isdst == is_dst) {

@@ -25,7 +25,7 @@ class Known {
   [[nodiscard]] bool is(const T& value) const { return is_known_ && value_ == value; }
   [[nodiscard]] bool may_be(const T& value) const { return !is_known_ || value_ == value; }
   [[nodiscard]] T value_or(const T& fallback) const { return is_known_ ? value_ : fallback; }
-  // Call it only after is_known().
+  // The caller has checked is_known().
   [[nodiscard]] const T& value() const {
     if (!is_known_) {
       throw std::logic_error("an unknown setting was used: " + note_);

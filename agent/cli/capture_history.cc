@@ -53,7 +53,7 @@ void capture_history(Capture& capture) {
   FoundEvents events = find_events(log, {.limit = kMostCaptured});
   for (HistoryEvent& event : events.events) {
     rename_pod(event.pod, names);
-    event.message = names.on() ? "" : event.message;  // it can hold any name
+    event.message = names.on() ? "" : event.message;  // a message can hold any name
   }
   const std::string node = names.of(NameOf::kNode, capture.snapshot.host.name);
   stalls.node = events.node = node;

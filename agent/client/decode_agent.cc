@@ -60,7 +60,7 @@ MachineView decode_machine_view(Json findings, Json cpus, Json activity) {
 PodView decode_pod_view(Json answer) {
   PodView pod = from_wire<ActivityAnswer>(answer).pod.value_or(PodView{});
   for (auto* span : {&pod.counted, &pod.timed, &pod.stall_budget}) {
-    *span = *span > 0s ? *span : std::nullopt;  // rates are divided by these
+    *span = *span > 0s ? *span : std::nullopt;  // rates are divided by the span
   }
   std::ranges::sort(pod.containers, {}, &ContainerView::name);
   return pod;

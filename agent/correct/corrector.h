@@ -24,7 +24,7 @@ struct Change {
   std::string to;
 
   // The rest is set only by a FileRepair.
-  std::string subject;  // whose target it is: "container app of pod default/web"
+  std::string subject;  // the target's owner: "container app of pod default/web"
   std::string pod_uid;
   std::string container;
   std::string writer;  // who wrote `from`, if that was seen
@@ -40,7 +40,7 @@ struct Attempt {
   Outcome outcome = Outcome::kFailed;
   std::string cause;           // of a failure, with its remedy
   std::string read_back;       // empty if the write was refused, or nothing could be read
-  std::optional<CpuSet> cpus;  // set if it affected fewer CPUs than planned
+  std::optional<CpuSet> cpus;  // set if the write affected fewer CPUs than planned
 };
 
 // A target's value on the node, or else why it can't be read.
@@ -79,7 +79,7 @@ struct FileRepair {
                            const Snapshot& snapshot) = nullptr;
   bool needs_fresh_objects = false;  // the pods are listed again between the read and the write
   bool undoing_restores_a_fault = false;  // `revert` then keeps its writes, unless it is asked
-  std::string_view why_final;             // set if its writes can't be undone
+  std::string_view why_final;             // set if the corrector's writes can't be undone
 };
 
 // For a corrector that repairs an API object, whose controller then changes the node.
@@ -107,7 +107,7 @@ struct Corrector {
   std::string (*describe)(const Change& change);
   // The exact write, as a shell command. Null for an ApiRepair.
   std::string (*spell)(const Change& change, const HostPaths& paths) = nullptr;
-  // Exactly one of these is set.
+  // A corrector has exactly one of these three ways to write.
   std::optional<NodeWrite> node_write;
   std::optional<FileRepair> file_repair;
   std::optional<ApiRepair> api_repair;

@@ -20,7 +20,7 @@ struct EngineContext {
   // Each reads the node again just before a write, and derives what follows from that.
   std::function<void(const CpuSet&)> reread_cpus;
   std::function<void()> reread_ledgers;
-  std::function<void()> reread_pods_and_ledgers;  // it also has an audit follow soon
+  std::function<void()> reread_pods_and_ledgers;  // an audit then follows soon
 };
 
 }  // namespace cpuwarden

@@ -171,7 +171,7 @@ Changes FileRepairer::write(const Changes& changes, const std::function<Changes(
     }
     const JournalKey key{std::string(corrector_.name), change.target};
     if (announced && attempt.outcome == Outcome::kNotNeeded && !attempt.read_back.empty()) {
-      journal.release(key);  // someone else has written it
+      journal.release(key);  // someone else has written the target
     } else if (announced && (attempt.outcome != Outcome::kNotKept || !attempt.read_back.empty())) {
       journal.confirm(key, attempt.read_back.empty() ? change.from : attempt.read_back);
     }
@@ -202,7 +202,7 @@ Attempts FileRepairer::run(const Findings& lasting, Journal* journal, const Snap
   if (changes.empty()) {
     return attempts;
   }
-  const Entries written = journal->entries();  // as they are before these writes are announced
+  const Entries written = journal->entries();  // a copy, from before these writes are announced
   Changes made = write(
       changes, [&] { return plan(lasting, written, snapshot); }, *journal, snapshot, attempts);
   for (int round = 0; repair_.wanted_now != nullptr && !made.empty() && round < kMostFollowUps;

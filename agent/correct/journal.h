@@ -27,7 +27,7 @@ struct JournalKey {
 struct JournalEntry {
   std::string original;  // the value before the latest unbroken run of the agent's writes
   std::set<std::string>
-      ours;  // what those writes may have left; two values after a crash mid-write
+      ours;  // what the agent's writes may have left; two values after a crash mid-write
 
   bool operator==(const JournalEntry&) const = default;
 };
@@ -77,7 +77,7 @@ class Journal {
   std::string folder_;
   std::string path_;
   std::string boot_id_;
-  std::size_t size_ = 0;  // of its whole lines
+  std::size_t size_ = 0;  // the bytes of the file's whole lines
   FileInfo as_left_;      // after our last read or write
   bool is_lock_marked_ = false;
   bool is_incomplete_ = false;

@@ -16,7 +16,7 @@ struct LeftAlone {
 
 struct Reverted {
   std::vector<Correction> corrections;
-  CpuSet changed_by_others;  // their EPP is left as it is
+  CpuSet changed_by_others;  // these CPUs keep their EPP
   std::vector<LeftAlone> left;
   bool is_incomplete = false;  // a journal has lost records
 };

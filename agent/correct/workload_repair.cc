@@ -106,7 +106,7 @@ Result<Document> send_patch(const PowerWorkload& workload, std::string patch, Ap
   return api.call(request);
 }
 
-// What it removed.
+// Returns the CPUs that were removed.
 Result<CpuSet> remove_ids(const WorkloadRepair& repair, Api& api, const ClaimsReader& read_claims) {
   const auto object = api.call({.path = object_path(repair.workload)});
   if (!object) {
@@ -124,7 +124,7 @@ Result<CpuSet> remove_ids(const WorkloadRepair& repair, Api& api, const ClaimsRe
         "preflight`");
   }
   if (decoded->workloads.empty() || decoded->workloads.front().cpus_pointer.empty()) {
-    return CpuSet{};  // it is no longer this node's
+    return CpuSet{};  // the PowerWorkload is no longer this node's
   }
   const PowerWorkload& workload = decoded->workloads.front();
   CpuSet cpus = removable(repair, workload, *pods, *claims);

@@ -18,10 +18,10 @@ class WriteLimits {
   static constexpr Duration kRetrySoon = 5s;
   static constexpr Duration kRetryRefused = 5min;
 
-  // How many writes it may make now.
+  // How many writes the corrector may make now.
   [[nodiscard]] std::size_t room(Instant now);
   [[nodiscard]] bool is_backing_off(const Change& change, Instant now) const;
-  // Call it for a write that is due. True if the last one has now been undone once too often.
+  // For a write that is due: true if others have now undone the target's last write too often.
   bool is_undone_too_often(const Change& change, Instant now);
   // False for a failure that has been reported before.
   bool record(const Change& change, const Attempt& attempt, Instant now);

@@ -20,7 +20,7 @@ struct CheckOptions {
   Settings settings;
   std::set<Kind> disabled_checks;
   std::set<Source> disabled_sources;  // of the cluster
-  IgnoreFile ignore_file;             // as it was at the start
+  IgnoreFile ignore_file;             // as read at the start
 };
 
 struct TracingOptions {

@@ -23,7 +23,7 @@ struct DaemonService {
 // What `run` and `cluster` share: signals, the HTTP server, the published report and the loop.
 class Daemon {
  public:
-  // Construct it before any thread starts, so that all of them leave SIGTERM and SIGINT to it.
+  // A Daemon must be made before any thread starts, so that every thread blocks SIGTERM and SIGINT.
   Daemon();
 
   // With `has_counters`, each scrape first asks the loop for a fresh observation.

@@ -176,7 +176,7 @@ Result<IgnoreRules> parse_ignore_rules(std::string_view bytes) {
   if (!documents) {
     return propagate(documents);
   }
-  if (documents->empty()) {  // as it is for a moment while an editor saves it
+  if (documents->empty()) {  // a file is empty for a moment while an editor saves
     return fail("it is empty; for no rules, write `version: {}` and `ignore: []`",
                 kIgnoreFileVersion);
   }

@@ -17,7 +17,7 @@ struct CheckSpec {
   Kind kind;
   std::string_view ledger;
   std::vector<Source> needs;
-  std::vector<Source> may_use;  // it runs if these are absent, but not if they are in error
+  std::vector<Source> may_use;  // the check runs if such a source is absent, but not if in error
   Duration least_grace{};
 };
 
@@ -42,7 +42,7 @@ struct CheckConditions {
   const std::set<Kind>& disabled;
   Duration grace;                       // zero ends every wait
   std::optional<Instant> confirmed_at;  // of the cached API objects
-  std::set<Source> malformed;           // in error, but checkpoint_invalid reports on them
+  std::set<Source> malformed;           // sources in error on which checkpoint_invalid reports
   const DetailPolicy& detail;
 };
 

@@ -130,9 +130,9 @@ struct OmittedFindings {
 struct CheckResult {
   Kind kind{};
   std::string ledger;
-  std::string skipped_because;  // empty if it ran
+  std::string skipped_because;  // empty if the check ran
   bool blind = false;           // skipped for an error, not for something this node doesn't have
-  bool retired = false;         // skipped for good, so its open findings close
+  bool retired = false;         // skipped for good, so the check's open findings close
   Duration grace{};
   // When the API's objects were last known to be current. Unset if it used no cache of them.
   std::optional<Instant> confirmed_at;

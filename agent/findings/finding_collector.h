@@ -26,7 +26,7 @@ class FindingCollector {
       : policy_(policy), result_(result) {}
 
   void add(Finding finding);
-  // Call it after the last finding.
+  // Must follow the last finding.
   void finish();
 
  private:

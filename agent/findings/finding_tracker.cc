@@ -60,7 +60,7 @@ void FindingTracker::Tracked::advance(const CpuSet& present, Now now) {
   for (Clock& clock : clocks) {
     clock.present = present.contains(clock.key);
   }
-  // Fresh objects refuted these, so the time that they had lasted was only the cache's age.
+  // Fresh objects refuted these findings, so they had lasted only as long as the cache was old.
   std::erase_if(
       clocks, [](const Clock& clock) { return !clock.present && !clock.open && clock.lasted_at; });
 }

@@ -57,7 +57,7 @@ class FindingTracker {
     Duration grace{};
     std::optional<Instant> confirmed_at;
     std::size_t restored = 0;
-    bool is_paused = false;  // it was skipped last time
+    bool is_paused = false;  // the check was skipped last time
 
     [[nodiscard]] bool is_confirmed(Instant lasted_at) const;
   };

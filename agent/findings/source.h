@@ -47,7 +47,7 @@ enum class Source : std::uint8_t {
 
 struct SourceInfo {
   std::string_view name;
-  bool is_optional = false;  // it is absent by choice, so the findings that rested on it close
+  bool is_optional = false;  // the source is absent by choice, so the findings that need it close
   bool is_from_api = false;
   bool hands_out_cpus = false;
   bool can_be_disabled = false;  // by --sources.disable

@@ -28,11 +28,11 @@ class HistoryStore {
   ~HistoryStore();
 
   void add(const std::vector<HistoryEvent>& events);
-  // Call it regularly, even with no readings: it also ends each minute, and retries failed writes.
+  // Must run regularly, even with no readings, to end each minute and retry failed writes.
   void add(const std::vector<StallReading>& readings, Now now);
   void add_steal(const PodName& pod, Duration time);
 
-  // Any thread may search it, and read the rest.
+  // Any thread may search the log, and call the functions below.
   [[nodiscard]] LogSource log();
   [[nodiscard]] std::optional<WallTime> start();
   [[nodiscard]] bool is_writable() const { return is_writable_; }

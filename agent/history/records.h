@@ -29,7 +29,7 @@ struct PodStalls {
   WallTime time;  // the start
   PodName pod;
   CpuSet cpus;
-  Duration recorded{};  // summed over its CPUs, as are the times below
+  Duration recorded{};  // summed over the pod's CPUs, as are the times below
   Duration stalled{};
   Duration stolen{};          // by the hypervisor, which no tracepoint shows
   std::uint64_t dropped = 0;  // stalls over the threshold that have no record

@@ -30,7 +30,7 @@ using LogSource = std::function<std::size_t(WallTime, const std::function<void(c
 struct SearchResult {
   std::string node;
   std::optional<WallTime> begins;  // the history's start
-  std::size_t omitted = 0;         // those past the limit
+  std::size_t omitted = 0;         // the records past the limit
   std::size_t damaged = 0;
 };
 

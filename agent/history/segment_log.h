@@ -20,7 +20,7 @@ struct LogEntry {
   std::string_view json;
 };
 
-// With its newline.
+// The line ends with a newline.
 std::string format_log_line(const LogEntry& entry);
 // Unset if the line is damaged.
 std::optional<LogEntry> parse_log_line(std::string_view line);

@@ -5,7 +5,7 @@
 
 namespace cpuwarden {
 
-// Empty if it is not set. Nothing here changes the environment, so any thread may ask.
+// Empty if the variable is not set. Nothing changes the environment, so any thread may ask.
 inline std::string environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
   return value != nullptr ? value : "";

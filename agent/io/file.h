@@ -67,7 +67,7 @@ struct FileInfo {
   bool is_folder = false;
   bool is_unlinked = false;  // only a mount or an open descriptor still leads to it
   WallTime modified;
-  WallTime changed;  // its content, name or mode
+  WallTime changed;  // the file's content, name or mode
 
   // Timestamps are coarse, so a second write just after the first may leave them as they are.
   [[nodiscard]] bool is_settled_at(WallTime now) const { return now - changed > 2s; }

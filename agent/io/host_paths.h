@@ -13,7 +13,7 @@ struct HostPaths {
   std::string procfs;
   std::string cgroupfs;
   std::string kubelet;
-  std::string device_plugins;  // stays where it is under any --root-dir of the kubelet
+  std::string device_plugins;  // the kubelet's --root-dir does not move this folder
   std::string cni_cache;
   std::string cni_networks;
   std::string nri;

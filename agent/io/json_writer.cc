@@ -8,7 +8,7 @@ namespace cpuwarden {
 std::string json_string(std::string_view text) {
   StringOutput output;
   RapidWriter(output).String(text.empty() ? "" : text.data(), text.size());
-  return printable(output.text);  // its escapes are also JSON's
+  return printable(output.text);  // printable() escapes as JSON does
 }
 
 struct JsonArray::Writer {

@@ -48,7 +48,7 @@ class Wire {
     }
     return value ? field(key, *value) : *this;
   }
-  // Left out while it is empty.
+  // The field is left out while empty.
   template <typename T>
   Wire& if_set(std::string_view key, T& value) {
     return is_reading() || !value.empty() ? field(key, value) : *this;

@@ -76,7 +76,7 @@ class Converter {
     std::optional<JsonArray> items;                            // unset for a map
     std::vector<std::pair<std::string, std::string>> members;  // each value as JSON
     std::map<std::string, std::size_t, std::less<>> places;    // in `members`, by key
-    std::optional<std::string> key;                            // it waits for its value
+    std::optional<std::string> key;                            // a key that waits for its value
     std::vector<std::string> merges;
   };
 

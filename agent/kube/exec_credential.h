@@ -26,7 +26,7 @@ struct ExecCredential {
   std::optional<WallTime> expires;
 };
 
-// Runs it without a shell, and waits for as long as it takes: a person may be logging in.
+// Runs the plugin without a shell or a timeout, since a person may be logging in.
 Result<ExecCredential> run_exec_plugin(const ExecPlugin& plugin);
 
 }  // namespace cpuwarden

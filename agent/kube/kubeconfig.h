@@ -32,7 +32,7 @@ class Kubeconfig {
   // A cluster, user or context.
   struct Entry {
     Json json;
-    std::string folder;  // its relative paths start here
+    std::string folder;  // the file's relative paths start here
   };
 
  private:
@@ -45,7 +45,7 @@ class Kubeconfig {
   [[nodiscard]] Result<KubeContext> resolve(std::string name) const;
 
   std::vector<std::string> paths_;
-  std::vector<File> files_;  // those that are not empty
+  std::vector<File> files_;  // without the empty files
 };
 
 }  // namespace cpuwarden

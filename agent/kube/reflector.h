@@ -59,7 +59,7 @@ class Reflector {
 
   // Ok while the sink is current; absent if the server does not know the type.
   [[nodiscard]] const SourceStatus& status() const { return status_; }
-  // True while nothing that it waits for is a matter of seconds.
+  // True while no answer or retry is due within seconds.
   [[nodiscard]] bool is_idle() const;
   [[nodiscard]] bool is_watching() const { return watching_since_.has_value(); }
   // A list has succeeded or failed at least once.

@@ -18,7 +18,7 @@ struct AdmissionState {
   std::set<std::string> unknown;  // what is lacking; the rest means nothing unless this is empty
 
   std::string cpu_policy;
-  std::set<std::string> cpu_options;  // those that are on
+  std::set<std::string> cpu_options;  // the options that are on
   CpuSet reserved_cpus;
   CpuSet free_cpus;
 

@@ -36,7 +36,7 @@ struct PodReport {
   PodName name;
   CpuSet exclusive;
   Throttling throttling;
-  std::vector<ContainerReport> containers;  // those with a name and with tasks
+  std::vector<ContainerReport> containers;  // only with a name and with tasks
   std::string cgroup;
   std::optional<Duration> stall_budget;
 };

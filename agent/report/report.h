@@ -40,7 +40,7 @@ struct CpuReport {
   std::string epp;
   std::string wanted_epp;
   std::string governor;
-  // How long it has been watched for intruders; unset if it is not.
+  // How long the CPU has been watched for intruders; unset if it is not watched.
   std::optional<Duration> watched_for;
 
   [[nodiscard]] bool has_owner() const {
@@ -54,8 +54,8 @@ struct Audit {
   std::string node;
   WallTime time;
   Sources sources;
-  std::span<const Source> scope = kNodeSources;  // those that this kind of audit reads
-  std::map<std::string, std::string> checks;     // kind to why it was skipped; empty if it ran
+  std::span<const Source> scope = kNodeSources;  // the sources that this kind of audit reads
+  std::map<std::string, std::string> checks;  // by kind, why the check was skipped; empty if it ran
   std::vector<Finding> findings;
   std::vector<OmittedFindings> omitted;
   std::vector<CpuReport> cpus;
@@ -98,7 +98,7 @@ struct Observation {
   StallMinutes stall_minutes;
   std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
   std::optional<bool> history_ok;
-  std::uint64_t history_dropped = 0;  // stalls that it had no room for
+  std::uint64_t history_dropped = 0;  // stalls for which the history had no room
 };
 
 // A report has two parts, because counters are sampled more often than the node is audited.

@@ -16,9 +16,9 @@ struct StallMinute {
   };
 
   Instant start;
-  std::vector<Cpu> cpus;  // those that were recorded, in order
+  std::vector<Cpu> cpus;  // the recorded CPUs, in order
 
-  // Null if it was not recorded.
+  // Null if the CPU was not recorded.
   [[nodiscard]] const Cpu* find(int cpu) const;
 };
 
@@ -29,7 +29,7 @@ class StallMinutes {
 
   // A reading goes to the minute in which it was taken.
   void add(const std::vector<StallReading>& readings, Instant now);
-  // kKept of them, up to the one that `now` is in. One without a reading is null.
+  // The kKept minutes that end with the one under way. A minute without a reading is null.
   [[nodiscard]] std::vector<const StallMinute*> up_to(Instant now) const;
 
  private:

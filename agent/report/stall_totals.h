@@ -29,7 +29,7 @@ class StallCounter {
  public:
   static constexpr std::size_t kMostCulprits = 8;
 
-  // Call it with the readings of all CPUs at one time.
+  // The readings must be of all CPUs, and of one time.
   void add(const std::vector<StallReading>& readings, Instant now);
   void add_sibling_time(const PodName& pod, Duration time) {
     pods_[pod].totals.sibling_busy += time;
@@ -52,7 +52,7 @@ class StallCounter {
     bool admit(const Culprit& culprit, Duration time, Instant now);
   };
 
-  StallTotals node_;  // without its pods
+  StallTotals node_;  // without the pods' totals
   std::map<PodName, PodCounter> pods_;
 };
 

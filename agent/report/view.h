@@ -32,7 +32,7 @@ struct FindingView {
   Severity severity = Severity::kWarning;
   std::string since;
   CpuSet cpus;
-  Finding about;  // only its kFindingFields
+  Finding about;  // only the kFindingFields are set
   bool ignored = false;
   std::string ignore_reason;
   std::string ignore_expires;
@@ -67,13 +67,13 @@ struct MachineView : NodeActivity {
   [[nodiscard]] CpuSet online() const;
   // The CPUs on which the intruders of the last minute are over the agent's limits.
   [[nodiscard]] CpuSet intruded() const;
-  // "bpf is absent: turned off by --bpf off". Empty if it is in order.
+  // "bpf is absent: turned off by --bpf off". Empty if the source is in order.
   [[nodiscard]] std::string trouble_with(Source source) const;
 };
 
 struct ThrottlingView : Throttling {
   std::optional<std::uint64_t> recent_periods;
-  std::optional<Duration> span;  // of those, if it is not the pod's `counted`
+  std::optional<Duration> span;  // of the counts, where that differs from the pod's `counted`
 };
 
 struct ContainerView {
@@ -92,7 +92,7 @@ struct PodView {
   std::string uid;
   CpuSet exclusive;
   ThrottlingView throttling;
-  std::vector<ContainerView> containers;    // those that run
+  std::vector<ContainerView> containers;    // the running containers
   std::map<int, CpuInterrupts> interrupts;  // during `counted`
   std::optional<Duration> counted;  // the time over which throttling and interrupts were counted
   std::optional<Duration> stall_budget;

@@ -26,7 +26,7 @@ struct BpfOptions {
 // Owns the kernel programs and their maps. Nothing is pinned, so all of it goes with the process.
 class BpfPrograms {
  public:
-  // If it fails, the error names the cause and the remedy.
+  // An error names the cause and the remedy.
   static Result<std::unique_ptr<BpfPrograms>> load(const BpfOptions& options);
   static std::vector<std::string> program_names();
   BpfPrograms(const BpfPrograms&) = delete;

@@ -28,7 +28,7 @@ class CpuMeter {
     Duration delay{};
   };
 
-  // Construct it right after the scheduler program is attached.
+  // A meter must be made right after the scheduler program is attached.
   CpuMeter(const BpfPrograms& programs, const SlotTable& slots, Instant now);
 
   std::vector<Spent> read(Instant now);
@@ -44,7 +44,7 @@ class CpuMeter {
   };
 
   struct Cpu {
-    // By slot; it never decreases, so exported counters don't either.
+    // By slot. A count never decreases, so exported counters don't either.
     std::vector<cw_counter> reported;
     std::optional<Instant> first_slice_reported;  // until the first switch has been seen
     std::optional<cw_task> first_task;

@@ -35,7 +35,7 @@ class SlotTable {
   [[nodiscard]] const Account& account_of(std::uint32_t slot) const;
   // Never kOwner, which depends on the CPU.
   [[nodiscard]] UsedBy user_of(std::uint32_t slot) const;
-  // Zero if it has none.
+  // Zero if the pod has no slot.
   [[nodiscard]] std::uint32_t slot_of_pod(const std::string& uid) const;
   [[nodiscard]] bool has(const Account& account) const { return by_account_.contains(account); }
 

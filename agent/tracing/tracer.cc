@@ -128,7 +128,7 @@ void Tracer::read_tables(const Snapshot& snapshot, Instant now) {
 
 void Tracer::sample(const Snapshot& snapshot, Instant now) {
   sampled_at_ = now;
-  std::map<std::uint32_t, RunTime> by_slot;  // of those that have no series yet
+  std::map<std::uint32_t, RunTime> by_slot;  // of the slots that have no series yet
   const std::vector<CpuMeter::Spent> all_spent = meter_.read(now);
   if (recorder_) {
     recorder_->count_sibling_time(all_spent, snapshot);

@@ -7,7 +7,7 @@
 namespace cpuwarden {
 
 struct CpuEntry : CpuReport {
-  std::optional<Members<Duration>> seconds;  // by who used them
+  std::optional<Members<Duration>> seconds;  // by who used the CPU
 };
 
 struct CpusAnswer {
@@ -16,7 +16,7 @@ struct CpusAnswer {
 };
 
 struct CpuActivity {
-  std::optional<Members<double>> load;  // by who used it
+  std::optional<Members<double>> load;  // by who used the CPU
   std::optional<Duration> watched_for;
   std::optional<RecentStalls> stalls;
 };

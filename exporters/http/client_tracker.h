@@ -34,7 +34,7 @@ class ClientTracker {
   // Null unless a fresh one is still being delivered.
   [[nodiscard]] Answer shareable(std::string_view path, Instant now) const;
   Answer offer(std::string path, Response response, Instant now);
-  // Keeps it alive until finish() or leave().
+  // Keeps the answer alive until finish() or leave().
   void deliver(int socket, Answer answer);
   void finish(int socket) { deliver(socket, nullptr); }
 

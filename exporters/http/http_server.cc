@@ -119,7 +119,7 @@ void note_connection(void* state, MHD_Connection* connection, void** /*context*/
 void note_end_of_request(void* state, MHD_Connection* connection, void** /*request*/,
                          MHD_RequestTerminationCode /*how*/) {
   static_cast<ServerState*>(state)->slow_requests.take_answer(
-      connection);  // if its client has left
+      connection);  // the client may have left
   static_cast<ServerState*>(state)->clients.finish(socket_of(connection));
 }
 

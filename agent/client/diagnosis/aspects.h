@@ -15,7 +15,7 @@ struct PodEvidence {
   std::vector<const CpuView*> cpus;   // the pod's exclusive CPUs
   std::vector<FindingView> findings;  // about the pod or those CPUs
 
-  // Null unless one is open and not ignored.
+  // Null unless a finding of this kind is open and not ignored.
   [[nodiscard]] const FindingView* finding(Kind kind) const;
   // There are findings of this kind, and all are ignored.
   [[nodiscard]] bool ignores(Kind kind) const;
@@ -40,7 +40,7 @@ Aspect assess_siblings(const PodEvidence& evidence);
 Aspect assess_memory(const PodEvidence& evidence);
 Aspect assess_epp(const PodEvidence& evidence);
 
-// What takes its CPU time.
+// The aspects that take the pod's CPU time.
 Aspect assess_throttling(const PodEvidence& evidence);
 Aspect assess_run_delay(const PodEvidence& evidence);
 Aspect assess_intruders(const PodEvidence& evidence);

@@ -15,7 +15,7 @@ enum class Verdict : std::uint8_t {
   kOk,       // measured, and harmless
   kNote,     // may add jitter, with no sign that it does now
   kHarm,     // is costing the pod time now
-  kIgnored,  // would be one of those two, but for the ignore file
+  kIgnored,  // would be a fault, but for the ignore file
   kUnknown,  // not measured
 };
 

@@ -11,7 +11,8 @@ std::vector<Finding> check_quota_runtime_stale(const ClusterSnapshot& cluster,
     if (published == rightful) {
       continue;
     }
-    // Too high, it shields pods from eviction; too low, it keeps pods waiting or gets them evicted.
+    // A runtime that is too high shields pods from eviction; a low one keeps them waiting or evicts
+    // them.
     const bool affects_pods =
         published > rightful ? line.is_overused() : line.has_waiting_pods || line.used > published;
     Finding& finding = findings.emplace_back(about(line, rightful, published));

@@ -39,31 +39,31 @@ using FlavorAmounts = std::vector<FlavorAmount>;
 
 // A ClusterQueue or a LocalQueue.
 struct KueueQueue {
-  std::string cluster_queue;  // its own name, or the one that it leads to
+  std::string cluster_queue;  // a ClusterQueue's own name, or a LocalQueue's target
   FlavorAmounts nominal;
-  std::optional<FlavorAmounts> reserved;  // these two are unset until Kueue publishes them
+  std::optional<FlavorAmounts> reserved;  // both sums are unset until Kueue publishes them
   std::optional<FlavorAmounts> admitted;
 };
 
 // How the pods of a Workload can be told from others, if they do not name it.
 enum class PodTrace : std::uint8_t {
-  kByOwner,    // it is owned by them, or by their owner
-  kByName,     // their names start with its owner's
+  kByOwner,    // the Workload is owned by the pods, or by their owner
+  kByName,     // the pods' names start with the name of the Workload's owner
   kNone,       // any pod of its namespace may be one
-  kElsewhere,  // MultiKueue runs them in another cluster
+  kElsewhere,  // MultiKueue runs the pods in another cluster
 };
 
-// All is empty unless it reserves quota.
+// Every field is empty unless the Workload reserves quota.
 struct KueueWorkload {
   FlavorAmounts charges;
   SharedName cluster_queue;
   SharedName local_queue;
   std::vector<PodLink> owners;
   std::string pod_prefix;  // for kByName
-  WallTime changed;        // when it was last reserved, admitted or evicted
-  PodLink parent_uid = 0;  // its own, if it says that it is a parent of variants
+  WallTime changed;        // the last reservation, admission or eviction
+  PodLink parent_uid = 0;  // the Workload's own UID, if it is a parent of variants
   std::int32_t charged_pods = 0;
-  bool has_reclaimed = false;  // it has given the quota of some pods back
+  bool has_reclaimed = false;  // the Workload has given the quota of some pods back
   bool is_elastic = false;
   PodTrace trace = PodTrace::kByOwner;
   bool is_admitted = false;
@@ -79,7 +79,7 @@ struct VolcanoQueue {
 
 struct PodGroup {
   SharedName queue;
-  Resources reserved;  // its minResources, while it is Inqueue
+  Resources reserved;  // minResources, while the PodGroup is Inqueue
   WallTime created;
 };
 

@@ -22,7 +22,7 @@ struct ClusterLedger {
   std::string_view name;
   std::string_view keeper = "the quota's scheduler or controller";
   std::string_view holders = "pods";
-  std::string_view counts = "in use";  // what its published figure is of
+  std::string_view counts = "in use";  // what the published figure counts
   bool has_queues = false;             // of several kinds, and some are in no namespace
 };
 
@@ -64,7 +64,7 @@ struct QuotaLine {
   Quantity may_be_less;
   Quantity may_be_more;
   std::optional<Quantity> published_runtime;  // Koordinator only
-  std::optional<Quantity> runtime;            // set only where it can be computed
+  std::optional<Quantity> runtime;            // unset where the runtime can't be computed
   std::optional<Quantity> most_usable;        // the largest runtime under any release and setting
   bool has_waiting_pods = false;
 

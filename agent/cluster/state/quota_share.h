@@ -10,7 +10,7 @@ namespace cpuwarden {
 struct QuotaShare {
   std::int64_t min = 0;
   std::int64_t guaranteed = 0;
-  std::int64_t demand = 0;  // its request, cut to its max
+  std::int64_t demand = 0;  // the quota's request, cut to its max
   std::int64_t weight = 0;
   bool lends = true;
 
@@ -18,7 +18,7 @@ struct QuotaShare {
 };
 
 enum class Rounding : std::uint8_t {
-  kHalfUp,            // up to 1.8; it may hand out a little more or less than there is
+  kHalfUp,            // up to 1.8; the shares may add up to a little more or less
   kLargestRemainder,  // ties go to the earlier sibling, so they must be in order of name
 };
 

@@ -43,9 +43,9 @@ class QuotaTree {
 
   struct Totals {
     Quantity used;
-    Quantity asked;  // by its own pods, bound or not, and by its children up to their max
+    Quantity asked;  // by the quota's pods, bound or not, and by its children up to their max
     bool waiting = false;
-    Runtimes runtimes;  // empty where it can't be computed
+    Runtimes runtimes;  // empty where the runtime can't be computed
   };
 
   struct Node {

@@ -15,7 +15,7 @@ struct IdleReservation {
   ObjectRef holder;
   std::string queue;
   Resources amounts;
-  WallTime since;  // its last pod may have gone later than this
+  WallTime since;  // the holder's last pod may have gone later
   bool is_evicted = false;
   std::string why;  // "has no pods"
   std::string_view advice;

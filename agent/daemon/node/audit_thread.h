@@ -15,7 +15,7 @@ class AuditThread {
  public:
   explicit AuditThread(Auditor auditor);
 
-  // Call it only once the last job's result has been taken.
+  // The last job's result must have been taken.
   void submit(AuditJob job);
   // Readable while a result is waiting.
   [[nodiscard]] int fd() const { return finished_.get(); }

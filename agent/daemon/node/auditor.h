@@ -21,7 +21,7 @@ struct AuditResult {
   Snapshot node;                                // as the checks saw it
   std::map<Source, SourceStatus> new_statuses;  // of the sources whose state the reading changed
   std::vector<CheckResult> checks;
-  Audit audit;  // it has no findings yet, since the reactor decides which have lasted
+  Audit audit;  // without findings, since the reactor decides which have lasted
 };
 
 // Reads every pod, ledger and setting of the node, and runs the checks. It writes nothing.

@@ -17,7 +17,7 @@ class ConditionKeeper {
   // With a null `api` it does nothing.
   explicit ConditionKeeper(ApiQueue* api) : api_(api) {}
 
-  // Call it after each audit.
+  // Runs after each audit.
   void update(const Audit& audit, Now now);
 
  private:

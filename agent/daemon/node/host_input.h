@@ -22,7 +22,7 @@ class HostInput : public NodeInput {
 
   // Without this, only files and objects are read.
   Status start_bpf();
-  // Call it after start_bpf(). Without it, others' writes are found later, and have no name.
+  // Needs start_bpf() first. Without the watch, others' writes are found later, and have no name.
   Status start_writer_watch();
   // What to start the reactor with. It holds the settings, and whether BPF runs.
   [[nodiscard]] Snapshot first_snapshot() const;
@@ -43,7 +43,7 @@ class HostInput : public NodeInput {
   std::vector<StallReading> take_stall_readings() {
     return tracer_ ? tracer_->take_stall_readings() : std::vector<StallReading>();
   }
-  // One of these is readable when there are changes to read.
+  // A descriptor becomes readable when there are changes to read.
   [[nodiscard]] std::vector<int> event_fds();
   // When read_changes() and follow_owners() must be called again, if no event comes before.
   [[nodiscard]] Instant next_poll(Instant last) const;

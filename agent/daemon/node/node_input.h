@@ -9,9 +9,9 @@
 namespace cpuwarden {
 
 struct NodeChanges {
-  std::set<std::string> pods;  // those whose cgroups or spec changed, by UID
+  std::set<std::string> pods;  // the UIDs of the pods whose cgroups or spec changed
   bool is_node_wide = false;   // something changed that bears on every pod
-  CpuSet rewritten_cpus;       // another process was seen to write their EPP
+  CpuSet rewritten_cpus;       // another process was seen to write these CPUs' EPP
 };
 
 // Where the reactor learns about the node between audits.
@@ -25,7 +25,7 @@ class NodeInput {
   // Reads only the cgroups and objects that the events since the last call name.
   virtual NodeChanges read_changes(Snapshot& snapshot) = 0;
   virtual void read_pods(const std::set<std::string>& uids, Snapshot& snapshot) = 0;
-  // Call it with a derived snapshot after each read, so that tracing knows who owns each CPU.
+  // Tracing needs a derived snapshot after each read, to know who owns each CPU.
   virtual void follow_owners(const Snapshot& snapshot) = 0;
   // Adds who has intruded on the exclusive CPUs, and what has stalled their owners.
   virtual void read_intrusions(Snapshot& snapshot) = 0;

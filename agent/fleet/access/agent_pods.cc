@@ -36,7 +36,7 @@ std::string listen_address_of(Json container) {
   return address;
 }
 
-// Empty if it runs.
+// Empty if the pod runs.
 std::string why_not_running(Json status) {
   const Json state = agent_entry(status["containerStatuses"])["state"];
   for (const char* stage : {"waiting", "terminated"}) {

@@ -23,7 +23,7 @@ struct FleetSelection {
 struct FleetDirectory {
   std::vector<FleetTarget> nodes;      // by name
   std::optional<FleetTarget> cluster;  // unset if no auditor is installed
-  bool has_every_node = true;          // otherwise only those that have an agent's pod
+  bool has_every_node = true;          // otherwise only the nodes that have an agent's pod
 };
 
 Result<FleetDirectory> find_agents(Api& api, const FleetSelection& selection);

@@ -43,7 +43,7 @@ Result<Login::Current> Login::run_plugin(const ExecPlugin& plugin) {
   if (!credential) {
     return propagate(credential);
   }
-  // If it has expired on arrival, a clock is wrong, and the server decides.
+  // If a credential has expired on arrival, a clock is wrong, and the server decides.
   if (credential->expires > read_clocks().wall) {
     expires_ = credential->expires;
   }

@@ -11,7 +11,7 @@ namespace cpuwarden {
 
 struct SurveyLimits {
   std::size_t parallel = 64;  // requests at a time, each on a connection of its own
-  Duration timeout = 10s;     // for one of them
+  Duration timeout = 10s;     // for one agent's answer
 };
 
 struct SurveyAnswer {

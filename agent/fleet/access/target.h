@@ -17,7 +17,7 @@ enum class AgentState : std::uint8_t {
   kAmbiguous,  // pods in several namespaces
   kDown,
   kStarting,
-  kStuck,  // it answers, from an audit that is too old
+  kStuck,  // the agent answers, from an audit that is too old
   kSlow,
   kForbidden,
   kLoopback,  // the API server can't reach its port, as behind kube-rbac-proxy
@@ -49,7 +49,7 @@ struct AgentPod {
   std::string ns;
   std::string name;
   std::string port;
-  std::string version;  // by its label
+  std::string version;  // from the pod's label
 
   [[nodiscard]] std::string str() const { return ns + "/" + name; }
 };

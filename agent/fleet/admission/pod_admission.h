@@ -14,11 +14,11 @@ int exclusive_cpus_of(const Pod& pod, const Container& container);
 
 class PodAdmission {
  public:
-  // Both must outlive it.
+  // The pod and the node must outlive the admission.
   PodAdmission(const Pod& pod, const AdmissionNode& node);
 
   [[nodiscard]] NumaMask numa_nodes() const { return cpus_.nodes() | memory_.nodes(); }
-  // Call it once. Unset if every container got what it asks for.
+  // An admission runs once. Unset if every container got its request.
   std::optional<Rejection> run();
   // The containers that were placed, in order.
   [[nodiscard]] const std::vector<ContainerFit>& placed() const { return placed_; }

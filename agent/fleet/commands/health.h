@@ -19,7 +19,7 @@ struct BlindSource {
 struct AgentHealth {
   std::vector<FindingView> findings;  // the worst first, and the ignored last
   std::vector<OmittedView> omitted;
-  std::array<std::size_t, kSeverityNames.size()> open{};  // with those that are only counted
+  std::array<std::size_t, kSeverityNames.size()> open{};  // with the omitted findings
   std::size_t ignored = 0;
   std::vector<BlindSource> blind;
 

@@ -13,7 +13,7 @@ namespace cpuwarden {
 int print_output(const CommandOutput& output, OutputFormat format) {
   std::string text;
   if (format == OutputFormat::kJson) {
-    text = printable(trim(output.json)) + '\n';  // its escapes are also JSON's
+    text = printable(trim(output.json)) + '\n';  // printable() escapes as JSON does
   } else if (format == OutputFormat::kYaml) {
     text = to_yaml(Document::parse(output.json).value_or(Document{}).root());
   } else {

@@ -13,7 +13,7 @@ constexpr std::string_view kHostModel = "host-model-cpu.node.kubevirt.io/";
 
 // Empty if the label is true of this machine, or can't be judged.
 std::string contradiction(std::string_view key, const std::string& value, const CpuIdentity& cpu) {
-  if (key == kRealtimeLabel) {  // its value was empty in older releases
+  if (key == kRealtimeLabel) {  // older releases left the label's value empty
     return cpu.unlimited_realtime == false ? "kernel.sched_rt_runtime_us is not -1" : "";
   }
   if (value != "true") {

@@ -31,7 +31,7 @@ Findings check_memory_leaked(const PodState& state, const MemoryState& memory_st
         .subject = uid,
         .severity = overdue ? Severity::kWarning : Severity::kInfo,
         .numa_node = nodes.str(),
-        .resource = held.rbegin()->first,  // "memory" if it has any
+        .resource = held.rbegin()->first,  // "memory" if the pod holds any
         .actual = format_bytes(held.rbegin()->second),
         .message = fmt::format(
             "The memory checkpoint holds {} on NUMA node {} for pod {}, which is gone{}",

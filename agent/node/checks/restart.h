@@ -59,7 +59,7 @@ const KubeletConfig& next_config(const AuditContext& state, const KubeletState& 
 // True if the kubelet would load the file, and go on to check it against its policy.
 bool validate_head(const CheckpointHead& head, const PodState& state, const KubeletState& kubelet,
                    RestartVerdict& verdict);
-// Call it last. If the kubelet's unit may delete the file, its refusals become doubts.
+// Must come last. If the kubelet's unit may delete the file, the refusals become doubts.
 void discount_if_removed(const AuditContext& state, const KubeletState& kubelet,
                          RestartVerdict& verdict);
 

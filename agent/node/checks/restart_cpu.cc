@@ -35,7 +35,7 @@ void validate_reserved_pool(const CpuSet& reserved, const AuditContext& state,
                             const KubeletState& kubelet, RestartVerdict& verdict) {
   const KubeletConfig& config = next_config(state, kubelet);
   const CpuSet& default_set = kubelet.cpu_ledger.default_set;
-  // OpenShift's workload pinning accepts them in the default set or out of it.
+  // OpenShift's workload pinning accepts the reserved CPUs in or out of the default set.
   if (config.workload_pinning.is(true) ||
       !verdict.knows(config.strict_reservation, "strict-cpu-reservation")) {
     return;

@@ -77,7 +77,7 @@ CpuSet tuned_for_live_pods(std::string_view annotation, const CpuState& state) {
   for (const CrioContainer& container : crio_containers(state)) {
     tuned |= container.pod.has_annotation_under(annotation) ? container.cpus : CpuSet{};
   }
-  // Without its spec, any pinned container may be one that was given shared CPUs.
+  // Without the pod's spec, any pinned container may have been given shared CPUs.
   for (const RunningContainer& running : running_containers(state)) {
     if (pod_spec(state, running.pod_uid) == nullptr &&
         state.claims.entry(running.pod_uid, running.name) != nullptr) {

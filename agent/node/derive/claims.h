@@ -14,7 +14,7 @@ namespace cpuwarden {
 struct CpuClaim {
   std::string pod_uid;    // empty for the shared pool, whose claim is not exclusive
   std::string container;  // empty for a claim of the whole pod
-  CpuSet cpus;            // if it is not exclusive, empty stands for the shared pool
+  CpuSet cpus;            // in a claim that is not exclusive, empty stands for the shared pool
   bool is_exclusive = true;
   Leeway leeway = Leeway::kNone;
   bool lends_to_batch = false;
@@ -28,13 +28,13 @@ struct LedgerClaims {
   std::map<std::string, KeeperPractice> practices;  // by UID
   std::string_view quota_keeper;
   bool has_been_read = false;
-  bool pins = false;                     // its keeper sets cpusets
+  bool pins = false;                     // the ledger's keeper sets cpusets
   Leeway shared_leeway = Leeway::kNone;  // of the containers that it has no claim for
   bool has_pools = false;
   CpuSet unenforced;
   bool may_lag = false;
   bool allows_writes = true;
-  Duration age{};  // since it was last written
+  Duration age{};  // since the ledger was last written
 };
 
 // How findings speak of a ledger.
@@ -51,7 +51,7 @@ struct ClaimLedger {
   Source source{};
   LedgerClaims (*claims)(const Snapshot& snapshot) = nullptr;
   LedgerWording wording;
-  bool needs_kubelet = true;     // its findings may come of a stopped kubelet
+  bool needs_kubelet = true;     // the ledger's findings may come of a stopped kubelet
   bool confines_to_pin = false;  // a pod that it confines to CPUs of its own is meant to be pinned
 };
 

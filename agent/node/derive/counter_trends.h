@@ -9,7 +9,7 @@
 
 namespace cpuwarden {
 
-// Call it after each reading of the throttling and interrupt counters.
+// Must follow each reading of the throttling and interrupt counters.
 void record_counters(Snapshot& snapshot);
 
 }  // namespace cpuwarden

@@ -30,7 +30,7 @@ std::vector<CrioContainer> crio_containers(const CpuState& state, const std::str
         exclusive != nullptr && container.has_tasks && container.is_crios()) {
       CrioContainer& one =
           found.emplace_back(CrioContainer{*pod, std::move(name), *exclusive, *exclusive});
-      if (one.has_shared_cpus()) {  // they are always among the reserved ones
+      if (one.has_shared_cpus()) {  // the shared CPUs are always reserved CPUs
         const CpuSet unassigned = state.topology.online - state.claims.assigned();
         one.cpus |=
             container.cpus.value_or(CpuSet{}) & state.ownership.reserved.value_or(unassigned);

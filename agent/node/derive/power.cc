@@ -113,7 +113,8 @@ std::string subject_of(const PowerWorkload& workload) {
 
 std::string profile_asked_by(const Pod& pod, const Container& container, const std::string& group) {
   std::string profile = profile_requested(container, group);
-  if (group == kClusterPowerManager) {  // it serves every namespace, and has no such annotation
+  if (group ==
+      kClusterPowerManager) {  // this manager serves every namespace, and has no such annotation
     return profile;
   }
   if (profile.empty() || pod.name.ns == "kube-system") {

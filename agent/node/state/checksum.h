@@ -7,7 +7,7 @@ namespace cpuwarden {
 enum class Checksum : std::uint8_t {
   kGood,
   kBad,
-  kUnverified,     // it does not match, in a file with a null list, whose sum is not documented
+  kUnverified,     // a mismatch in a file with a null list, whose sum is not documented
   kGoodUntil136,   // a CPU checkpoint's sum from before 1.18, which 1.37 no longer accepts
   kSkippedFrom136  // a memory checkpoint's sum of 0, which only 1.36 and later accept
 };

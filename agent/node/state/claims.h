@@ -35,7 +35,7 @@ struct PodClaims : PodCpus {
   std::string_view ledger;
   Duration age{};               // since that ledger was last written
   bool lends_to_batch = false;  // batch pods run on these CPUs by design
-  bool has_no_pod = false;      // then its key is the id that the ledger has for it
+  bool has_no_pod = false;      // then the key is the ledger's own id for the claim
 };
 
 // How a container's cpuset may differ, by design, from the CPUs that it was given.
@@ -44,7 +44,7 @@ enum class Leeway : std::uint8_t {
   kNarrower,
   kAlsoShared,
   kOffExclusive,  // anything that stays off the exclusive CPUs of others
-  kAny,           // its keeper leaves it alone, so even that is only info
+  kAny,           // the keeper leaves the cpuset alone, so even an overlap is only info
 };
 
 // The CPUs that a ledger gave a container, exclusive or not.

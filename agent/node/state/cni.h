@@ -13,7 +13,7 @@
 
 namespace cpuwarden {
 
-// From libcni's cached result. All empty if there is none, or it can't be read.
+// From libcni's cached result. Every field is empty if the result is missing or unreadable.
 struct SandboxRecord {
   std::string pod_uid;
   PodName pod;
@@ -32,7 +32,7 @@ struct HeldAddress {
 
 struct CniNetwork {
   bool for_pods = false;
-  bool primary = false;  // the one that gives pods the address that the API shows
+  bool primary = false;  // this network gives pods the address that the API shows
   std::vector<HeldAddress> unmatched;
   std::vector<std::string> live_addresses;  // only if some are unmatched
 };

@@ -16,13 +16,13 @@ namespace cpuwarden {
 struct MovableIrq {
   int number = 0;
   std::string name;
-  CpuSet cpus;     // where it fires now
-  CpuSet allowed;  // where it may
+  CpuSet cpus;     // where the interrupt fires now
+  CpuSet allowed;  // where the interrupt may fire
 };
 
 struct Irqbalance {
   bool is_running = false;
-  std::optional<CpuSet> banned;  // unset if it bans the isolated CPUs, as it does by default
+  std::optional<CpuSet> banned;  // unset if irqbalance bans the isolated CPUs, as by default
 };
 
 struct HostIsolation {
@@ -31,7 +31,7 @@ struct HostIsolation {
   Known<Irqbalance> irqbalance;
   Known<CpuSet> workqueue;
   Known<std::map<std::string, CpuSet>> rps;  // by the path of each mask that is not zero
-  Known<CpuSet> systemd;                     // where its services may run
+  Known<CpuSet> systemd;                     // where systemd's services may run
   Known<CpuSet> nohz_full;
   Known<bool> rt_throttling;
   Known<CpuSet> isolcpus;
@@ -39,7 +39,7 @@ struct HostIsolation {
   Known<std::map<std::string, std::string>> invalid_partitions;
   bool runs_tuned = false;
   bool crio_steers_irqs =
-      false;  // OpenShift's performance profile moves them only for pods that ask
+      false;  // OpenShift's performance profile moves interrupts only for pods that ask
 };
 
 struct IsolationState {

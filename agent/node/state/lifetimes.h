@@ -10,12 +10,12 @@
 namespace cpuwarden {
 
 struct PodLifetime {
-  std::optional<Instant> listed_at;  // when its ledger entry appeared
-  bool listed_before_start = false;  // if so, it may have appeared earlier than `listed_at`
+  std::optional<Instant> listed_at;  // when the pod's ledger entry appeared
+  bool listed_before_start = false;  // then the entry may be older than `listed_at`
   bool was_in_api = false;
   bool had_cgroup = false;
   std::optional<Instant> missing_since;
-  std::optional<Instant> gone_at;  // its cgroup was seen to go
+  std::optional<Instant> gone_at;  // when the pod's cgroup was seen to go
   std::optional<Instant> dead_since;
   bool has_cpu_claim = false;
   bool ever_had_cpu_claim = false;

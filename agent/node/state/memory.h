@@ -65,7 +65,7 @@ struct PodMemory {
   std::map<std::string, std::vector<MemoryBlock>> containers;
   std::vector<MemoryBlock> pod_level;
 
-  // Pod-level blocks stand for those of its containers.
+  // A pod-level block stands for the containers' blocks.
   [[nodiscard]] std::vector<MemoryBlock> charged() const;
 };
 
@@ -78,7 +78,7 @@ struct MemoryLedger {
   Duration age{};
 
   [[nodiscard]] bool pins() const { return policy == "Static"; }
-  // Empty if it has no entry.
+  // Empty if the container has no entry.
   [[nodiscard]] CpuSet nodes_of(const std::string& pod_uid, const std::string& container) const;
   // How a block is split depends on history, so only sums over a group mean anything.
   [[nodiscard]] Bytes sum(const CpuSet& group, const std::string& resource,

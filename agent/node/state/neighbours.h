@@ -51,19 +51,19 @@ inline constexpr std::string_view kBalloonsPolicy = "balloons";
 // The cache of an NRI resource policy.
 struct NriLedger {
   std::string policy;
-  std::map<std::string, NriContainer> containers;  // by id; those that run or have a grant
+  std::map<std::string, NriContainer> containers;  // by id; only with tasks or a grant
   Duration age{};
 };
 
 // How koordlet treats a pod.
 struct KoordinatorPod {
-  CpuSet cpus;                  // by its annotation; empty in a pool
+  CpuSet cpus;                  // by the pod's annotation; empty in a pool
   std::string ignored_because;  // set if the annotation is not one that the scheduler would write
   bool has_had_cpus = false;    // koordlet was seen to confine the pod to them
   bool is_batch = false;
   bool has_batch_quota = false;
   bool excludes_batch = false;
-  bool is_in_pool = false;  // koordlet picks its pool even under the kubelet's static policy
+  bool is_in_pool = false;  // koordlet picks the pod's pool even under the static policy
   bool may_burst = false;
 };
 

@@ -21,7 +21,7 @@ struct NodeObject {
   std::string boot_id;
   int kubelet_minor = 0;  // 34 for v1.34.3; zero if the Node does not say
   StringMap labels;
-  bool labels_frozen = false;    // KubeVirt's labeller was told to skip it
+  bool labels_frozen = false;    // KubeVirt's labeller was told to skip the node
   double cpu_normalization = 1;  // koordlet divides the quota of unpinned pods by it
 
   bool operator==(const NodeObject&) const = default;

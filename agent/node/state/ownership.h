@@ -16,7 +16,7 @@ namespace cpuwarden {
 enum class Liveness : std::uint8_t {
   kAlive,
   kUnknown,
-  kMissing,  // dead unless its cgroup appears within the grace; reportable, but nothing is written
+  kMissing,  // dead unless a cgroup appears within the grace; reportable, but nothing is written
   kDead,
 };
 

@@ -49,7 +49,7 @@ struct Container {
   ContainerRole role = ContainerRole::kApp;
   Resources requests;
   Resources limits;
-  std::string id;  // of its latest instance, without the runtime's prefix
+  std::string id;  // of the container's latest instance, without the runtime's prefix
   ContainerState state = ContainerState::kWaiting;
   std::vector<std::string> claims;  // the names of its ResourceClaims
 
@@ -65,9 +65,9 @@ struct Pod {
   bool guaranteed = false;
   bool kata = false;
   bool has_runtime_class = false;
-  bool resizing = false;              // its cgroups need not match its spec
-  StringMap annotations;              // only those in kUsedAnnotations
-  StringMap labels;                   // only those in kUsedLabels
+  bool resizing = false;              // the pod's cgroups need not match its spec
+  StringMap annotations;              // only the keys in kUsedAnnotations
+  StringMap labels;                   // only the keys in kUsedLabels
   std::vector<Container> containers;  // init containers first, in order
   Resources pod_requests;             // spec.resources
   Resources pod_limits;
@@ -75,15 +75,15 @@ struct Pod {
   std::vector<std::string> addresses;
 
   [[nodiscard]] const Container* container(std::string_view container_name) const;
-  // For looking up many of them.
+  // For looking up many containers.
   [[nodiscard]] std::map<std::string_view, const Container*> containers_by_name() const;
   [[nodiscard]] bool has_annotation_under(std::string_view parent) const;
   // CRI-O's annotation KEY/CONTAINER, or else the pod's KEY.
   [[nodiscard]] std::string crio_annotation(std::string_view key,
                                             std::string_view container_name) const;
-  // By Kubernetes' own rule: it requests neither CPU nor memory.
+  // By Kubernetes' own rule: the pod requests neither CPU nor memory.
   [[nodiscard]] bool is_best_effort() const;
-  // What its containers ask for once the init containers are done.
+  // What the containers ask for once the init containers are done.
   [[nodiscard]] Quantity steady_request(std::string_view resource) const;
   // What the scheduler sets aside for them, which may be an init container's peak.
   [[nodiscard]] Resources scheduled_requests() const;

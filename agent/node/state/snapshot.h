@@ -61,7 +61,7 @@ struct CpuState : PodState {
 struct KubeletState {
   KubeletProcess kubelet_process;
   KubeletConfig kubelet_config;       // what the kubelet runs with
-  KubeletConfig next_kubelet_config;  // what it would start with
+  KubeletConfig next_kubelet_config;  // what the kubelet would start with
   CpuLedger cpu_ledger;
   std::map<Source, std::string>
       malformed;  // what is wrong with each checkpoint that can't be loaded

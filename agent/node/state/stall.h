@@ -30,7 +30,7 @@ struct Culprit {
   Cause cause = Cause::kTask;
   std::string name;              // of the process, device, softirq or IPI
   UsedBy by = UsedBy::kUnknown;  // for a task, and for an IPI's sender
-  std::string origin;            // their pod as NAMESPACE/NAME, or their unit
+  std::string origin;            // the tasks' pod as NAMESPACE/NAME, or their unit
   std::string sender;
   std::string function;  // of a kworker
   std::optional<int> irq;
@@ -41,19 +41,19 @@ struct Culprit {
 };
 
 struct Stall {
-  WallTime time;  // its start
+  WallTime time;  // the stall's start
   Duration length{};
   int cpu = 0;
   PodName pod;
   std::string container;
-  Culprit culprit;  // of its largest part
+  Culprit culprit;  // of the stall's largest part
 };
 
 struct CulpritTime {
   Culprit culprit;
   CpuSet cpus;
   Duration total{};
-  std::uint64_t stalls = 0;  // that it had a part in
+  std::uint64_t stalls = 0;  // in which the culprit had a part
   bool is_allowed = false;   // the CPU's ledger lets its pod run there
 };
 
@@ -62,7 +62,7 @@ inline constexpr Duration kLongestTotal = 24h * 365 * 50;
 
 // Adds to the same culprit's entry, or makes one.
 void add_time(const CulpritTime& time, std::vector<CulpritTime>& totals);
-// Sorts them by time, and drops all but the first `count`.
+// Sorts the culprits by time, and drops all but the first `count`.
 void keep_largest(std::size_t count, std::vector<CulpritTime>& totals);
 
 struct CauseTotal {
@@ -88,9 +88,9 @@ struct StallReading {
   CauseTotals causes{};
   StallBuckets buckets{};
   std::vector<CulpritTime> culprits;
-  std::vector<Stall> stalls;  // those over the threshold
-  std::uint64_t dropped = 0;  // more of those, for which the kernel program had no room
-  std::uint64_t missed = 0;   // interrupts that it did not see
+  std::vector<Stall> stalls;  // the stalls over the threshold
+  std::uint64_t dropped = 0;  // further long stalls, for which the kernel program had no room
+  std::uint64_t missed = 0;   // interrupts that the recorder did not see
   std::optional<Stall> ongoing;
   Duration unbooked{};  // the part of `ongoing` that is not yet in `culprits`
 
@@ -113,7 +113,7 @@ struct RecentStalls {
 struct StallState {
   std::map<int, RecentStalls> stalls;
   std::string stalls_unrecorded_because =
-      "only `run` records stalls";  // empty if they are recorded
+      "only `run` records stalls";  // empty if stalls are recorded
 };
 
 }  // namespace cpuwarden

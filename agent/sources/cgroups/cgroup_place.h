@@ -10,7 +10,7 @@ namespace cpuwarden {
 
 enum class CgroupRole : std::uint8_t {
   kHost,
-  kKubepods,  // and its QoS classes
+  kKubepods,  // with the QoS classes
   kPod,
   kContainer,
   kKata,

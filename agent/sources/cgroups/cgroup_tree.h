@@ -21,7 +21,7 @@ using CgroupKey = std::uint64_t;
 
 struct CgroupNode {
   CgroupKey key = 0;
-  std::string path;  // below its hierarchy's root; empty for that root
+  std::string path;  // below the hierarchy's root; empty for that root
   CgroupPlace place;
   bool in_unified = false;  // hybrid's second hierarchy, read for unit names only
   std::map<std::string_view, std::unique_ptr<CgroupNode>> children;  // by the end of their path
@@ -111,7 +111,7 @@ class CgroupTree {
   std::set<std::string> changed_pods_;
   int kubepods_count_ = 0;
   std::optional<Error> failure_;          // where pods are, or at the root
-  std::optional<Error> outside_failure_;  // matters only if it may hide kubepods
+  std::optional<Error> outside_failure_;  // matters only if the failure may hide kubepods
   std::optional<std::vector<CgroupKey>> changed_keys_;
   std::set<CgroupKey> list_again_;
 };

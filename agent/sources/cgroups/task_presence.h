@@ -10,10 +10,10 @@ namespace cpuwarden {
 
 bool is_in_host_pid_namespace();
 
-// True if it has tasks of its own, and perhaps if only its descendants do.
+// True if the cgroup has tasks of its own, and perhaps if only its descendants do.
 Result<bool> holds_tasks(const CgroupLayout& layout, const std::string& path);
 
-// True only if it has tasks of its own. Where tasks are hidden, false while a child has some too.
+// True only for the cgroup's own tasks. Where tasks are hidden, false while a child has some too.
 Result<bool> holds_own_tasks(const CgroupLayout& layout, const CgroupNode& node);
 
 }  // namespace cpuwarden

@@ -33,7 +33,7 @@ struct ClusterType {
 };
 
 const std::vector<ClusterType>& cluster_types();
-// By group and kind. Null if it is not read.
+// By group and kind. Null if the audit does not read the type.
 const ClusterType* find_cluster_type(const ObjectType& type);
 
 }  // namespace cpuwarden

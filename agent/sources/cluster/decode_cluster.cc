@@ -96,7 +96,7 @@ Resources reserved_on(Json node) {
   if (!cpus->empty()) {
     (*reserved)["cpu"] = Quantity::from_units(cpus->size());
   }
-  // koord-manager has taken it off these already.
+  // koord-manager has already taken the reservation off the batch resources.
   std::erase_if(*reserved,
                 [](const auto& entry) { return entry.first.starts_with("kubernetes.io/batch-"); });
   return *reserved;

@@ -24,7 +24,7 @@ Status add_flavors(Json flavors, std::string_view field, FlavorAmounts& amounts)
   return {};
 }
 
-// Missing unless it is true.
+// Missing unless the condition is true.
 Json condition_of(Json status, std::string_view type) {
   for (const Json condition : status["conditions"].items()) {
     if (condition["type"].text() == type && condition["status"].text() == "True") {

@@ -17,7 +17,7 @@ inline constexpr const char* kCapturedSettings = "cpuwarden-kubelet.json";
 
 struct Capture {
   const SourceOptions& options;
-  const Snapshot& snapshot;  // it holds no API objects
+  const Snapshot& snapshot;  // without API objects
   Api* api = nullptr;        // null without API access
   Pseudonyms names{false};
   TarWriter tar{snapshot.now.wall};

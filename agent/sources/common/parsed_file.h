@@ -32,7 +32,7 @@ class ParsedFile {
     return value_;
   }
 
-  // Since it was last written, as of the last read.
+  // Since the file was last written, as of the last read.
   [[nodiscard]] Duration age(WallTime now) const {
     return std::max(Duration::zero(), now - info_.modified);
   }

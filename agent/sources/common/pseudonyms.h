@@ -27,7 +27,7 @@ enum class NameOf : std::uint8_t {
 // hashed, since a hash of a short name can be guessed.
 class Pseudonyms {
  public:
-  // One that is off gives every name back.
+  // With `on` false, every name stays as it is.
   explicit Pseudonyms(bool on) : on_(on) {}
 
   // Names that mean the same on every cluster stay, since checks go by some of them.

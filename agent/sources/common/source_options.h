@@ -15,8 +15,8 @@ namespace cpuwarden {
 
 // What the user says about the kubelet.
 struct ConfigOverrides {
-  std::vector<std::string> paths;    // in place of its --config and --config-dir
-  std::optional<std::string> flags;  // in place of its unit's command line
+  std::vector<std::string> paths;    // in place of the kubelet's --config and --config-dir
+  std::optional<std::string> flags;  // in place of the command line in the kubelet's unit
   std::optional<CpuSet> reserved_cpus;
 };
 

@@ -24,7 +24,7 @@ bool is_offline(const HostPaths& paths, int cpu);
 // Unlike reading EPP, this interrupts no CPU.
 CpuTuning read_tuning(const HostPaths& paths, int cpu);
 
-// Under /sys/devices/system. While it is on, amd-pstate refuses every write of EPP.
+// Under /sys/devices/system. While dynamic EPP is on, amd-pstate refuses every write of EPP.
 inline constexpr const char* kDynamicEppFile = "cpu/amd_pstate/dynamic_epp";
 bool has_dynamic_epp(const HostPaths& paths);
 

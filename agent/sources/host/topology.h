@@ -7,7 +7,7 @@
 
 namespace cpuwarden {
 
-// Construct it before any thread starts: hwloc takes its root from the environment.
+// A reader must be made before any thread starts: hwloc takes its root from the environment.
 class TopologyReader {
  public:
   explicit TopologyReader(HostPaths paths);

@@ -29,7 +29,7 @@ bool is_movable(const std::string& folder, const std::string& handlers) {
   });
 }
 
-// Where it fires now, or else where it may.
+// Where the interrupt fires now, or else where it may.
 CpuSet targets_of(const std::string& folder) {
   for (const char* file : {"/effective_affinity_list", "/smp_affinity_list"}) {
     if (auto cpus = read_cpu_list(folder + file); cpus && !cpus->empty()) {

@@ -13,7 +13,7 @@ namespace cpuwarden {
 Result<CpuSet> koordinator_cpus_of(const Pod& pod);
 // Unset if the pod leaves that to the node's settings.
 std::optional<bool> asks_for_quota_burst(const Pod& pod);
-// Keeps of either annotation only what these read.
+// Keeps of either annotation only what the functions above read.
 std::string cut_down_koordinator_annotation(const std::string& value);
 
 }  // namespace cpuwarden

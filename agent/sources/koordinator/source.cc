@@ -74,7 +74,7 @@ void read_koordinator(const HostPaths& /*paths*/, Snapshot& snapshot) {
 
 }  // namespace
 
-// What it reads is captured with the pods.
+// The annotations are captured with the pods.
 SourceModule koordinator_cpu_source() {
   return {.source = Source::kKoordinatorCpu,
           .stage = Stage::kLedgers,

@@ -16,7 +16,7 @@ using CarryChecksum = std::int64_t (*)(Json, Json);
 // A checkpoint's only names are those of containers, and its checksums cover them.
 std::string anonymous_checkpoint(std::string_view text, CarryChecksum carry, Capture& capture) {
   const auto before = Document::parse(text);
-  if (!before) {  // its names can't be found, so only the damage is kept
+  if (!before) {  // a damaged file's names can't be found, so only the damage is kept
     return trim(text).empty() ? "" : "{";
   }
   std::string data;

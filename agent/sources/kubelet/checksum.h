@@ -9,7 +9,7 @@
 
 namespace cpuwarden {
 
-// Whether it is of the latest format, which holds the state as JSON in the string `data`.
+// Whether the checkpoint has the latest format, with the state as JSON in the string `data`.
 bool has_data(Json checkpoint);
 Checksum verify_cpu_checksum(Json checkpoint);
 Checksum verify_memory_checksum(Json checkpoint);

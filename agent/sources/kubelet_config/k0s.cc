@@ -6,7 +6,7 @@
 namespace cpuwarden {
 namespace {
 
-// Later releases write it under /run, and leave the earlier file behind.
+// Later releases write the config under /run, and leave the earlier file behind.
 std::string k0s_config_file(const std::string& data_dir, const HostFiles& files) {
   const std::string current = "/run/k0s/kubelet/config.yaml";
   const auto found = files.find(current);

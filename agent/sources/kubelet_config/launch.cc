@@ -14,7 +14,7 @@ namespace {
 constexpr auto kUnitNames = std::to_array<std::string_view>(
     {"kubelet", "k3s", "k3s-agent", "rke2-server", "rke2-agent", "k0sworker", "k0scontroller"});
 
-// Where one of these exists, a config file of kubeadm's may be a leftover that nothing reads.
+// Beside any of these files, kubeadm's config may be a leftover that nothing reads.
 constexpr auto kOtherDistributionsFiles = std::to_array<std::string_view>({
     "/etc/kubernetes/kubelet/config.json",          // EKS
     "/etc/kubernetes/kubelet/kubelet-config.json",  // older EKS

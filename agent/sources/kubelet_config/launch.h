@@ -21,7 +21,7 @@ struct Launch {
   }
 };
 
-// One for each unit that may start the kubelet.
+// A launch for each unit that may start the kubelet.
 std::vector<Launch> launches_of_units(HostFiles& files);
 // For a copy of a node that holds no unit: what its distribution's stock unit would do.
 std::vector<Launch> launches_of_copy(HostFiles& files);

@@ -79,7 +79,7 @@ Words kubelet_args_in(const Words& arguments) {
   return found;
 }
 
-// From its flag, or else its variable, such as K3S_DATA_DIR.
+// From the option's flag, or else its variable, such as K3S_DATA_DIR.
 Known<std::string> own_option(const Words& arguments, std::string_view flag, const Service& service,
                               std::string variable) {
   std::ranges::transform(variable, variable.begin(), [](char c) { return std::toupper(c); });

@@ -11,7 +11,7 @@ namespace {
 
 enum class Shape : std::uint8_t {
   kText,
-  kSwitch,        // its flag needs no value
+  kSwitch,        // the flag needs no value
   kMap,           // the first use of its flag replaces the file's whole map
   kGates,         // a map whose flag merges with the file
   kReservations,  // a list, which its flag replaces too
@@ -21,7 +21,7 @@ struct SettingInfo {
   std::string_view name;
   std::string_view flag;
   Shape shape = Shape::kText;
-  std::string_view gate;  // the one that is kept of the map
+  std::string_view gate;  // the feature gate that is kept of the map
 
   [[nodiscard]] std::string_view key() const { return gate.empty() ? name : "featureGates"; }
 };

@@ -159,7 +159,7 @@ Fields profile_fields(Capture& capture) {
           {"spec", only(spec)}};
 }
 
-// Without its node selector: only workloads that select this node are captured.
+// The node selector is left out, since only workloads that select this node are captured.
 Fields workload_fields(Capture& capture) {
   const KeptField profile = {"powerProfile", capture.renamed(NameOf::kProfile)};
   const JsonRewrite list = only({{"name", capture.renamed(NameOf::kNode)}, {"cpuIds"}});

@@ -10,7 +10,7 @@
 namespace cpuwarden {
 
 ObjectRef ref_of(const ObjectType& type, Json object);
-// 34 for "v1.34.3+k3s1". Zero if it is no such version.
+// 34 for "v1.34.3+k3s1". Zero if the text is no such version.
 int minor_version(std::string_view version);
 StringMap decode_strings(Json map);
 Result<Resources> decode_resources(Json list);

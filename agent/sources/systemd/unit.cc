@@ -90,7 +90,8 @@ void add_environment_file(std::string_view value, HostFiles& files, Service& ser
     for (auto& [name, assigned] : parse_environment_file(*text)) {
       service.environment[name] = {std::move(assigned), path};
     }
-  } else if (!is_optional || text.error().code != ENOENT) {  // it may override any variable so far
+  } else if (!is_optional ||
+             text.error().code != ENOENT) {  // the file may override any variable so far
     service.environment.clear();
     service.unread_environment = text.error().message;
   }

@@ -13,7 +13,7 @@ namespace cpuwarden {
 
 // One argument of a command, after variables were expanded.
 struct Word {
-  std::string text;  // only its start, if the rest is unknown
+  std::string text;  // only the word's start, if the rest is unknown
   std::string origin;
   std::string unknown_because;  // set if a variable in it could not be resolved
   bool may_split = false;       // that variable may stand for any number of words

@@ -15,7 +15,7 @@ class CulpritNames {
       : programs_(programs), slots_(slots), paths_(std::move(paths)) {}
 
   Culprit name(const cw_culprit& raw, const std::string& owner_uid, const Names& names);
-  // Call it now and then, since interrupt numbers and the addresses of modules are reused.
+  // Must run now and then, since interrupt numbers and the addresses of modules are reused.
   void forget() {
     functions_.clear();
     devices_.clear();

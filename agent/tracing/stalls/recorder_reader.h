@@ -23,7 +23,7 @@ class RecorderReader {
   // All that the recorder holds already is left out.
   explicit RecorderReader(const cw_recorder& shared);
 
-  // Call it at least once a period. Unset if the recorder kept changing under the reader.
+  // Must run at least once a period. Unset if the recorder kept changing under the reader.
   std::optional<RecorderGrowth> read(Instant now);
 
  private:

@@ -20,7 +20,7 @@ class StallRecorder {
   // Records the CPUs that the banks say are watched. `owners` has the UID of each exclusive CPU's
   // pod.
   void follow(const std::map<int, std::string>& owners, const Snapshot& snapshot);
-  // Call it at least once a period, and before the owners change.
+  // Must run at least once a period, and before the owners change.
   void read(const Snapshot& snapshot);
   void count_sibling_time(const std::vector<CpuMeter::Spent>& spent, const Snapshot& snapshot);
 

@@ -19,7 +19,7 @@ struct Pinning {
   CpuSet meant_to_be_isolated;  // by a budget, or by the host's other settings
   CpuSet meant_to_have_no_irqs;
   CpuSet housekeeping;
-  CpuSet to_isolate;  // all but those
+  CpuSet to_isolate;  // all but the housekeeping CPUs
 };
 
 Pinning pinning_of(const CpuState& state, const HostIsolation& host) {
@@ -141,7 +141,7 @@ IsolationSetting ticks(const CpuSet& tickless, const Pinning& pinning) {
           .boot_parameter = fmt::format("nohz_full={0} rcu_nocbs={0}", pinning.to_isolate.str())};
 }
 
-// Tuning profiles that are not for real time keep it on, so only a budget makes it urgent.
+// Profiles that are not for real time keep the limit on, so only a budget makes the gap urgent.
 IsolationSetting realtime_limit(bool is_on, const Pinning& pinning) {
   return {.gap = is_on ? pinning.exclusive : CpuSet{},
           .urgent = pinning.with_budget,

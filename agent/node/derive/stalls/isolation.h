@@ -10,7 +10,7 @@ namespace cpuwarden {
 struct IsolationSetting {
   std::string_view resource;
   std::string unknown_because;
-  CpuSet gap;     // where it lets host work in
+  CpuSet gap;     // the CPUs where the setting lets host work in
   CpuSet urgent;  // the part of the gap that someone meant to be isolated
   std::string message;
   std::string advice;
