@@ -7,6 +7,7 @@
 
 #include "agent/base/layout.h"
 #include "agent/base/text.h"
+#include "agent/cluster/state/cluster_ledgers.h"
 #include "exporters/metric_set.h"
 
 namespace cpuwarden {

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/exit_status.h"
 #include "agent/daemon/node/inline_auditor.h"
 #include "agent/io/clock.h"
 #include "agent/io/log.h"

@@ -1,6 +1,7 @@
 #include <malloc.h>
 
 #include "agent/cli/commands.h"
+#include "agent/cli/exit_status.h"
 #include "agent/daemon/cluster_auditor.h"
 #include "agent/daemon/daemon.h"
 #include "agent/io/clock.h"

@@ -5,7 +5,7 @@
 #include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
-#include "agent/cli/flags.h"
+#include "agent/cli/commands.h"
 #include "agent/io/flag_parser.h"
 
 namespace cpuwarden {
@@ -99,9 +99,9 @@ std::expected<Options, EarlyExit> parse_command_line(const std::vector<std::stri
   FlagList flags;
   std::vector<FlagSyntax> syntax;
   for (const Flag& flag : all_flags()) {
-    if (flag.is_for(command->name) && flag.is_positional()) {
+    if (flag.is_for(*command) && flag.is_positional()) {
       operand = &flag;
-    } else if (flag.is_for(command->name)) {
+    } else if (flag.is_for(*command)) {
       flags.push_back(&flag);
       syntax.push_back(
           {.name = std::string(flag.name.substr(2)), .takes_value = !flag.value_name.empty()});

@@ -1,10 +1,9 @@
-// The commands, each of which returns the process's exit status, and what they share.
+// The table of commands. Parsing, help, completion and the man page all go by it.
 #pragma once
 
-#include <string_view>
+#include <vector>
 
-#include "agent/cli/options.h"
-#include "agent/io/file.h"
+#include "agent/cli/flags.h"
 
 namespace cpuwarden {
 
@@ -22,7 +21,144 @@ int isolation_command(const Options& options);
 int fix_command(const Options& options);
 int revert_command(const Options& options);
 
-// The exit status of a one-time audit. It also logs the sources that were lacking.
-int exit_status(const Audit& audit, const Options& options);
+inline const std::vector<CommandInfo>& all_commands() {
+  static const std::vector<CommandInfo> kCommands = {
+      {"run",
+       run_command,
+       "Watch this node, and serve findings and metrics",
+       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags, kAgentFlags},
+       R"(Examples:
+  sudo cpuwarden run
+  sudo cpuwarden run --epp.exclusive performance --epp.shared balance_power --correct epp)"},
+      {"check",
+       check_command,
+       "Audit this node, or a copy of one, once",
+       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags,
+        "--stalls.budget --correct --dry-run --bpf --output --fail-on --require"},
+       R"(Exit status:
+  1  a finding at or above --fail-on
+  2  else: a source is in error, a required one is absent, or the call is wrong
+  0  else
+
+Examples:
+  sudo cpuwarden check
+  cpuwarden check --path.rootfs ./node-copy --grace 0 --output json)"},
+      {"preflight",
+       preflight_command,
+       "Say whether the kubelet would start again",
+       {kNodeFlags, kKubeletFlags, "--output"},
+       R"(Exit status:
+  0  safe: it would accept its CPU, memory and DRA checkpoints
+  1  unsafe
+  2  unknown, or the call is wrong
+
+Examples:
+  sudo cpuwarden preflight && sudo systemctl restart kubelet)"},
+      {"doctor",
+       doctor_command,
+       "Say what the agent lacks here, and the remedy",
+       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags, kAgentFlags, "--output"},
+       R"(Give it the flags that you give to run. It writes nothing.
+
+Exit status:
+  0  the agent can run, though it may see less
+  1  it can't do all that the flags ask
+  2  the call is wrong
+
+Examples:
+  sudo cpuwarden doctor
+  sudo cpuwarden doctor --bpf required --epp.shared balance_power --correct epp)"},
+      {"capture",
+       capture_command,
+       "Save what check reads, for a bug report",
+       {kNodeFlags, kKubeletFlags, kSourceFlags, "FILE --anonymize"},
+       R"(It holds no env, secret or log, and never replaces a file.
+
+Examples:
+  sudo cpuwarden capture --anonymize node.tar.gz
+  kubectl exec AGENT_POD -- cpuwarden capture - > node.tar.gz
+  mkdir node && tar -C node -xf node.tar.gz && cpuwarden check --path.rootfs node)"},
+      {"cluster",
+       cluster_command,
+       "Audit the cluster's quotas and autoscalers, read-only",
+       {kFindingFlags,
+        "--kubeconfig --objects --sources.disable --koordinator.runtime-quota "
+        "--koordinator.min-quota-scale --koordinator.guarantee-usage --web.listen-address --once "
+        "--output --fail-on --require"},
+       R"(Examples:
+  cpuwarden cluster --once --kubeconfig ~/.kube/config
+  cpuwarden cluster --once --objects saved.yaml --output json
+  cpuwarden cluster    in a pod: serves the same routes as run)"},
+      {"top",
+       top_command,
+       "Show who owns and who uses each CPU, live, from a running agent",
+       {"--agent --once"},
+       R"(Press q to leave. Into a pipe, it prints one frame.
+
+Examples:
+  cpuwarden top
+  cpuwarden top --once --agent http://localhost:10190)"},
+      {"explain",
+       explain_command,
+       "Say why a pod may jitter, from a running agent",
+       {"NAMESPACE/POD --at --agent --output"},
+       R"(Examples:
+  cpuwarden explain telco/upf-0
+  cpuwarden explain telco/upf-0 --at 03:12
+  cpuwarden explain telco/upf-0 --output json)"},
+      {"stalls",
+       stalls_command,
+       "List what stalled pinned CPUs, from a running agent",
+       {"[NAMESPACE/POD] --since --until --min --agent --output"},
+       R"(A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago.
+Examples:
+  cpuwarden stalls --since 1h
+  cpuwarden stalls telco/upf-0 --since 03:10 --until 03:15 --min 1ms)"},
+      {"history",
+       history_command,
+       "List what happened on this node, from a running agent",
+       {"--since --until --agent --output"},
+       R"(Examples:
+  cpuwarden history --since 2h
+  cpuwarden history --since 03:00 --until 03:30 --output json)"},
+      {"isolation",
+       isolation_command,
+       "Hold the host's tuning against its pinned CPUs",
+       {kNodeFlags, kKubeletFlags, kSourceFlags, "--stalls.budget --output"},
+       R"(Exit status:
+  1  a gap on a CPU that is meant to be isolated
+  2  else: the node can't be read, or the call is wrong
+  0  else
+Examples:
+  sudo cpuwarden isolation
+  cpuwarden isolation --path.rootfs ./node-copy)"},
+      {"fix",
+       fix_command,
+       "Repair one finding, once",
+       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags,
+        "ID --events --grace --stalls.budget --dry-run --output"},
+       R"(Give it the flags that you give to check. It works beside a running agent.
+
+Exit status:
+  0  repaired, or would be
+  1  there is no safe repair, or the write failed
+  2  no open finding has this id, or the call is wrong
+
+Examples:
+  sudo cpuwarden fix --dry-run 3f9c2a7e51b04d68
+  sudo cpuwarden fix 3f9c2a7e51b04d68)"},
+      {"revert",
+       revert_command,
+       "Undo the agent's and fix's changes of EPP and tuning",
+       {kNodeFlags, "--dry-run --repairs --remove-state --output"},
+       R"(Stop the agent first, except for a dry run. Repairs of cpusets and quotas are kept,
+and so is a value that something else has changed since.
+
+Examples:
+  sudo cpuwarden revert --dry-run
+  sudo cpuwarden revert)"},
+  };
+  return kCommands;
+}
 
 }  // namespace cpuwarden

@@ -10,6 +10,7 @@
 #include "agent/io/file.h"
 #include "agent/sources/capture_manifest.h"
 #include "agent/sources/kubelet_config/config.h"
+#include "agent/sources/nri/source.h"
 
 namespace cpuwarden {
 namespace {
@@ -183,163 +184,153 @@ void locate_kubelet(const std::string& given_folder, Options& options) {
   }
 }
 
-constexpr Text kEvery;
-constexpr Text kOnANode = "run check isolation preflight doctor capture fix revert";
-constexpr Text kFinds = "run check doctor cluster";
-constexpr Text kReadsConfig = "run check isolation preflight doctor capture fix";
-constexpr Text kReadsAll = "run check isolation doctor capture fix";
-constexpr Text kReadsObjects = "run check isolation doctor capture cluster fix";
-constexpr Text kAudits = "run check doctor";
-constexpr Text kKnowsEpp = "run check doctor fix";
-constexpr Text kAgents = "run doctor";  // doctor judges the set-up that run would have
-
-bool is_among(Text commands, Text command) {
-  return commands.empty() || std::ranges::count(words(commands), command) > 0;
-}
-
 }  // namespace
 
-bool Flag::is_for(Text command) const { return is_among(commands, command); }
+bool CommandInfo::takes(Text flag) const {
+  return flag.starts_with("--log.") || std::ranges::any_of(flags, [&](Text set) {
+           return std::ranges::count(words(set), flag) > 0;
+         });
+}
 
 const std::vector<Flag>& all_flags() {
   static const std::string kCorrectHelp =
       fmt::format("What may be written (nothing), of:\n{}", join(corrector_names(), ","));
   // clang-format off
   static const std::vector<Flag> kFlags = {
-    {"FILE", "FILE", "Arguments", "capture", "The tar.gz to create, or - for standard output",
+    {"FILE", "FILE", "Arguments", "The tar.gz to create, or - for standard output",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.capture_file); }},
-    {"ID", "ID", "Arguments", "fix", "The finding's id, as check or an alert gives it",
+    {"ID", "ID", "Arguments", "The finding's id, as check or an alert gives it",
      [](Text v, ParsedFlags& d) { return store(not_empty(trim(v)), d.options.finding_id); }},
 
-    {"--path.rootfs", "FOLDER", "Paths", kOnANode, "Prefix of host paths ($CPUWARDEN_ROOTFS, else /)",
+    {"--path.rootfs", "FOLDER", "Paths", "Prefix of host paths ($CPUWARDEN_ROOTFS, else /)",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.rootfs); }},
-    {"--path.sysfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/sys",
+    {"--path.sysfs", "FOLDER", "Paths", "In place of ROOTFS/sys",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.sysfs); }},
-    {"--path.procfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/proc",
+    {"--path.procfs", "FOLDER", "Paths", "In place of ROOTFS/proc",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.procfs); }},
-    {"--path.cgroupfs", "FOLDER", "Paths", kOnANode, "In place of ROOTFS/sys/fs/cgroup",
+    {"--path.cgroupfs", "FOLDER", "Paths", "In place of ROOTFS/sys/fs/cgroup",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cgroupfs); }},
-    {"--path.kubelet", "FOLDER", "Paths", kOnANode, "In place of the kubelet's --root-dir under ROOTFS",
+    {"--path.kubelet", "FOLDER", "Paths", "In place of the kubelet's --root-dir under ROOTFS",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.overrides.kubelet); }},
-    {"--path.cni-cache", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/cni/results",
+    {"--path.cni-cache", "FOLDER", "Paths", "In place of ROOTFS/var/lib/cni/results",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_cache); }},
-    {"--path.cni-networks", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/cni/networks",
+    {"--path.cni-networks", "FOLDER", "Paths", "In place of ROOTFS/var/lib/cni/networks",
      [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.cni_networks); }},
-    {"--path.nri", "FOLDER", "Paths", kReadsAll, "In place of ROOTFS/var/lib/nri-resource-policy",
-     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.nri); }},
-    {"--path.state", "FOLDER", "Paths", kOnANode, "Journal, lock and history (/var/lib/cpuwarden)",
+    {"--path.nri", "FOLDER", "Paths", "In place of ROOTFS/var/lib/nri-resource-policy",
+     [](Text v, ParsedFlags& d) { return store(folder(v), d.overrides.moved[kNriFolder]); }},
+    {"--path.state", "FOLDER", "Paths", "Journal, lock and history (/var/lib/cpuwarden)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.state_folder); }},
 
-    {"--kubelet.config", "PATH", "Kubernetes", kReadsConfig, "Config file or drop-in folder; repeatable",
+    {"--kubelet.config", "PATH", "Kubernetes", "Config file or drop-in folder; repeatable",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.kubelet.paths.emplace_back()); }},
-    {"--kubelet.flags", "FLAGS", "Kubernetes", kReadsConfig, "The kubelet's flags, where no unit shows them",
+    {"--kubelet.flags", "FLAGS", "Kubernetes", "The kubelet's flags, where no unit shows them",
      [](Text v, ParsedFlags& d) { return store(Result<std::string>(v), d.options.kubelet.flags); }},
-    {"--reserved-cpus", "CPUS", "Kubernetes", kReadsConfig, "In place of the kubelet's reserved CPUs",
+    {"--reserved-cpus", "CPUS", "Kubernetes", "In place of the kubelet's reserved CPUs",
      [](Text v, ParsedFlags& d) { return store(CpuSet::parse(v), d.options.kubelet.reserved_cpus); }},
-    {"--kubeconfig", "FILE", "Kubernetes", kReadsObjects, "(the in-cluster account, else no API)",
+    {"--kubeconfig", "FILE", "Kubernetes", "(the in-cluster account, else no API)",
      [](Text v, ParsedFlags& d) { return store(read_kubeconfig(std::string(v)), d.options.connection); }},
-    {"--objects", "FILE", "Kubernetes", kReadsObjects, "Saved objects in place of the API; repeatable",
+    {"--objects", "FILE", "Kubernetes", "Saved objects in place of the API; repeatable",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.object_files.emplace_back()); }},
-    {"--events", "SWITCH", "Kubernetes", "run doctor fix", "Post Kubernetes Events: on or off (on)",
+    {"--events", "SWITCH", "Kubernetes", "Post Kubernetes Events: on or off (on)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.post_events); }},
-    {"--node-condition", "SWITCH", "Kubernetes", kAgents, "Keep the Node's CpuwardenCritical: on or off (off)",
+    {"--node-condition", "SWITCH", "Kubernetes", "Keep the Node's CpuwardenCritical: on or off (off)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.keeps_node_condition); }},
-    {"--node-name", "NAME", "Kubernetes", kReadsAll, "($NODE_NAME, else the host name)",
+    {"--node-name", "NAME", "Kubernetes", "($NODE_NAME, else the host name)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.node_name); }},
 
-    {"--grace", "DURATION", "Checks", "run check doctor cluster fix", "How long a fault must last; 0 never waits (30s)",
+    {"--grace", "DURATION", "Checks", "How long a fault must last; 0 never waits (30s)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.grace); }},
-    {"--checks.disable", "KINDS", "Checks", kFinds, "Kinds of finding not to look for",
+    {"--checks.disable", "KINDS", "Checks", "Kinds of finding not to look for",
      [](Text v, ParsedFlags& d) {
        return each_choice(v, kKindNames, [&](Text, int i) { d.options.disabled_checks.insert(kKinds.at(i).kind); });
      }},
-    {"--sources.disable", "SOURCES", "Checks", "cluster", "Neighbours not to read, such as kueue",
+    {"--sources.disable", "SOURCES", "Checks", "Neighbours not to read, such as kueue",
      [](Text v, ParsedFlags& d) { return disable_sources(v, d.options.disabled_sources); }},
-    {"--ignore-file", "FILE", "Checks", kFinds, "Rules for findings to show but not act on",
+    {"--ignore-file", "FILE", "Checks", "Rules for findings to show but not act on",
      [](Text v, ParsedFlags& d) { return store(IgnoreFile::open(std::string(v)), d.options.ignore_file); }},
-    {"--intrusion.share", "FRACTION", "Checks", kAgents, "Most of a pinned CPU's minute for others (0.01)",
+    {"--intrusion.share", "FRACTION", "Checks", "Most of a pinned CPU's minute for others (0.01)",
      [](Text v, ParsedFlags& d) { return store(number_within(v, 0.0, 1.0), d.options.settings.intrusion_share); }},
-    {"--intrusion.stay", "DURATION", "Checks", kAgents, "One stay that is too long (5ms)",
+    {"--intrusion.stay", "DURATION", "Checks", "One stay that is too long (5ms)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.settings.intrusion_stay); }},
 
-    {"--stalls", "SWITCH", "Stalls", kAgents, "Record stalls of pinned CPUs: on or off (on)",
+    {"--stalls", "SWITCH", "Stalls", "Record stalls of pinned CPUs: on or off (on)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.stalls.is_on); }},
-    {"--stalls.threshold", "DURATION", "Stalls", kAgents, "A stall this long gets its own record (100us)",
+    {"--stalls.threshold", "DURATION", "Stalls", "A stall this long gets its own record (100us)",
      [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.stalls.threshold); }},
-    {"--stalls.budget", "DURATION", "Stalls", "run check doctor isolation fix", "Longest stall that a pinned pod tolerates (none)",
+    {"--stalls.budget", "DURATION", "Stalls", "Longest stall that a pinned pod tolerates (none)",
      [](Text v, ParsedFlags& d) { return store(duration_from(v, Duration(1000)), d.options.settings.stall_budget); }},
-    {"--history.size", "SIZE", "Stalls", kAgents, "Of the history in the state folder (32Mi)",
+    {"--history.size", "SIZE", "Stalls", "Of the history in the state folder (32Mi)",
      [](Text v, ParsedFlags& d) { return store(history_size(v), d.options.history_bytes); }},
-    {"--koordinator.namespaces", "NAMES", "Koordinator", kReadsAll, "Where else koordlet may run, besides\nkoordinator-system and kube-system",
+    {"--koordinator.namespaces", "NAMES", "Koordinator", "Where else koordlet may run, besides\nkoordinator-system and kube-system",
      [](Text v, ParsedFlags& d) { return add_namespaces(v, d.options.settings.koordlet_namespaces); }},
-    {"--koordinator.runtime-quota", "SWITCH", "Koordinator", "cluster", "enableRuntimeQuota: on, off or auto (auto)",
+    {"--koordinator.runtime-quota", "SWITCH", "Koordinator", "enableRuntimeQuota: on, off or auto (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.runtime_quota); }},
-    {"--koordinator.min-quota-scale", "SWITCH", "Koordinator", "cluster", "enableMinQuotaScale, likewise (auto)",
+    {"--koordinator.min-quota-scale", "SWITCH", "Koordinator", "enableMinQuotaScale, likewise (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.min_quota_scale); }},
-    {"--koordinator.guarantee-usage", "SWITCH", "Koordinator", "cluster", "ElasticQuotaGuaranteeUsage, likewise (auto)",
+    {"--koordinator.guarantee-usage", "SWITCH", "Koordinator", "ElasticQuotaGuaranteeUsage, likewise (auto)",
      [](Text v, ParsedFlags& d) { return declare(v, d.options.settings.koordinator.guarantee_usage); }},
 
-    {"--epp.exclusive", "EPP", "Corrections", kKnowsEpp, "Wanted on pinned CPUs; needs --epp.shared",
+    {"--epp.exclusive", "EPP", "Corrections", "Wanted on pinned CPUs; needs --epp.shared",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.exclusive); }},
-    {"--epp.shared", "EPP", "Corrections", kKnowsEpp, "Wanted on shared, leaked and stranded CPUs",
+    {"--epp.shared", "EPP", "Corrections", "Wanted on shared, leaked and stranded CPUs",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.shared); }},
-    {"--epp.reserved", "EPP", "Corrections", kKnowsEpp, "Wanted on reserved CPUs",
+    {"--epp.reserved", "EPP", "Corrections", "Wanted on reserved CPUs",
      [](Text v, ParsedFlags& d) { return store(epp_name(v), d.options.settings.epp.reserved); }},
-    {"--epp.annotation-namespaces", "NAMES", "Corrections", kKnowsEpp, "Where pods may set cpuwarden.dev/epp (none)",
+    {"--epp.annotation-namespaces", "NAMES", "Corrections", "Where pods may set cpuwarden.dev/epp (none)",
      [](Text v, ParsedFlags& d) { return add_namespaces(v, d.options.settings.epp.annotation_namespaces); }},
-    {"--epp.sweep-exclusive", "DURATION", "Corrections", kKnowsEpp,
+    {"--epp.sweep-exclusive", "DURATION", "Corrections",
      "How often to read a pinned CPU's EPP, which\ninterrupts it (5m if EPP is declared, else off)",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v == "off" ? "0" : v), d.options.sweep_exclusive); }},
-    {"--correct", "LIST", "Corrections", kAudits, kCorrectHelp,
+    {"--correct", "LIST", "Corrections", kCorrectHelp,
      [](Text v, ParsedFlags& d) {
        return each_choice(v, corrector_names(), [&](Text name, int) { d.options.correctors.emplace(name); });
      }},
-    {"--dry-run", "", "Corrections", "run check doctor fix revert", "Say what would be written, and write nothing",
+    {"--dry-run", "", "Corrections", "Say what would be written, and write nothing",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.dry_run); }},
-    {"--repairs", "", "Corrections", "revert", "Also undo repairs of cpusets and quotas",
+    {"--repairs", "", "Corrections", "Also undo repairs of cpusets and quotas",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.undoes_repairs); }},
-    {"--remove-state", "", "Corrections", "revert", "Then remove the state folder, if all went well",
+    {"--remove-state", "", "Corrections", "Then remove the state folder, if all went well",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.removes_state); }},
 
-    {"--bpf", "MODE", "Agent", kAudits, "auto, required or off; only run uses BPF (auto)",
+    {"--bpf", "MODE", "Agent", "auto, required or off; only run uses BPF (auto)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"auto", "required", "off"}), d.options.bpf); }},
-    {"--bpf.writers", "SWITCH", "Agent", kAgents, "Name who writes cpusets and EPP: on or off (on)",
+    {"--bpf.writers", "SWITCH", "Agent", "Name who writes cpusets and EPP: on or off (on)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"off", "on"}), d.options.bpf_writers); }},
-    {"--bpf.slots", "NUMBER", "Agent", kAgents, "Room for pods, containers and units (2048)",
+    {"--bpf.slots", "NUMBER", "Agent", "Room for pods, containers and units (2048)",
      [](Text v, ParsedFlags& d) { return store(number_within(v, 16U, 65536U), d.options.bpf_slots); }},
-    {"--web.listen-address", "ADDR", "Agent", "run doctor cluster", "Where to serve HTTP (:10190)",
+    {"--web.listen-address", "ADDR", "Agent", "Where to serve HTTP (:10190)",
      [](Text v, ParsedFlags& d) { return store(ListenAddress::parse(v), d.options.listen); }},
 
-    {"POD", "NAMESPACE/POD", "Arguments", "explain", "The pod, as NAMESPACE/NAME",
+    {"POD", "NAMESPACE/POD", "Arguments", "The pod, as NAMESPACE/NAME",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
-    {"POD", "[NAMESPACE/POD]", "Arguments", "stalls", "Only this pod's, as NAMESPACE/NAME",
+    {"POD", "[NAMESPACE/POD]", "Arguments", "Only this pod's, as NAMESPACE/NAME",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
-    {"--since", "TIME", "Time", "stalls history", "From this time on, such as 03:10 or 2h",
+    {"--since", "TIME", "Time", "From this time on, such as 03:10 or 2h",
      [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.since); }},
-    {"--until", "TIME", "Time", "stalls history", "Up to this time (now)",
+    {"--until", "TIME", "Time", "Up to this time (now)",
      [](Text v, ParsedFlags& d) { return store(past_time(v) ? Result<Text>(v) : propagate(past_time(v)), d.options.until); }},
-    {"--at", "TIME", "Time", "explain", "Ask about this minute in the past",
+    {"--at", "TIME", "Time", "Ask about this minute in the past",
      [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.at); }},
-    {"--min", "DURATION", "Time", "stalls", "Leave out shorter stalls",
+    {"--min", "DURATION", "Time", "Leave out shorter stalls",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.min); }},
-    {"--agent", "URL", "Agent", "top explain stalls history", "The running agent (http://127.0.0.1:10190)",
+    {"--agent", "URL", "Agent", "The running agent (http://127.0.0.1:10190)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.agent_url); }},
 
-    {"--once", "", "Output", "cluster top", "Print once and exit",
+    {"--once", "", "Output", "Print once and exit",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.once); }},
-    {"--output", "FORMAT", "Output", "check preflight doctor cluster explain stalls history isolation fix revert", "text or json (text)",
+    {"--output", "FORMAT", "Output", "text or json (text)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"text", "json"}), d.options.json); }},
-    {"--anonymize", "", "Output", "capture", "Replace names with pod-1, namespace-2 and so on",
+    {"--anonymize", "", "Output", "Replace names with pod-1, namespace-2 and so on",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.anonymize); }},
-    {"--fail-on", "SEVERITY", "Output", "check cluster", "info, warning or critical (warning)",
+    {"--fail-on", "SEVERITY", "Output", "info, warning or critical (warning)",
      [](Text v, ParsedFlags& d) { return store(choice(v, kSeverityNames), d.options.fail_on); }},
-    {"--require", "SOURCES", "Output", "check cluster", "Exit 2 if one of these is absent",
+    {"--require", "SOURCES", "Output", "Exit 2 if one of these is absent",
      [](Text v, ParsedFlags& d) {
        return each_choice(v, kSourceNames, [&](Text, int i) { d.options.required.insert(kAllSources.at(i)); });
      }},
-    {"--log.level", "LEVEL", "Output", kEvery, "debug, info, warn or error (info)",
+    {"--log.level", "LEVEL", "Output", "debug, info, warn or error (info)",
      [](Text v, ParsedFlags& d) { return store(chosen(v, {"debug", "info", "warn", "error"}), d.options.log_level); }},
-    {"--log.format", "FORMAT", "Output", kEvery, "logfmt or json (logfmt)",
+    {"--log.format", "FORMAT", "Output", "logfmt or json (logfmt)",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"logfmt", "json"}), d.options.log_json); }},
   };
   // clang-format on
@@ -350,23 +341,25 @@ Result<Options> finish(ParsedFlags parsed) {
   Options& options = parsed.options;
   options.is_resident = options.command == "run";
   options.reads_objects = options.command != "capture";
+  const CommandInfo& command = *command_named(options.command);
   if (const std::string rootfs = environment("CPUWARDEN_ROOTFS");
-      !rootfs.empty() && parsed.overrides.rootfs.empty() && is_among(kOnANode, options.command)) {
+      !rootfs.empty() && parsed.overrides.rootfs.empty() && command.takes("--path.rootfs")) {
     if (const Status taken = store(folder(rootfs), parsed.overrides.rootfs); !taken) {
       return fail("CPUWARDEN_ROOTFS: {}", taken.error().message);
     }
   }
   options.paths = HostPaths::under(parsed.overrides.rootfs);
   for (const auto path : {&HostPaths::sysfs, &HostPaths::procfs, &HostPaths::cgroupfs,
-                          &HostPaths::cni_cache, &HostPaths::cni_networks, &HostPaths::nri}) {
+                          &HostPaths::cni_cache, &HostPaths::cni_networks}) {
     if (!(parsed.overrides.*path).empty()) {
       options.paths.*path = parsed.overrides.*path;
     }
   }
+  options.paths.moved = parsed.overrides.moved;
   if (const Status applied = apply_manifest(options); !applied) {
     return propagate(applied);
   }
-  if (is_among(kReadsConfig, options.command)) {
+  if (command.takes("--kubelet.config")) {
     locate_kubelet(parsed.overrides.kubelet, options);
   }
   if (options.node_name.empty()) {

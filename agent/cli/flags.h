@@ -1,4 +1,4 @@
-// The commands and flags as tables.
+// The flags as a table, and the sets of them that several commands take.
 #pragma once
 
 #include <string>
@@ -22,8 +22,27 @@ struct CommandInfo {
   std::string_view name;
   int (*run)(const Options& options);  // returns the exit status
   std::string_view summary;
+  // Sets of names, separated by spaces. An operand goes by the name of its value.
+  std::vector<std::string_view> flags;
   std::string_view footer;
+
+  [[nodiscard]] bool takes(std::string_view flag) const;
 };
+
+inline constexpr std::string_view kNodeFlags =
+    "--path.rootfs --path.sysfs --path.procfs --path.cgroupfs --path.kubelet --path.state";
+inline constexpr std::string_view kKubeletFlags =
+    "--kubelet.config --kubelet.flags --reserved-cpus";
+inline constexpr std::string_view kSourceFlags =
+    "--path.cni-cache --path.cni-networks --path.nri --kubeconfig --objects --node-name "
+    "--koordinator.namespaces";
+inline constexpr std::string_view kEppFlags =
+    "--epp.exclusive --epp.shared --epp.reserved --epp.annotation-namespaces --epp.sweep-exclusive";
+inline constexpr std::string_view kFindingFlags = "--grace --checks.disable --ignore-file";
+inline constexpr std::string_view kAgentFlags =
+    "--events --node-condition --intrusion.share --intrusion.stay --stalls --stalls.threshold "
+    "--stalls.budget --history.size --correct --dry-run --bpf --bpf.writers --bpf.slots "
+    "--web.listen-address";
 
 // Options as typed, before the defaults that depend on other flags.
 struct ParsedFlags {
@@ -35,16 +54,16 @@ struct Flag {
   std::string_view name;
   std::string_view value_name;  // empty for a switch
   std::string_view group;
-  std::string_view commands;  // separated by spaces; empty for all
   std::string_view help;
   Status (*apply)(std::string_view value, ParsedFlags& parsed);
 
-  [[nodiscard]] bool is_for(std::string_view command) const;
+  [[nodiscard]] bool is_for(const CommandInfo& command) const {
+    return command.takes(is_positional() ? value_name : name);
+  }
   [[nodiscard]] bool is_positional() const { return !name.starts_with('-'); }
   [[nodiscard]] bool is_required() const { return is_positional() && !value_name.starts_with('['); }
 };
 
-const std::vector<CommandInfo>& all_commands();
 // Null if there is none.
 const CommandInfo* command_named(std::string_view name);
 const std::vector<Flag>& all_flags();

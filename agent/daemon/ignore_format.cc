@@ -6,6 +6,7 @@
 #include "agent/base/choice.h"
 #include "agent/base/date.h"
 #include "agent/base/text.h"
+#include "agent/cluster/state/cluster_ledgers.h"
 #include "agent/cluster/state/quota_line.h"
 #include "agent/findings/settings.h"
 #include "agent/io/documents.h"
@@ -22,7 +23,8 @@ std::vector<std::string_view> ledger_names() {
                                          kKubeletDraLedger,    kPowerLedger,
                                          kCrioLedger,          kCniLedger};
   std::ranges::transform(claim_ledgers(), std::back_inserter(names), &ClaimLedger::name);
-  std::ranges::transform(kClusterLedgers, std::back_inserter(names), &ClusterLedger::name);
+  std::ranges::transform(cluster_ledgers(), std::back_inserter(names), &ClusterLedger::name);
+  names.push_back(kWhereaboutsLedger);
   return names;
 }
 

@@ -25,9 +25,6 @@ inline std::string_view name_of(Severity severity) {
 }
 
 inline constexpr std::string_view kKubeletCpuLedger = "kubelet_cpu";
-inline constexpr std::string_view kDraCpuLedger = "dra_cpu";
-inline constexpr std::string_view kNriLedger = "nri";
-inline constexpr std::string_view kKoordinatorCpuLedger = "koordinator_cpu";
 inline constexpr std::string_view kKubeletDraLedger = "kubelet_dra";
 inline constexpr std::string_view kPowerLedger = "power_workload";
 inline constexpr std::string_view kCrioLedger = "crio";

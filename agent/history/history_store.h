@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+
 #include "agent/history/search.h"
 #include "agent/io/task_thread.h"
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+
 #include "agent/base/result.h"
 #include "agent/base/time.h"
 

@@ -47,7 +47,13 @@ JsonObject& JsonObject::seconds(std::string_view key, Duration value) {
 }
 
 std::string JsonObject::str() const {
+  // Growing would copy a cluster's report, which runs to megabytes. There is room for a newline.
+  std::size_t size = std::string_view("{}\n").size();
+  for (const auto& [key, value] : members_) {
+    size += key.size() + value.size() + 2;
+  }
   StringOutput output;
+  output.text.reserve(size);
   RapidWriter writer(output);
   writer.StartObject();
   for (const auto& [key, value] : members_) {

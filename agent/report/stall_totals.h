@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+
 #include "agent/node/state/stall.h"
 
 namespace cpuwarden {

@@ -1,6 +1,6 @@
 // Prints the completion script for bash, from the tables that the command line is parsed by.
 #include "agent/base/text.h"
-#include "agent/cli/flags.h"
+#include "agent/cli/commands.h"
 #include "agent/io/output.h"
 
 namespace cpuwarden {
@@ -44,9 +44,9 @@ std::string completion_script() {
     std::string names = "--help";
     std::string positional;
     for (const Flag& flag : all_flags()) {
-      if (flag.is_for(command.name) && !flag.is_positional()) {
+      if (flag.is_for(command) && !flag.is_positional()) {
         names += fmt::format(" {}", flag.name);
-      } else if (flag.is_for(command.name) && flag.value_name == "FILE") {
+      } else if (flag.is_for(command) && flag.value_name == "FILE") {
         positional = " -f";
       }
     }

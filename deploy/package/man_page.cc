@@ -1,7 +1,7 @@
 // Prints cpuwarden(1), from the tables that the command line is parsed by.
 #include "agent/base/text.h"
 #include "agent/base/version.h"
-#include "agent/cli/flags.h"
+#include "agent/cli/commands.h"
 #include "agent/io/output.h"
 
 namespace cpuwarden {
@@ -33,7 +33,7 @@ std::string commands_section() {
   for (const CommandInfo& command : all_commands()) {
     std::string usage(command.name);
     for (const Flag& flag : all_flags()) {
-      if (flag.is_positional() && flag.is_for(command.name)) {
+      if (flag.is_positional() && flag.is_for(command)) {
         usage += fmt::format(" {}", flag.value_name);
       }
     }
@@ -48,7 +48,7 @@ std::string flags_section() {
   for (const Flag& flag : all_flags()) {
     std::vector<std::string_view> users;
     for (const CommandInfo& command : all_commands()) {
-      if (flag.is_for(command.name)) {
+      if (flag.is_for(command)) {
         users.push_back(command.name);
       }
     }

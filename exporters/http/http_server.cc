@@ -67,6 +67,12 @@ struct ServerState {
   SampleRequest* sample_request;
   ClientTracker clients;
   SlowRequests slow_requests;
+  // A cluster's scrape is large, and changes only with an audit.
+  struct KeptScrape {
+    std::weak_ptr<const Audit> audit;
+    std::string variant;
+    ClientTracker::Answer answer;
+  } kept;
 
   // Null while the answer is being worked out on another thread.
   ClientTracker::Answer get(MHD_Connection* connection, const std::string& path,
@@ -94,7 +100,15 @@ struct ServerState {
       slow_requests.begin(connection, [slow, packed] { return packed(slow()); });
       return nullptr;
     }
-    return clients.offer(variant, packed(store.answer(path, now())), now());
+    const auto fresh = [&] {
+      return clients.offer(variant, packed(store.answer(path, now())), now());
+    };
+    const auto audit = path == "/metrics" ? store.cluster_audit() : nullptr;
+    if (audit && (kept.audit.lock() != audit || kept.variant != variant)) {
+      kept.answer = nullptr;  // frees the old text before the new one is built
+      kept = {audit, variant, fresh()};
+    }
+    return audit ? kept.answer : fresh();
   }
 };
 

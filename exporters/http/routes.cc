@@ -108,18 +108,10 @@ void ReportStore::publish(Report report, Instant now) {
   published_at_ = now;
 }
 
-Response ReportStore::scrape(const Report& report) const {
-  Response response{.content_type = "text/plain; version=0.0.4; charset=utf-8"};
-  if (!report.audit || report.audit->is_of_a_node()) {
-    response.body = render_metrics(report);
-    return response;
-  }
-  if (std::exchange(scraped_audit_, report.audit).lock() != report.audit) {
-    std::string().swap(cluster_scrape_);  // frees the old text before the new one is built
-    cluster_scrape_ = render_metrics(report);
-  }
-  response.body = cluster_scrape_;
-  return response;
+std::shared_ptr<const Audit> ReportStore::cluster_audit() const {
+  const std::scoped_lock lock(mutex_);
+  const auto& audit = timeline_.latest.report.audit;
+  return audit && !audit->is_of_a_node() ? audit : nullptr;
 }
 
 Response ReportStore::no_such_route() const {
@@ -150,7 +142,8 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
                           .body = fmt::format("the loop is stuck for {}\n", format_duration(age))};
   }
   if (path == "/metrics") {
-    return scrape(report);
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = render_metrics(report)};
   }
   if (path == "/") {
     return {.content_type = "text/html; charset=utf-8",

@@ -39,8 +39,10 @@ class ReportStore {
 
   // From one thread only.
   void publish(Report report, Instant now);
-  // Waits for no file, no audit and no API server. From one thread only.
+  // Waits for no file, no audit and no API server.
   [[nodiscard]] Response answer(std::string_view path, Instant now) const;
+  // The latest audit, if it is of a cluster.
+  [[nodiscard]] std::shared_ptr<const Audit> cluster_audit() const;
 
   // The route must own all that it uses, since it may run until the server stops.
   void add_slow_route(const std::string& path, SlowRoute route);
@@ -48,16 +50,12 @@ class ReportStore {
   [[nodiscard]] std::function<Response()> slow_answer(std::string_view path, Query query) const;
 
  private:
-  [[nodiscard]] Response scrape(const Report& report) const;
   [[nodiscard]] Response no_such_route() const;
 
   mutable std::mutex mutex_;
   Timeline timeline_;
   Instant published_at_;
   std::map<std::string, SlowRoute, std::less<>> slow_routes_;
-  // A cluster's scrape is large, and changes only with an audit.
-  mutable std::weak_ptr<const Audit> scraped_audit_;
-  mutable std::string cluster_scrape_;
 };
 
 }  // namespace cpuwarden

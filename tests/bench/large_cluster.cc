@@ -7,6 +7,7 @@
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
+#include "agent/cluster/state/kueue.h"
 #include "agent/kube/paths.h"
 #include "agent/sources/cluster/cluster_store.h"
 #include "tests/support/must.h"

@@ -1,7 +1,7 @@
 // What `make packages` and `make install` give, used away from the checkout.
 #include "agent/base/text.h"
 #include "agent/base/version.h"
-#include "agent/cli/flags.h"
+#include "agent/cli/commands.h"
 #include "agent/io/documents.h"
 #include "agent/io/file.h"
 #include "agent/io/json.h"

@@ -10,8 +10,8 @@
 namespace cpuwarden::test {
 
 std::string_view World::ledger_name() const {
-  return std::array{kKubeletCpuLedger, kDraCpuLedger, kNriLedger, kKoordinatorCpuLedger}.at(
-      std::to_underlying(keeper));
+  return std::to_array<std::string_view>({"kubelet_cpu", "dra_cpu", "nri", "koordinator_cpu"})
+      .at(std::to_underlying(keeper));
 }
 
 CpusByPod World::ledger_by_name() const {

@@ -1,4 +1,5 @@
 #include "agent/cluster/checks/checks.h"
+#include "agent/cluster/state/cluster_ledgers.h"
 #include "agent/findings/check_runner.h"
 
 namespace cpuwarden {
@@ -7,35 +8,32 @@ namespace {
 using enum Kind;
 using enum Source;
 
-// A failed create stays charged until the controller's resync, every five minutes.
-constexpr Duration kPastResync = 6min;
-
-const std::vector<Check<ClusterSnapshot>>& cluster_checks() {
+std::vector<Check<ClusterSnapshot>> cluster_checks() {
+  std::vector<Check<ClusterSnapshot>> checks;
+  for (const ClusterLedger& ledger : cluster_ledgers()) {
+    CheckSpec spec{kQuotaLeaked, ledger.name, ledger.needs, ledger.may_use, ledger.least_grace};
+    checks.push_back({spec, check_quota_leaked});
+    // A queue is also held against its pods, where those can be read.
+    spec.kind = kQuotaUndercounted;
+    spec.may_use.push_back(kPods);
+    checks.push_back({spec, check_quota_undercounted});
+    if (ledger.has_queues) {
+      spec.needs.push_back(kPods);
+      checks.push_back({{kQuotaHeldIdle, ledger.name, spec.needs, {}, kLongestIdleReservation},
+                        check_quota_held_idle});
+    }
+  }
   // clang-format off
-  static const std::vector<Check<ClusterSnapshot>> kChecks = {
-    {{kQuotaLeaked, kElasticQuotaLedger, {kElasticQuotas, kPods}}, check_quota_leaked},
-    {{kQuotaLeaked, kResourceQuotaLedger, {kResourceQuotas, kPods}, {kResourceClaims}, kPastResync},
-     check_quota_leaked},
-    {{kQuotaUndercounted, kElasticQuotaLedger, {kElasticQuotas, kPods}}, check_quota_undercounted},
-    {{kQuotaUndercounted, kResourceQuotaLedger, {kResourceQuotas, kPods}, {kResourceClaims}, kPastResync},
-     check_quota_undercounted},
-    {{kQuotaLeaked, kKueueLedger, {kKueue}}, check_quota_leaked},
-    {{kQuotaLeaked, kVolcanoLedger, {kVolcano, kPods}}, check_quota_leaked},
-    {{kQuotaUndercounted, kKueueLedger, {kKueue}, {kPods}}, check_quota_undercounted},
-    {{kQuotaUndercounted, kVolcanoLedger, {kVolcano, kPods}}, check_quota_undercounted},
-    {{kQuotaHeldIdle, kKueueLedger, {kKueue, kPods}, {}, kLongestIdleReservation},
-     check_quota_held_idle},
-    {{kQuotaHeldIdle, kVolcanoLedger, {kVolcano, kPods}, {}, kLongestIdleReservation},
-     check_quota_held_idle},
+  checks.insert(checks.end(), {
     {{kIpLeaked, kWhereaboutsLedger, {kWhereabouts, kPods}}, check_pool_address_leaked},
     {{kQuotaRuntimeStale, kElasticQuotaLedger, {kElasticQuotas, kPods}, {kNodes}},
      check_quota_runtime_stale},
     {{kQuotaOverused, kElasticQuotaLedger, {kElasticQuotas, kPods}, {kNodes}}, check_quota_overused},
     {{kQuotaTreeBroken, kElasticQuotaLedger, {kElasticQuotas, kPods}}, check_quota_tree_broken},
     {{kHpaRunaway, "", {kAutoscalers}}, check_hpa_runaway},
-  };
+  });
   // clang-format on
-  return kChecks;
+  return checks;
 }
 
 }  // namespace

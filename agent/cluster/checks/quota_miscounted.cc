@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "agent/cluster/checks/checks.h"
+#include "agent/cluster/state/cluster_ledgers.h"
 
 namespace cpuwarden {
 namespace {

@@ -5,6 +5,8 @@
 
 namespace cpuwarden {
 
+inline constexpr std::string_view kKueueLedger = "kueue";
+
 // Adds up the reservations of each ClusterQueue and LocalQueue from its Workloads.
 void add_kueue_lines(const ClusterObjects& objects, std::vector<QuotaLine>& lines,
                      QueueBooks& books);

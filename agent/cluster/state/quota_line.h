@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,34 +11,6 @@ namespace cpuwarden {
 
 inline constexpr std::string_view kElasticQuotaLedger = "elastic_quota";
 inline constexpr std::string_view kResourceQuotaLedger = "resource_quota";
-inline constexpr std::string_view kKueueLedger = "kueue";
-inline constexpr std::string_view kVolcanoLedger = "volcano";
-inline constexpr std::string_view kWhereaboutsLedger = "whereabouts";
-
-// How findings and tables speak of a ledger of the cluster.
-struct ClusterLedger {
-  std::string_view name;
-  std::string_view keeper = "the quota's scheduler or controller";
-  std::string_view holders = "pods";
-  std::string_view counts = "in use";  // what the published figure counts
-  bool has_queues = false;             // of several kinds, and some are in no namespace
-};
-
-inline constexpr auto kClusterLedgers = std::to_array<ClusterLedger>({
-    {.name = kElasticQuotaLedger},
-    {.name = kResourceQuotaLedger, .keeper = "kube-controller-manager"},
-    {.name = kKueueLedger,
-     .keeper = "kueue-controller-manager",
-     .holders = "Workloads",
-     .counts = "reserved",
-     .has_queues = true},
-    {.name = kVolcanoLedger, .keeper = "volcano-scheduler", .has_queues = true},
-    {.name = kWhereaboutsLedger},
-});
-
-inline const ClusterLedger& cluster_ledger_named(std::string_view name) {
-  return *std::ranges::find(kClusterLedgers, name, &ClusterLedger::name);
-}
 
 inline std::string format_amount(std::string_view resource, Quantity amount) {
   const bool in_bytes = resource.ends_with("memory") || resource.ends_with("storage") ||

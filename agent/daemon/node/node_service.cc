@@ -27,9 +27,9 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
   if (!options.correctors.empty() && !options.dry_run) {
     journal_watch_.emplace(options.state_folder);
   }
-  daemon.add_slow_route("/api/v1/stalls", stalls_route(history_.store()));
-  daemon.add_slow_route("/api/v1/history", history_route(history_.store()));
-  daemon.add_slow_route("/api/v1/throttling", throttling_route(options.paths.cgroupfs));
+  for (auto& [path, route] : slow_routes(history_.store(), options.paths)) {
+    daemon.add_slow_route(path, std::move(route));
+  }
 }
 
 void NodeService::run() {

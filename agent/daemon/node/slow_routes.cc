@@ -99,8 +99,6 @@ ThrottlingView throttling_view(const CgroupDetails& details) {
   return {{details.quota, details.throttled_periods}};
 }
 
-}  // namespace
-
 SlowRoute stalls_route(std::shared_ptr<HistoryStore> history) {
   return search_route(std::move(history), [](const LogSource& log, const HistoryFilter& filter,
                                              const Report& report, std::optional<WallTime> begins) {
@@ -124,6 +122,7 @@ SlowRoute history_route(std::shared_ptr<HistoryStore> history) {
   });
 }
 
+// Audits read the throttling only of pinned pods, and this route reads any pod's.
 SlowRoute throttling_route(std::string cgroupfs) {
   return [cgroupfs = std::move(cgroupfs)](const Query& query, const Timeline& timeline) {
     const PodName name{value_in(query, "namespace"), value_in(query, "pod")};
@@ -143,6 +142,15 @@ SlowRoute throttling_route(std::string cgroupfs) {
     }
     return json_response(to_wire(answer, JsonObject().number("schema", 1)));
   };
+}
+
+}  // namespace
+
+std::map<std::string, SlowRoute> slow_routes(const std::shared_ptr<HistoryStore>& history,
+                                             const HostPaths& paths) {
+  return {{"/api/v1/stalls", stalls_route(history)},
+          {"/api/v1/history", history_route(history)},
+          {"/api/v1/throttling", throttling_route(paths.cgroupfs)}};
 }
 
 }  // namespace cpuwarden

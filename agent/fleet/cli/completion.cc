@@ -53,7 +53,7 @@ Candidates next_words(const FleetCall& call, bool wants_flag) {
   Candidates candidates;
   if (wants_flag) {
     for (const FleetFlag& flag : fleet_flags()) {
-      if (call.command != nullptr ? flag.is_for(*call.command) : flag.commands.empty()) {
+      if (call.command != nullptr ? flag.is_for(*call.command) : flag.is_common()) {
         candidates.push_back(fmt::format("--{}\t{}", flag.name, flag.help));
       }
     }

@@ -4,7 +4,6 @@
 
 #include "agent/base/choice.h"
 #include "agent/base/date.h"
-#include "agent/fleet/commands/commands.h"
 #include "agent/io/clock.h"
 #include "agent/node/state/memory.h"
 
@@ -12,7 +11,8 @@ namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kMostParallel = 256;  // two descriptors each, within the usual limit
-constexpr std::string_view kFleetWide = "status findings preflight doctor fit";
+constexpr std::string_view kCommonFlags =
+    "output namespace all-namespaces agent-namespace kubeconfig context request-timeout";
 
 template <std::string FleetOptions::* kMember>
 Status set_text(const std::string& value, FleetOptions& options) {
@@ -119,83 +119,48 @@ Status set_request(const std::string& resource, const std::string& value, FleetO
 
 }  // namespace
 
-bool FleetFlag::is_for(const FleetCommand& command) const {
-  return commands.empty() || std::ranges::count(words(commands), command.name) > 0;
-}
+bool FleetFlag::is_common() const { return std::ranges::count(words(kCommonFlags), name) > 0; }
 
-const std::vector<FleetCommand>& fleet_commands() {
-  using enum ValueKind;
-  static const std::vector<FleetCommand> kCommands = {
-      {"status", kNone, "One row a node, and then the cluster's own findings",
-       "Exits like findings.", fleet_status},
-      {"findings", kNone, "All open findings, the nodes' and the cluster's",
-       "Exits 1 for a finding, else 2 if a source is blind or an agent unreachable.",
-       fleet_findings},
-      {"preflight", kNone, "Would each node's kubelet start again?",
-       "Exits 1 if any is unsafe, else 2 if any is unknown or unreachable.", fleet_preflight},
-      {"doctor", kNone, "Does each agent have what it needs?",
-       "Exits 1 if any has failed, else 2 if any is unreachable. -o wide lists every need.",
-       fleet_doctor},
-      {"fit", kNone, "Which nodes would admit a pinned pod, and why would the others not?",
-       "Exits 0 if some node would, else 2 if any is unknown or unreachable, else 1.", fleet_fit},
-      {"explain", kPod, "Why may this pod jitter?",
-       "POD is NAME, pod/NAME or NAMESPACE/NAME. For a deleted pod, pass --at and --node.",
-       fleet_explain},
-      {"stalls", kPod, "What stalled this pod's pinned CPUs?",
-       "A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago such as 2h.",
-       fleet_stalls},
-      {"top", kNode, "Who owns and who uses each CPU of a node, live",
-       "Press q to leave. Into a pipe it prints one frame, and with -o json the CPUs.", fleet_top},
-      {"history", kNode, "What happened on a node, in order",
-       "A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago such as 2h.",
-       fleet_history},
-      {"isolation", kNode, "A node's tuning, held against its pinned CPUs",
-       "Exits 1 for a gap on a CPU that is meant to be isolated, else 2 if it can't be told.",
-       fleet_isolation},
-  };
-  return kCommands;
+bool FleetFlag::is_for(const FleetCommand& command) const {
+  return is_common() || std::ranges::count(words(command.flags), name) > 0;
 }
 
 const std::vector<FleetFlag>& fleet_flags() {
   using enum ValueKind;
   using Value = const std::string&;
   static const std::vector<FleetFlag> kFlags = {
-      {"cpus", 0, kText, "N", "fit", "Exclusive CPUs of a one-container pod",
+      {"cpus", 0, kText, "N", "Exclusive CPUs of a one-container pod",
        [](Value v, FleetOptions& o) { return set_request("cpu", v, o); }},
-      {"memory", 0, kText, "QUANTITY", "fit", "Its memory [1Mi]",
+      {"memory", 0, kText, "QUANTITY", "Its memory [1Mi]",
        [](Value v, FleetOptions& o) { return set_request("memory", v, o); }},
-      {"hugepages-2Mi", 0, kText, "QUANTITY", "fit", "Its total of 2Mi pages",
+      {"hugepages-2Mi", 0, kText, "QUANTITY", "Its total of 2Mi pages",
        [](Value v, FleetOptions& o) { return set_request("hugepages-2Mi", v, o); }},
-      {"hugepages-1Gi", 0, kText, "QUANTITY", "fit", "Its total of 1Gi pages",
+      {"hugepages-1Gi", 0, kText, "QUANTITY", "Its total of 1Gi pages",
        [](Value v, FleetOptions& o) { return set_request("hugepages-1Gi", v, o); }},
-      {"filename", 'f', kFile, "FILE", "fit", "A Pod or a workload instead; - for standard input",
+      {"filename", 'f', kFile, "FILE", "A Pod or a workload instead; - for standard input",
        set_text<&FleetOptions::pod_file>},
-      {"fail-on", 0, kText, "info|warning|critical", "status findings",
-       "The least severity that exits 1 [warning]", set_fail_on},
-      {"at", 0, kText, "TIME", "explain", "Ask about this minute in the past",
-       set_time<&Question::at>},
-      {"since", 0, kText, "TIME", "stalls history", "From this time on, such as 03:10 or 2h",
+      {"fail-on", 0, kText, "info|warning|critical", "The least severity that exits 1 [warning]",
+       set_fail_on},
+      {"at", 0, kText, "TIME", "Ask about this minute in the past", set_time<&Question::at>},
+      {"since", 0, kText, "TIME", "From this time on, such as 03:10 or 2h",
        set_time<&Question::since>},
-      {"until", 0, kText, "TIME", "stalls history", "Up to this time [now]", set_range_end},
-      {"min", 0, kText, "DURATION", "stalls", "Leave out shorter stalls", set_least_stall},
-      {"once", 0, kNone, "", "top", "Print one frame and exit", turn_on<&FleetOptions::once>},
-      {"node", 0, kNode, "NAME", "status findings preflight doctor fit explain stalls",
-       "Only these nodes; repeat it, or use commas", add_nodes},
-      {"selector", 'l', kText, "SELECTOR", kFleetWide, "Only the nodes with these labels",
-       set_selector},
-      {"parallel", 0, kText, "N", kFleetWide, "Agents to ask at a time [64]", set_parallel},
-      {"output", 'o', kText, "text|wide|json|yaml", "", "The format [text]", set_format},
-      {"namespace", 'n', kNamespace, "NAME", "", "Of the POD; where there is none, of the agents",
+      {"until", 0, kText, "TIME", "Up to this time [now]", set_range_end},
+      {"min", 0, kText, "DURATION", "Leave out shorter stalls", set_least_stall},
+      {"once", 0, kNone, "", "Print one frame and exit", turn_on<&FleetOptions::once>},
+      {"node", 0, kNode, "NAME", "Only these nodes; repeat it, or use commas", add_nodes},
+      {"selector", 'l', kText, "SELECTOR", "Only the nodes with these labels", set_selector},
+      {"parallel", 0, kText, "N", "Agents to ask at a time [64]", set_parallel},
+      {"output", 'o', kText, "text|wide|json|yaml", "The format [text]", set_format},
+      {"namespace", 'n', kNamespace, "NAME", "Of the POD; where there is none, of the agents",
        set_text<&FleetOptions::ns>},
-      {"all-namespaces", 'A', kNone, "", "", "Look in all, as for the agents by default",
+      {"all-namespaces", 'A', kNone, "", "Look in all, as for the agents by default",
        turn_on<&FleetOptions::all_namespaces>},
-      {"agent-namespace", 0, kNamespace, "NAME", "", "Where the agents are [any]",
-       set_agent_namespace},
-      {"kubeconfig", 0, kFile, "FILE", "", "In place of KUBECONFIG or ~/.kube/config",
+      {"agent-namespace", 0, kNamespace, "NAME", "Where the agents are [any]", set_agent_namespace},
+      {"kubeconfig", 0, kFile, "FILE", "In place of KUBECONFIG or ~/.kube/config",
        set_text<&FleetOptions::kubeconfig>},
-      {"context", 0, kContext, "NAME", "", "In place of the current context",
+      {"context", 0, kContext, "NAME", "In place of the current context",
        set_text<&FleetOptions::context>},
-      {"request-timeout", 0, kText, "DURATION", "", "The wait for one answer [10s]", set_timeout},
+      {"request-timeout", 0, kText, "DURATION", "The wait for one answer [10s]", set_timeout},
   };
   return kFlags;
 }

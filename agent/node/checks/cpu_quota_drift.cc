@@ -61,9 +61,9 @@ bool has_quota_from_others(const Pod& pod, const KubeletState& kubelet, const Cp
          });
 }
 
-// Adds what koordlet's CPU normalization makes of the limit, rounded either way.
-std::vector<Quantity> with_normalized(std::vector<Quantity> allowed, const PodState& state) {
-  const double ratio = state.objects.node ? state.objects.node->cpu_normalization : 1;
+// Adds the limit as a keeper may have divided it, rounded either way.
+std::vector<Quantity> with_divided(std::vector<Quantity> allowed, const CpuState& state) {
+  const double ratio = state.claims.quota_divisor;
   if (ratio > 1 && !allowed.front().is_zero()) {
     const Quantity scaled = Quantity::from_millis(
         std::llround(std::floor(static_cast<double>(allowed.front().millis()) / ratio)));
@@ -92,7 +92,7 @@ std::vector<Quantity> allowed_for_container(const Pod& pod, const Container& con
   }
   const bool may_have_none = has_cpus_to_itself(state, pod.uid, container.name) ||
                              crio_may_lift_quota(pod, container, state);
-  return with_normalized(allowed_cpu_limits(pod, container, may_have_none), state);
+  return with_divided(allowed_cpu_limits(pod, container, may_have_none), state);
 }
 
 // CRI-O lifts or raises the pod's quota along with that of any one container.
@@ -109,7 +109,7 @@ std::vector<Quantity> allowed_for_pod(const Pod& pod, const CpuState& state) {
                              std::ranges::any_of(pod.containers, [&](const Container& container) {
                                return crio_may_lift_quota(pod, container, state);
                              });
-  return with_normalized(allowed_cpu_limits(pod, may_have_none), state);
+  return with_divided(allowed_cpu_limits(pod, may_have_none), state);
 }
 
 const Pod* spec_to_check(const std::string& uid, const PodCgroup& cgroup, const CpuState& state,

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "agent/node/derive/ledgers/kubelet_claims.h"
-#include "agent/node/derive/ledgers/neighbour_claims.h"
+#include "agent/node/derive/ledgers/ledger_table.h"
 #include "agent/node/derive/ledgers/pool_cpusets.h"
 
 namespace cpuwarden {
@@ -56,15 +55,15 @@ std::pair<std::optional<CpuSet>, CpuSet> add_claims(const LedgerClaims& own,
   merged.batch_pods.insert(own.batch_pods.begin(), own.batch_pods.end());
   merged.practices.insert(own.practices.begin(), own.practices.end());
   merged.quota_keeper = own.quota_keeper.empty() ? merged.quota_keeper : own.quota_keeper;
+  merged.quota_divisor = std::max(merged.quota_divisor, own.quota_divisor);
   return {shared, exclusive};
 }
 
 }  // namespace
 
-// If two pin one container, the earlier is its owner and the later its rival.
 std::span<const ClaimLedger> claim_ledgers() {
-  static const std::array kLedgers = {kubelet_ledger(), dra_cpu_ledger(), nri_cpu_ledger(),
-                                      koordinator_cpu_ledger()};
+  static const auto kLedgers =
+      std::apply([](auto... row) { return std::array{row()...}; }, kClaimLedgerRows);
   return kLedgers;
 }
 

@@ -1,4 +1,4 @@
-// The table of the ledgers that hand out CPUs, and the merge of their claims.
+// What a ledger that hands out CPUs gives, and the merge of all ledgers' claims.
 #pragma once
 
 #include <set>
@@ -27,6 +27,7 @@ struct LedgerClaims {
   std::set<std::string> batch_pods;
   std::map<std::string, KeeperPractice> practices;  // by UID
   std::string_view quota_keeper;
+  double quota_divisor = 1;
   bool has_been_read = false;
   bool pins = false;                     // the ledger's keeper sets cpusets
   Leeway shared_leeway = Leeway::kNone;  // of the containers that it has no claim for

@@ -4,6 +4,10 @@
 
 #include "agent/cluster/state/device_claims.h"
 #include "agent/sources/cluster/decode_cluster.h"
+#include "agent/sources/cluster/decode_device_claims.h"
+#include "agent/sources/cluster/decode_kueue.h"
+#include "agent/sources/cluster/decode_volcano.h"
+#include "agent/sources/cluster/decode_whereabouts.h"
 #include "agent/sources/objects/collections.h"
 
 namespace cpuwarden {

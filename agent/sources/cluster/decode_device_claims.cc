@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "agent/sources/cluster/decode_cluster.h"
+#include "agent/sources/cluster/decode_device_claims.h"
 
 namespace cpuwarden {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "agent/sources/cluster/decode_cluster.h"
+#include "agent/sources/cluster/decode_kueue.h"
 #include "agent/sources/objects/decode.h"
 
 namespace cpuwarden {

@@ -1,4 +1,4 @@
-#include "agent/sources/cluster/decode_cluster.h"
+#include "agent/sources/cluster/decode_volcano.h"
 #include "agent/sources/objects/decode.h"
 
 namespace cpuwarden {

@@ -1,4 +1,4 @@
-#include "agent/sources/cluster/decode_cluster.h"
+#include "agent/sources/cluster/decode_whereabouts.h"
 #include "agent/sources/cni/address_range.h"
 
 namespace cpuwarden {

@@ -9,7 +9,7 @@ namespace cpuwarden {
 namespace {
 
 SourceReader nri_reader(const SourceOptions& options) {
-  return [path = options.paths.nri + "/cache",
+  return [path = options.paths.folder(kNriFolder) + "/cache",
           file = ParsedFile<NriLedger>()](Snapshot& snapshot) mutable {
     Result<NriLedger> ledger = file.read(path, snapshot.now.wall, parse_nri_cache);
     if (ledger) {

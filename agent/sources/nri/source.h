@@ -4,6 +4,8 @@
 
 namespace cpuwarden {
 
+inline constexpr const char* kNriFolder = "/var/lib/nri-resource-policy";
+
 SourceModule nri_source();
 
 }  // namespace cpuwarden

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "agent/base/names.h"
 #include "agent/io/host_paths.h"
 #include "agent/node/state/stall.h"

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <vector>
+
 #include "agent/base/time.h"
 #include "bpf/contract.h"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "agent/findings/finding.h"
-#include "agent/node/derive/ledgers/neighbour_claims.h"
+#include "agent/node/derive/ledgers/ledger_table.h"
 #include "agent/node/derive/liveness.h"
 
 namespace cpuwarden {
@@ -110,7 +110,7 @@ LedgerClaims dra_claims(const Snapshot& snapshot) {
 
 ClaimLedger dra_cpu_ledger() {
   return {
-      kDraCpuLedger,
+      name_of(Source::kDraCpu),
       Source::kDraCpu,
       dra_claims,
       {.keeper = "the DRA driver",

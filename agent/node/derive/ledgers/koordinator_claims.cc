@@ -1,5 +1,5 @@
 #include "agent/findings/finding.h"
-#include "agent/node/derive/ledgers/neighbour_claims.h"
+#include "agent/node/derive/ledgers/ledger_table.h"
 
 namespace cpuwarden {
 namespace {
@@ -31,6 +31,7 @@ LedgerClaims koordinator_claims(const Snapshot& snapshot) {
   const bool is_installed = !snapshot.koordinator_ledger.empty();
   LedgerClaims result{
       .quota_keeper = snapshot.sources.ok(Source::kKoordinatorCpu) ? "koordlet" : "",
+      .quota_divisor = snapshot.objects.node ? snapshot.objects.node->cpu_normalization : 1,
       .has_been_read = is_installed,
       .pins = is_installed,
       .shared_leeway = snapshot.cpu_ledger.pins() ? Leeway::kNone : Leeway::kOffExclusive,
@@ -61,7 +62,7 @@ LedgerClaims koordinator_claims(const Snapshot& snapshot) {
 
 ClaimLedger koordinator_cpu_ledger() {
   return {
-      kKoordinatorCpuLedger,
+      name_of(Source::kKoordinatorCpu),
       Source::kKoordinatorCpu,
       koordinator_claims,
       {.keeper = "Koordinator",

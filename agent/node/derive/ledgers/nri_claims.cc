@@ -2,7 +2,7 @@
 
 #include "agent/findings/finding.h"
 #include "agent/node/derive/ledgers/balloons.h"
-#include "agent/node/derive/ledgers/neighbour_claims.h"
+#include "agent/node/derive/ledgers/ledger_table.h"
 
 namespace cpuwarden {
 namespace {
@@ -65,7 +65,7 @@ LedgerClaims nri_claims(const Snapshot& snapshot) {
 }  // namespace
 
 ClaimLedger nri_cpu_ledger() {
-  return {kNriLedger,
+  return {name_of(Source::kNri),
           Source::kNri,
           nri_claims,
           {.keeper = "the NRI policy",

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {

@@ -1,4 +1,4 @@
-#include "agent/cli/commands.h"
+#include "agent/cli/exit_status.h"
 
 #include <algorithm>
 
