@@ -37,6 +37,8 @@ find_package(OpenSSL 3 REQUIRED)
 find_library(PROMETHEUS_CPP prometheus-cpp-core REQUIRED)
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
+pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
+pkg_check_modules(crypt REQUIRED IMPORTED_TARGET libcrypt)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(rapidjson REQUIRED RapidJSON)
 
@@ -85,7 +87,7 @@ layer(sources agent/sources PUBLIC node cluster kube PRIVATE static::hwloc Threa
 layer(tracing agent/tracing PUBLIC sources report PRIVATE bpf_skeleton PkgConfig::bpf)
 layer(correct agent/correct PUBLIC sources report)
 layer(exporters exporters PUBLIC wire kube
-      PRIVATE ${PROMETHEUS_CPP} PkgConfig::microhttpd ZLIB::ZLIB)
+      PRIVATE ${PROMETHEUS_CPP} PkgConfig::microhttpd PkgConfig::gnutls PkgConfig::crypt ZLIB::ZLIB)
 layer(daemon agent/daemon PUBLIC tracing correct exporters)
 layer(doctor agent/doctor PUBLIC daemon)
 layer(client agent/client PUBLIC wire kube)

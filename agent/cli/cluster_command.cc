@@ -42,8 +42,8 @@ int audit_once(ClusterAuditor& auditor, const Options& options) {
   return printed ? exit_status(audit, options) : kExitUnknown;
 }
 
-int serve(ClusterAuditor& auditor, const ListenAddress& address, Daemon& daemon) {
-  if (const Status listening = daemon.listen(address, /*has_counters=*/false); !listening) {
+int serve(ClusterAuditor& auditor, const WebOptions& web, Daemon& daemon) {
+  if (const Status listening = daemon.listen(web, /*has_counters=*/false); !listening) {
     log::error("cannot start", {{"cause", listening.error().message}});
     return kExitFailed;
   }
@@ -81,7 +81,7 @@ int cluster_command(const Options& options) {
     return kExitUnknown;
   }
   ClusterAuditor auditor(options, connection);
-  return daemon ? serve(auditor, options.listen, *daemon) : audit_once(auditor, options);
+  return daemon ? serve(auditor, options.web, *daemon) : audit_once(auditor, options);
 }
 
 }  // namespace cpuwarden

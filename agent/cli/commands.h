@@ -26,7 +26,7 @@ inline const std::vector<CommandInfo>& all_commands() {
       {"run",
        run_command,
        "Watch this node, and serve findings and metrics",
-       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags, kAgentFlags},
+       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags, kAgentFlags, kWebFlags},
        R"(Examples:
   sudo cpuwarden run
   sudo cpuwarden run --epp.exclusive performance --epp.shared balance_power --correct epp)"},
@@ -57,7 +57,8 @@ Examples:
       {"doctor",
        doctor_command,
        "Say what the agent lacks here, and the remedy",
-       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags, kAgentFlags, "--output"},
+       {kNodeFlags, kKubeletFlags, kSourceFlags, kEppFlags, kFindingFlags, kAgentFlags, kWebFlags,
+        "--output"},
        R"(Give it the flags that you give to run. It writes nothing.
 
 Exit status:
@@ -81,9 +82,9 @@ Examples:
       {"cluster",
        cluster_command,
        "Audit the cluster's quotas and autoscalers, read-only",
-       {kFindingFlags,
+       {kFindingFlags, kWebFlags,
         "--kubeconfig --objects --sources.disable --koordinator.runtime-quota "
-        "--koordinator.min-quota-scale --koordinator.guarantee-usage --web.listen-address --once "
+        "--koordinator.min-quota-scale --koordinator.guarantee-usage --once "
         "--output --fail-on --require"},
        R"(Examples:
   cpuwarden cluster --once --kubeconfig ~/.kube/config

@@ -11,6 +11,7 @@
 #include "agent/sources/capture_manifest.h"
 #include "agent/sources/kubelet_config/config.h"
 #include "agent/sources/nri/source.h"
+#include "exporters/http/web_config.h"
 
 namespace cpuwarden {
 namespace {
@@ -94,6 +95,11 @@ Result<std::int64_t> history_size(Text text) {
              : fail("{} is not a size from 16Ki to 1Gi; write one like 32Mi", excerpt(text));
 }
 
+Result<Text> web_config_file(Text path) {
+  const auto config = WebConfig::read(std::string(path), {});
+  return config ? Result<Text>(path) : propagate(config);
+}
+
 Result<WallTime> past_time(Text text) { return parse_past_time(text, read_clocks().wall); }
 
 Status add_namespaces(Text list, std::set<std::string>& namespaces) {
@@ -143,6 +149,9 @@ Status refuse_contradictions(const Options& options) {
       return fail("--require: {} is a source of {} only", name_of(source),
                   options.command == "cluster" ? "check" : "cluster");
     }
+  }
+  if (options.web.auth == WebAuth::kKubernetes && !options.web.reviewer) {
+    return fail("--web.auth kubernetes needs the API; pass --kubeconfig, or run in a pod");
   }
   if (options.connection && !options.object_files.empty()) {
     return fail("--objects stands in for the API; drop it or --kubeconfig");
@@ -299,7 +308,13 @@ const std::vector<Flag>& all_flags() {
     {"--bpf.slots", "NUMBER", "Agent", "Room for pods, containers and units (2048)",
      [](Text v, ParsedFlags& d) { return store(number_within(v, 16U, 65536U), d.options.bpf_slots); }},
     {"--web.listen-address", "ADDR", "Agent", "Where to serve HTTP (:10190)",
-     [](Text v, ParsedFlags& d) { return store(ListenAddress::parse(v), d.options.listen); }},
+     [](Text v, ParsedFlags& d) { return store(ListenAddress::parse(v), d.options.web.listen); }},
+    {"--web.auth", "MODE", "Agent", "local, kubernetes or none: whether other hosts\nget only /metrics, need a token, or get all (local)",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"local", "kubernetes", "none"}), d.options.web.auth); }},
+    {"--web.config.file", "FILE", "Agent", "TLS and logins, as for Prometheus's exporters",
+     [](Text v, ParsedFlags& d) { return store(web_config_file(v), d.options.web.config_file); }},
+    {"--web.self-signed", "", "Agent", "Serve TLS with a certificate made at the start",
+     [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.web.is_self_signed); }},
 
     {"POD", "NAMESPACE/POD", "Arguments", "The pod, as NAMESPACE/NAME",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.pod); }},
@@ -365,6 +380,7 @@ Result<Options> finish(ParsedFlags parsed) {
   if (options.node_name.empty()) {
     options.node_name = environment("NODE_NAME");
   }
+  options.web.reviewer = options.connection ? options.connection : in_cluster_connection();
 
   if (const Status sound = refuse_contradictions(options); !sound) {
     return propagate(sound);

@@ -39,10 +39,11 @@ inline constexpr std::string_view kSourceFlags =
 inline constexpr std::string_view kEppFlags =
     "--epp.exclusive --epp.shared --epp.reserved --epp.annotation-namespaces --epp.sweep-exclusive";
 inline constexpr std::string_view kFindingFlags = "--grace --checks.disable --ignore-file";
+inline constexpr std::string_view kWebFlags =
+    "--web.listen-address --web.auth --web.config.file --web.self-signed";
 inline constexpr std::string_view kAgentFlags =
     "--events --node-condition --intrusion.share --intrusion.stay --stalls --stalls.threshold "
-    "--stalls.budget --history.size --correct --dry-run --bpf --bpf.writers --bpf.slots "
-    "--web.listen-address";
+    "--stalls.budget --history.size --correct --dry-run --bpf --bpf.writers --bpf.slots";
 
 // Options as typed, before the defaults that depend on other flags.
 struct ParsedFlags {

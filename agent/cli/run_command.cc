@@ -36,7 +36,7 @@ int run_command(const Options& options) {
   daemon.add_slow_route("/api/v1/preflight", [&](const auto&...) { return self.preflight(); });
   daemon.add_slow_route("/api/v1/doctor", [&](const auto&...) { return self.doctor(); });
   HostInput input(options);
-  if (const Status listening = daemon.listen(options.listen, /*has_counters=*/true); !listening) {
+  if (const Status listening = daemon.listen(options.web, /*has_counters=*/true); !listening) {
     log::error("cannot start", {{"cause", listening.error().message}});
     return kExitFailed;
   }

@@ -31,14 +31,14 @@ Error refusal(const std::string& url, const std::string& path, int status, std::
                     url, path.substr(0, path.find('?'))),
         kNoSuchRoute};
   }
-  if (const auto answer = Document::parse(body); answer && (*answer)["error"].is_string()) {
-    return {(*answer)["error"].text(), status};
-  }
   if (status == 401 || status == 403) {
-    return {fmt::format("{} wants credentials (HTTP {}). Go past the proxy, to the agent's own "
-                        "port.",
+    return {fmt::format("{} wants credentials (HTTP {}). Run this on the node, or through a "
+                        "port-forward, or use `kubectl cpuwarden`.",
                         url, status),
             status};
+  }
+  if (const auto answer = Document::parse(body); answer && (*answer)["error"].is_string()) {
+    return {(*answer)["error"].text(), status};
   }
   return {fmt::format("{} is not a cpuwarden agent, or one that needs an upgrade: it answers {} "
                       "with HTTP {}. {}",

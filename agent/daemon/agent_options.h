@@ -9,7 +9,7 @@
 #include "agent/io/file.h"
 #include "agent/sources/common/source_options.h"
 #include "agent/tracing/stalls/stall_options.h"
-#include "exporters/http/http_server.h"
+#include "exporters/http/web_options.h"
 
 namespace cpuwarden {
 
@@ -33,7 +33,7 @@ struct TracingOptions {
 
 // All that a running agent is given.
 struct AgentOptions : SourceOptions, CheckOptions, CorrectOptions, TracingOptions {
-  ListenAddress listen{.port = "10190"};
+  WebOptions web;
   bool post_events = true;
   bool keeps_node_condition = false;
 };

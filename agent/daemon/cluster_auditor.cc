@@ -31,7 +31,9 @@ void ClusterAuditor::receive() {
 Audit ClusterAuditor::audit() {
   cluster_.now = read_clocks();
   ignore_file_.refresh(cluster_.now.wall);
+  cluster_.lines.reserve(line_count_);  // growing would hold megabytes twice
   derive(cluster_);
+  line_count_ = cluster_.lines.size();
   auto states = check();
   if (const auto since = tracker_.needs_confirmation_since(); since && cache_) {
     cache_->confirm(*since);

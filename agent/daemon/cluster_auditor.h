@@ -32,6 +32,7 @@ class ClusterAuditor {
   ClusterSnapshot cluster_;
   std::optional<ClusterCache> cache_;
   FindingTracker tracker_;
+  std::size_t line_count_ = 0;  // of the last audit
 };
 
 }  // namespace cpuwarden

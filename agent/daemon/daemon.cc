@@ -26,12 +26,12 @@ UniqueFd block_stop_signals() {
 
 Daemon::Daemon() : stop_signals_(block_stop_signals()), store_(read_clocks().monotonic) {}
 
-Status Daemon::listen(const ListenAddress& address, bool has_counters) {
-  auto server = HttpServer::start(address, store_, has_counters ? &sample_request_ : nullptr);
+Status Daemon::listen(const WebOptions& web, bool has_counters) {
+  auto server = HttpServer::start(web, store_, has_counters ? &sample_request_ : nullptr);
   if (!server) {
     return propagate(server);
   }
-  address_ = {address.host, std::to_string(server->port())};
+  address_ = {web.listen.host, std::to_string(server->port())};
   server_ = std::move(*server);
   return {};
 }

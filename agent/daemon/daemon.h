@@ -27,7 +27,7 @@ class Daemon {
   Daemon();
 
   // With `has_counters`, each scrape first asks the loop for a fresh observation.
-  Status listen(const ListenAddress& address, bool has_counters);
+  Status listen(const WebOptions& web, bool has_counters);
   void add_slow_route(const std::string& path, SlowRoute route) {
     store_.add_slow_route(path, std::move(route));
   }

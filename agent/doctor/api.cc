@@ -97,6 +97,14 @@ Prerequisites examine_api(const AgentOptions& options, Api* api, const std::stri
                                    {"api_events", kLimited, "",
                                     "Grant that in the agent's ClusterRole, or pass --events off."})
                           : Prerequisite{"api_events", kUnused, "turned off by --events off"});
+  if (options.web.auth == WebAuth::kKubernetes) {
+    prerequisites.push_back(
+        review(*api,
+               {{"create", {.group = "authentication.k8s.io", .resource = "tokenreviews"}},
+                {"create", {.group = "authorization.k8s.io", .resource = "subjectaccessreviews"}}},
+               {"api_review", kFailed, "",
+                "Grant that in the agent's ClusterRole, or change --web.auth."}));
+  }
   const Rights to_repair = rights_to_repair(*power, node);
   if (!options.corrects(kWorkloadAction) || options.dry_run) {
     prerequisites.push_back({"api_repair", kUnused, "only for --correct power-workloads"});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "agent/base/time.h"
 #include "agent/io/json.h"
@@ -16,6 +17,7 @@ struct Request {
   std::string path;
   std::string content_type;
   std::string body;
+  std::vector<std::string> headers;  // lines
 };
 
 // One request and its answer. A failure's code is the HTTP status, if there was one.

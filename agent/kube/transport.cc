@@ -109,6 +109,9 @@ Status Transport::set_headers(Transfer& transfer, const Url& server, const Reque
   for (const std::string& header : connection_.impersonation) {
     add_header(transfer.headers_, header);
   }
+  for (const std::string& header : request.headers) {
+    add_header(transfer.headers_, header);
+  }
   add_header(transfer.headers_, "Accept: application/json");
   if (!request.body.empty()) {
     add_header(transfer.headers_, "Content-Type: " + request.content_type);

@@ -14,10 +14,15 @@ enum class RouteError : std::uint8_t {
   kBadRequest,
   kNoRoute,
   kNoPod,
-  kNotANode
+  kNotANode,
+  kNoLogin,
+  kForbidden,
+  kTooMany,
+  kUnreviewed
 };
 
 inline constexpr auto kRouteErrorCodes = std::to_array<std::string_view>(
-    {"starting", "busy", "stuck", "bad_request", "no_route", "no_pod", "not_a_node"});
+    {"starting", "busy", "stuck", "bad_request", "no_route", "no_pod", "not_a_node", "unauthorized",
+     "forbidden", "too_many", "unreviewed"});
 
 }  // namespace cpuwarden

@@ -44,6 +44,42 @@ metadata:
     app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: cpuwarden-plugin
+  namespace: "cpuwarden"
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: reader
+    app.kubernetes.io/version: "0.2.0"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: cpuwarden-scraper
+  namespace: "cpuwarden"
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: scraper
+    app.kubernetes.io/version: "0.2.0"
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  name: cpuwarden-scraper
+  namespace: "cpuwarden"
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: scraper
+    app.kubernetes.io/version: "0.2.0"
+  annotations:
+    kubernetes.io/service-account.name: cpuwarden-scraper
+---
+apiVersion: v1
 kind: ConfigMap
 metadata:
   name: cpuwarden-ignore
@@ -76,6 +112,12 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -102,6 +144,38 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, resourceclaims]
   verbs: [list, watch]
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cpuwarden-plugin
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: reader
+    app.kubernetes.io/version: "0.2.0"
+rules:
+- nonResourceURLs: [/cpuwarden, /metrics]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cpuwarden-scraper
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: scraper
+    app.kubernetes.io/version: "0.2.0"
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -128,6 +202,32 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cpuwarden-cluster}
 subjects:
 - {kind: ServiceAccount, name: cpuwarden-cluster, namespace: "cpuwarden"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: cpuwarden-plugin
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: reader
+    app.kubernetes.io/version: "0.2.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cpuwarden-plugin}
+subjects:
+- {kind: ServiceAccount, name: cpuwarden-plugin, namespace: "cpuwarden"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: cpuwarden-scraper
+  labels:
+    app.kubernetes.io/name: cpuwarden
+    app.kubernetes.io/instance: "cpuwarden"
+    app.kubernetes.io/component: scraper
+    app.kubernetes.io/version: "0.2.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cpuwarden-scraper}
+subjects:
+- {kind: ServiceAccount, name: cpuwarden-scraper, namespace: "cpuwarden"}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -159,6 +259,8 @@ spec:
         app.kubernetes.io/name: cpuwarden
         app.kubernetes.io/version: 0.2.0
       annotations:
+        cpuwarden.dev/reader: cpuwarden-plugin
+        cpuwarden.dev/scheme: https
         kubectl.kubernetes.io/default-container: cpuwarden
     spec:
       serviceAccountName: cpuwarden
@@ -180,6 +282,8 @@ spec:
         args:
         - run
         - --web.listen-address=:10190
+        - --web.auth=kubernetes
+        - --web.self-signed
         - --ignore-file=/etc/cpuwarden/ignore.yaml
         - --log.level=info
         - --log.format=logfmt
@@ -332,6 +436,8 @@ spec:
         app.kubernetes.io/name: cpuwarden
         app.kubernetes.io/version: 0.2.0
       annotations:
+        cpuwarden.dev/reader: cpuwarden-plugin
+        cpuwarden.dev/scheme: https
         kubectl.kubernetes.io/default-container: cpuwarden
     spec:
       serviceAccountName: cpuwarden-cluster
@@ -357,6 +463,8 @@ spec:
         args:
         - cluster
         - --web.listen-address=:10190
+        - --web.auth=kubernetes
+        - --web.self-signed
         - --ignore-file=/etc/cpuwarden/ignore.yaml
         - --log.level=info
         - --log.format=logfmt

@@ -26,6 +26,11 @@ spec:
     - {action: replace, targetLabel: job, replacement: cpuwarden}
     - {action: replace, targetLabel: node, sourceLabels: [__meta_kubernetes_pod_node_name]}
     - {action: replace, targetLabel: instance, sourceLabels: [__meta_kubernetes_pod_node_name]}
+    authorization:
+      credentials: {name: cpuwarden-scraper, key: token}
+    scheme: https
+    tlsConfig:
+      insecureSkipVerify: true
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
@@ -51,6 +56,11 @@ spec:
     relabelings:
     - {action: labeldrop, regex: namespace|pod|container|endpoint}
     - {action: replace, targetLabel: job, replacement: cpuwarden-cluster}
+    authorization:
+      credentials: {name: cpuwarden-scraper, key: token}
+    scheme: https
+    tlsConfig:
+      insecureSkipVerify: true
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule

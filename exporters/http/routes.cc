@@ -69,7 +69,8 @@ Response answer_route(const Route& route, const Question& question) {
 }  // namespace
 
 Response refuse(RouteError error, std::string_view why) {
-  constexpr auto kStatuses = std::to_array<unsigned>({503, 503, 503, 400, 404, 404, 404});
+  constexpr auto kStatuses =
+      std::to_array<unsigned>({503, 503, 503, 400, 404, 404, 404, 401, 403, 429, 500});
   Response response = json_response(
       JsonObject().text("error", why).text("code", kRouteErrorCodes.at(std::to_underlying(error))));
   response.status = kStatuses.at(std::to_underlying(error));

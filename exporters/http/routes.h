@@ -18,6 +18,7 @@ struct Response {
   const char* content_type = "text/plain; charset=utf-8";
   std::string body;
   bool is_gzipped = false;
+  const char* challenge = nullptr;  // the scheme of login that a 401 asks for
 };
 
 using Query = std::map<std::string, std::string, std::less<>>;

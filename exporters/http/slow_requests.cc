@@ -8,12 +8,14 @@ void SlowRequests::begin(MHD_Connection* connection, std::function<Response()> a
   const auto response = answers_[connection] = std::make_shared<Response>(
       refuse(RouteError::kBusy, "too many questions at once; try again in a moment"));
   MHD_suspend_connection(connection);
-  const bool is_posted = thread_.post([connection, response, answer = std::move(answer)] {
+  const bool is_posted = thread_.post([this, connection, response, answer = std::move(answer)] {
     *response = answer();
     MHD_resume_connection(connection);
+    wake_();
   });
   if (!is_posted) {
     MHD_resume_connection(connection);
+    wake_();
   }
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+
 #include "agent/io/task_thread.h"
 #include "exporters/http/routes.h"
 
@@ -16,6 +17,8 @@ class SlowRequests {
  public:
   static constexpr std::size_t kMostWaiting = 8;
 
+  explicit SlowRequests(std::function<void()> wake) : wake_(std::move(wake)) {}
+
   // The server handles the request again when the answer is ready, or at once if too many wait.
   void begin(MHD_Connection* connection, std::function<Response()> answer);
   // Unset if the connection has begun none.
@@ -24,6 +27,7 @@ class SlowRequests {
   void finish() { thread_.finish(); }
 
  private:
+  std::function<void()> wake_;  // tells the server that a request has been resumed
   std::map<MHD_Connection*, std::shared_ptr<Response>> answers_;
   TaskThread thread_{kMostWaiting};
 };

@@ -18,17 +18,23 @@ constexpr int kRuns = 5;
 // Every agent gives a real agent's answer. The API server is behind TLS.
 class StandInFleet {
  public:
-  StandInFleet() {
+  explicit StandInFleet(const std::string& annotations) {
     ServedScene scene;
     scene.pin("dpdk", "2-3").assign("gone", "4-5");
     const std::string body = scene.audit().audit().get("/api/v1/status").root().dump();
     for (int i = 0; i < kAgents; ++i) {
       // The last to be asked is the worst case: nothing else is done during its time-out.
-      api_.add_agent(fmt::format("node-{:04}", i), [this, body, i](const std::string& /*path*/) {
-        std::this_thread::sleep_for(kAgentDelay);
-        return Reply{has_hung_agent && i == kAgents - 1 ? 0 : 200, body};
-      });
+      const std::string node = fmt::format("node-{:04}", i);
+      api_.add_node(node);
+      api_.add_pod({.name = node, .node = node, .annotations = annotations},
+                   [this, body, i](const std::string& /*path*/) {
+                     std::this_thread::sleep_for(kAgentDelay);
+                     return Reply{has_hung_agent && i == kAgents - 1 ? 0 : 200, body};
+                   });
     }
+    api_.gate = [](const std::string& request) {
+      return request.starts_with("POST") ? Reply{201, R"({"status": {"token": "t"}})"} : Reply{};
+    };
   }
 
   [[nodiscard]] double seconds_for_status(const Arguments& flags = {}) const {
@@ -54,16 +60,21 @@ class StandInFleet {
 void measure() {
   fmt::print("kubectl cpuwarden status: {} agents that each take {}\n", kAgents,
              format_duration(kAgentDelay));
-  StandInFleet fleet;
+  StandInFleet fleet(kGuarded);
+  const StandInFleet open_fleet("{}");
+  Samples open;
   Samples healthy;
   Samples with_hung;
   for (int i = 0; i < kRuns; ++i) {
+    open.add(open_fleet.seconds_for_status());
     fleet.has_hung_agent = false;
     healthy.add(fleet.seconds_for_status());
     fleet.has_hung_agent = true;
     with_hung.add(fleet.seconds_for_status());
   }
   print_row("side by side", healthy.describe("s", 2));
+  print_verdict("with a token, of agents that want none", "x",
+                {healthy.median() / open.median(), 2});
   print_row(fmt::format("with one hung, and a time-out of {} s", kTimeoutSeconds),
             with_hung.describe("s", 2));
   // The margin is for the spread between runs.

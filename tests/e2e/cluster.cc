@@ -196,7 +196,7 @@ NodeAgent::NodeAgent(const std::string& flags) {
   guest(
       "rm -rf /var/lib/cpuwarden /tmp/agent.log; systemd-run -q --collect -u bundled "
       "-p StandardError=file:/tmp/agent.log " +
-      kCpuwarden + "run --bpf required " + flags);
+      kCpuwarden + "run --bpf required --web.auth none " + flags);
   await_sight_of_pods(*this);
 }
 

@@ -37,6 +37,19 @@ users:
                                                              lab_file("server.crt"), credential))};
   }
 
+  // Its user is in the group sre, by a client certificate.
+  [[nodiscard]] Arguments with_certificate() const {
+    output_of({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
+               "/O=sre/CN=on-call", "-CA", lab_file("server.crt"), "-CAkey", lab_file("server.key"),
+               "-keyout", files.path("user.key"), "-out", files.path("user.crt")});
+    return {"--kubeconfig", files.write("by-certificate", fmt::format(R"(current-context: c
+contexts: [{{name: c, context: {{cluster: k, user: u}}}}]
+clusters: [{{name: k, cluster: {{server: "https://127.0.0.1:6443", certificate-authority: "{}"}}}}]
+users: [{{name: u, user: {{client-certificate: user.crt, client-key: user.key}}}}]
+)",
+                                                                      lab_file("server.crt")))};
+  }
+
   static std::string state_of(const std::string& node, const Arguments& flags = {}) {
     return plugin_json(Arguments{"findings"} + flags)["unreachable_because"][node]["agent"].text();
   }
@@ -64,7 +77,8 @@ users:
 TEST_F(Plugin, ReadsTheChartsAgentsThroughKubectlWithTheReaderRole) {
   const Arguments sre = as_account("sre");
   Release release(
-      "reader: {enabled: true, subjects: [{kind: ServiceAccount, name: sre, namespace: default}]}");
+      "reader: {enabled: true, subjects: [{kind: ServiceAccount, name: sre, namespace: default}, "
+      "{kind: Group, name: sre}]}");
   kubectl({"rollout", "status", "-n", Release::kNamespace, "deploy/warden-cpuwarden-cluster",
            "--timeout=4m"});
   EXPECT_EQ(state_of("worker", sre), "down") << "there is no route to the pods yet";
@@ -83,6 +97,10 @@ TEST_F(Plugin, ReadsTheChartsAgentsThroughKubectlWithTheReaderRole) {
   EXPECT_EQ(status["cluster"]["agent"].text(), "ok");
   EXPECT_EQ(texts(status["unreachable"]), Arguments{});
   expect_each_command_to_answer(sre);
+  guest("systemctl stop kubelet");
+  EXPECT_TRUE(
+      mentions(plugin(Arguments{"status"} + with_certificate()).out, "2 of 2 agents answered"));
+  guest("systemctl start kubelet");
   EXPECT_TRUE(
       mentions(kubectl_with_plugin({"__complete", "cpuwarden", "top", "wo"}).out, "worker\n"));
 
@@ -97,6 +115,13 @@ TEST_F(Plugin, ReadsTheChartsAgentsThroughKubectlWithTheReaderRole) {
   const Finished refused = plugin(Arguments{"status"} + as_account("dev"));
   EXPECT_EQ(refused.status, 2);
   EXPECT_TRUE(mentions(refused.err, "reader role"));
+  for (const char* right : {"get pods/proxy", "create serviceaccounts/token"}) {
+    kubectl({"patch", "role", "-n", Release::kNamespace, "warden-cpuwarden-reader", "--type=json",
+             "-p", R"([{"op": "remove", "path": "/rules/1"}])"});
+    EXPECT_TRUE(eventually([&] {
+      return plugin(Arguments{"history", "worker"} + sre).err.contains(right);
+    })) << right;
+  }
   kubectl({"delete", "rolebinding", "-n", Release::kNamespace, "warden-cpuwarden-reader"});
   EXPECT_TRUE(eventually([&] { return state_of("worker", sre) == "forbidden"; }));
 

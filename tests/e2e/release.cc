@@ -39,7 +39,19 @@ void Release::upgrade(const std::string& values, const std::string& chart,
   guest(fmt::format("{}; iptables -t nat -A scrape -j DNAT --to-destination {}", kForwardNothing,
                     ip));
   process_ = "/proc/" + guest("pgrep -f '^cpuwarden run'");
+  token_ = trim(
+      run(in_namespace({"kubectl", "create", "token", "warden-cpuwarden-plugin", "--duration=4h"}))
+          .out);
   await_sight_of_pods(*this);
+}
+
+Reply Release::get(const std::string& path) const {
+  return http_get((token_.empty() ? "" : "https://") + address() + path, token_);
+}
+
+std::string Release::scraper_token() {
+  return output_of(in_namespace({"kubectl", "get", "secret", "warden-cpuwarden-scraper", "-o",
+                                 "go-template={{base64decode .data.token}}"}));
 }
 
 Finished Release::helm_test() {

@@ -26,10 +26,15 @@ class Release : public AgentClient {
   [[nodiscard]] const std::string& process() const { return process_; }
 
   [[nodiscard]] std::string address() const override { return "127.0.0.1:10190"; }
+  // With a token of the chart's account for readers, if the release has one.
+  [[nodiscard]] Reply get(const std::string& path) const override;
+  // From the Secret that the PodMonitors name.
+  [[nodiscard]] static std::string scraper_token();
   [[nodiscard]] std::string log() const override;
 
  private:
   std::string process_;
+  std::string token_;
 };
 
 }  // namespace cpuwarden::test

@@ -98,6 +98,8 @@ TEST_F(Repairs, AWidenedPollerIsPinnedAgainAndStaysSoWithoutARestart) {
 }
 
 TEST_F(Repairs, AFullRangeIsFreedWhileOtherPodsComeAndGo) {
+  // In a node's first ten minutes no address counts as leaked.
+  ASSERT_TRUE(eventually([] { return std::stod(guest("cat /proc/uptime")) > 600; }, 11min));
   const Release release(correcting("addresses: true"));
   apply_yaml(shared_pod("old"));
   await_ready("old");

@@ -181,7 +181,8 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
                   ", extraArgs: [--checks.disable=kubelet_down]}}");
   expect_confined(release.process(), kBpfAndPerfmon);
   EXPECT_TRUE(becomes("performance", pinned));
-  const Monitoring monitoring({{.address = release.address(), .node = "worker"}});
+  const Monitoring monitoring(
+      {{.address = release.address(), .node = "worker", .token = Release::scraper_token()}});
   leak_the_poller();
   const LabelMap leak = {{"alertname", "CpuwardenCoreLeaked"}, {"node", "worker"}};
   const std::string description = monitoring.await_firing(leak).annotations.at("description");
@@ -219,9 +220,10 @@ TEST_F(Shipped, TheValuesForTalosStartWhereEtcIsReadOnly) {
 TEST_F(Shipped, ThePlainManifestsAreAccepted) {
   const std::string accepted =
       kubectl({"apply", "--dry-run=server", "--validate=strict", "-f", kPlainManifest});
+  EXPECT_TRUE(mentions(accepted, "secret/cpuwarden-scraper created"));
   EXPECT_TRUE(mentions(accepted, "daemonset.apps/cpuwarden created"));
-  const std::string options = output_of(helm_template(
-      {"--set", "kubeRbacProxy.enabled=true,networkPolicy.enabled=true,agent.hostPID=true"}));
+  const std::string options = output_of(
+      helm_template({"--set", "web.tlsSecret=own,networkPolicy.enabled=true,agent.hostPID=true"}));
   EXPECT_TRUE(
       mentions(kubectl({"apply", "--dry-run=server", "--validate=strict", "-f", "-"}, options),
                "networkpolicy"));

@@ -10,7 +10,7 @@
 
 namespace cpuwarden::test {
 
-Reply http_get(const std::string& url) {
+Reply http_get(const std::string& url, const std::string& token) {
   Reply reply;
   const curl_write_callback keep = [](char* data, std::size_t, std::size_t size, void* body) {
     static_cast<std::string*>(body)->append(data, size);
@@ -19,6 +19,12 @@ Reply http_get(const std::string& url) {
   CURL* curl = curl_easy_init();
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+  if (!token.empty()) {
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token.c_str());
+  }
   curl_easy_setopt(curl, CURLOPT_TIMEOUT, 30L);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &reply.body);

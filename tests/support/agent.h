@@ -14,7 +14,8 @@ struct Reply {
   std::string body;
 };
 
-Reply http_get(const std::string& url);
+// It verifies no certificate.
+Reply http_get(const std::string& url, const std::string& token = "");
 int free_port();
 
 // The sum of the series of `name` whose line holds every one of `labels`, such as `cpu="1"`.
@@ -32,7 +33,9 @@ class AgentClient {
 
   [[nodiscard]] virtual std::string address() const = 0;
   [[nodiscard]] virtual std::string log() const = 0;
-  [[nodiscard]] Reply get(const std::string& path) const { return http_get(address() + path); }
+  [[nodiscard]] virtual Reply get(const std::string& path) const {
+    return http_get(address() + path);
+  }
   [[nodiscard]] std::optional<double> metric(std::string_view name,
                                              const std::vector<std::string>& labels = {}) const;
   [[nodiscard]] Document report() const;

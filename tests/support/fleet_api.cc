@@ -65,11 +65,12 @@ void FleetApi::add_pod(const ListedPod& pod, AgentStandIn agent) {
   pods_.emplace_back(
       pod.ns,
       fmt::format(
-          R"({{"metadata":{{"namespace":"{}","name":"{}","labels":{{"app.kubernetes.io/component":"{}",)"
+          R"({{"metadata":{{"namespace":"{}","name":"{}","annotations":{},"labels":{{"app.kubernetes.io/component":"{}",)"
           R"("app.kubernetes.io/version":"0.0.9"}}}},)"
           R"("spec":{{"nodeName":"{}","containers":[{{"name":"cpuwarden","args":{}}}]}},"status":{}}})",
-          pod.ns, pod.name, pod.component, pod.node, pod.args, pod.status));
-  agents_[pod.name + ":10190"] = std::move(agent);
+          pod.ns, pod.name, pod.annotations, pod.component, pod.node, pod.args, pod.status));
+  agents_[(pod.annotations.contains("https") ? "https:" : "") + pod.name + ":10190"] =
+      std::move(agent);
 }
 
 void FleetApi::add_agent(const std::string& node, AgentStandIn agent) {
@@ -85,15 +86,20 @@ void FleetApi::accept_clients(const std::stop_token& stop) {
   for (std::vector<std::jthread> clients; await_input(listener_, stop);) {
     clients.emplace_back(
         [this, stop, client = UniqueFd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC))] {
-          converse(client, stop);
+          serve_client(client, stop);
           shutdown(client.get(), SHUT_RDWR);
         });
   }
 }
 
-void FleetApi::converse(const UniqueFd& client, const std::stop_token& stop) {
+void FleetApi::serve_client(const UniqueFd& client, const std::stop_token& stop) {
   while (await_input(client, stop)) {
-    const std::string request = receive_text(client, "\r\n\r\n");
+    std::string request = receive_text(client, "\r\n\r\n");
+    const std::size_t size =
+        request.find("\r\n\r\n") + 4 + number_after(request, "Content-Length:").value_or(0);
+    while (!request.empty() && request.size() < size && await_input(client, stop)) {
+      request += receive_text(client, "}");
+    }
     if (words(request).size() < 2) {
       return;
     }

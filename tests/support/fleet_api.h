@@ -28,7 +28,12 @@ struct ListedPod {
   std::string component = "agent";  // empty for a workload
   std::string args = "[]";
   std::string status = R"({"phase": "Running"})";
+  std::string annotations = "{}";
 };
+
+// What the chart puts on its pods by default.
+inline const std::string kGuarded =
+    R"({"cpuwarden.dev/scheme": "https", "cpuwarden.dev/reader": "warden-plugin"})";
 
 // An API server with only what `kubectl cpuwarden` uses: paged lists of nodes and pods, and the pod
 // proxy. It is for faults and sizes that the lab can't produce. Change it only between commands.
@@ -46,7 +51,7 @@ class FleetApi {
   [[nodiscard]] Finished plugin(const Arguments& arguments, const std::string& input = "") const;
   [[nodiscard]] int most_at_a_time() const { return most_at_a_time_; }
 
-  // Sees each request's head first, one at a time. A status of zero lets it through.
+  // Sees each request first, one at a time. A status of zero lets it through.
   std::function<Reply(const std::string& request)> gate = [](const std::string&) {
     return Reply{};
   };
@@ -55,7 +60,7 @@ class FleetApi {
   using Objects = std::vector<std::pair<std::string, std::string>>;  // a namespace, and JSON
 
   void accept_clients(const std::stop_token& stop);
-  void converse(const UniqueFd& client, const std::stop_token& stop);
+  void serve_client(const UniqueFd& client, const std::stop_token& stop);
   Reply answer(const std::string& request);
   Reply proxy(const std::string& pod, const std::string& path);
 

@@ -62,7 +62,7 @@ Arguments alertmanager_command() {
 std::string write_prometheus_config(const Scratch& files, const std::vector<Target>& targets,
                                     const std::string& alertmanager) {
   std::vector<std::string> groups;
-  for (const auto& [address, node] : targets) {
+  for (const auto& [address, node, token] : targets) {
     const std::string rules = node.empty() ? "cluster.yaml" : "agent.yaml";
     files.write("rules/" + rules,
                 hurried("helm/cpuwarden/rules/" + rules, {"for", "keep_firing_for"}));
@@ -71,13 +71,20 @@ std::string write_prometheus_config(const Scratch& files, const std::vector<Targ
         node.empty() ? "job: cpuwarden-cluster"
                      : fmt::format("job: cpuwarden, node: '{0}', instance: '{0}'", node)));
   }
+  const std::string login = targets.empty() || targets.front().token.empty()
+                                ? ""
+                                : fmt::format(
+                                      "scheme: https, tls_config: {{insecure_skip_verify: true}}, "
+                                      "authorization: {{credentials: {}}}, ",
+                                      targets.front().token);
   return files.write(
       "prometheus.yml",
-      fmt::format("global: {{scrape_interval: 1s, evaluation_interval: 1s}}\n"
-                  "rule_files: [rules/*.yaml]\n"
-                  "alerting: {{alertmanagers: [{{static_configs: [{{targets: ['{}']}}]}}]}}\n"
-                  "scrape_configs: [{{job_name: all, honor_labels: true, static_configs: [{}]}}]\n",
-                  alertmanager, join(groups, ", ")));
+      fmt::format(
+          "global: {{scrape_interval: 1s, evaluation_interval: 1s}}\n"
+          "rule_files: [rules/*.yaml]\n"
+          "alerting: {{alertmanagers: [{{static_configs: [{{targets: ['{}']}}]}}]}}\n"
+          "scrape_configs: [{{job_name: all, honor_labels: true, {}static_configs: [{}]}}]\n",
+          alertmanager, login, join(groups, ", ")));
 }
 
 void await_ready(Process& server, const std::string& address) {

@@ -58,6 +58,7 @@ class Alertmanager {
 struct Target {
   std::string address;  // HOST:PORT
   std::string node;     // empty for a replica of `cluster`
+  std::string token;    // with one, all targets are scraped over TLS
 };
 
 // Scrapes the targets each second, with the labels that the chart gives them.

@@ -57,7 +57,9 @@ Reached<AgentPod> reachable_pod(Json pod) {
   AgentPod agent{.ns = metadata["namespace"].text(),
                  .name = metadata["name"].text(),
                  .port = address.substr(address.rfind(':') + 1),
-                 .version = metadata["labels"]["app.kubernetes.io/version"].text()};
+                 .version = metadata["labels"]["app.kubernetes.io/version"].text(),
+                 .serves_tls = metadata["annotations"]["cpuwarden.dev/scheme"].text() == "https",
+                 .reader = metadata["annotations"]["cpuwarden.dev/reader"].text()};
   if (const std::string why = why_not_running(pod["status"]); !why.empty()) {
     return not_reached(AgentState::kDown,
                        fmt::format("its pod is {}. See `kubectl describe pod -n {} {}`", why,
@@ -67,9 +69,8 @@ Reached<AgentPod> reachable_pod(Json pod) {
       address.starts_with("[::1]")) {
     return not_reached(
         AgentState::kLoopback,
-        fmt::format("it listens only on loopback, as behind kube-rbac-proxy, where the API server "
-                    "can't reach it. Use `kubectl exec -n {} POD -- cpuwarden COMMAND`, or guard "
-                    "the port with a NetworkPolicy instead",
+        fmt::format("it listens only on loopback, where the API server can't reach it. Change its "
+                    "--web.listen-address, or use `kubectl exec -n {} POD -- cpuwarden COMMAND`",
                     agent.ns));
   }
   return agent;

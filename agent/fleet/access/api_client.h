@@ -31,7 +31,10 @@ class ApiClient : public Api {
   void while_waiting(std::function<bool()> go_on) { go_on_ = std::move(go_on); }
 
   // Fails with ETIMEDOUT unless the whole answer has come within the timeout.
-  Result<ApiReply> get(const std::string& path) { return send({.path = path}, Limit::kWhole); }
+  Result<ApiReply> get(const Request& request) { return send(request, Limit::kWhole); }
+  Result<std::string> reader_token(const std::string& ns, const std::string& account) {
+    return login_.reader_tokens().get(*this, ns, account);
+  }
   // A long list may take any time, while its bytes keep coming.
   Result<Document> call(const Request& request) override;
 

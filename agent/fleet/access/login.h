@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "agent/fleet/access/reader_tokens.h"
 #include "agent/kube/kubeconfig.h"
 
 namespace cpuwarden {
@@ -20,6 +21,7 @@ class Login {
   explicit Login(KubeContext context) : context_(std::move(context)) {}
 
   Result<Current> current();
+  ReaderTokens& reader_tokens() { return reader_tokens_; }
   void note_accepted(int generation);
   // True if current() will have other credentials to try.
   bool note_refused(int generation);
@@ -33,6 +35,7 @@ class Login {
   std::optional<WallTime> expires_;
   int generation_ = 0;
   int last_accepted_ = 0;
+  ReaderTokens reader_tokens_;
 };
 
 }  // namespace cpuwarden

@@ -4,6 +4,7 @@
 
 #include "agent/base/text.h"
 #include "agent/client/agent_api.h"
+#include "agent/kube/token_review.h"
 #include "agent/wire/findings.h"
 
 namespace cpuwarden {
@@ -39,6 +40,18 @@ std::unexpected<Unreachable> api_refusal(const FleetTarget& target, int status,
                                                     said, network_hint(target)));
 }
 
+std::unexpected<Unreachable> no_token(const AgentPod& pod, const Error& error) {
+  if (error.code == kHttpForbidden) {
+    return not_reached(AgentState::kForbidden,
+                       fmt::format("you may not create serviceaccounts/token for {} in namespace "
+                                   "{}. Ask for the chart's reader role",
+                                   pod.reader, pod.ns));
+  }
+  return not_reached(error.code == kUnauthorized ? AgentState::kForbidden : AgentState::kDown,
+                     fmt::format("no token of the chart's account {}/{} is to be had: {}", pod.ns,
+                                 pod.reader, error.message));
+}
+
 }  // namespace
 
 std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std::string& path,
@@ -56,13 +69,22 @@ std::unexpected<Unreachable> agent_refusal(const FleetTarget& target, const std:
   if (refusal_in(reply.body) == RouteError::kBusy) {
     return not_reached(AgentState::kSlow, "it is busy with other questions. Try again");
   }
-  const bool wants_login = reply.status == kUnauthorized || reply.status == kHttpForbidden;
-  return not_reached(
-      wants_login ? AgentState::kForbidden : AgentState::kDown,
-      fmt::format("{} gave HTTP {}: {}. {}", path, reply.status, excerpt(trim(reply.body)),
-                  wants_login ? "A proxy before the agent wants credentials, which "
-                                "the API server does not pass on"
-                              : network_hint(target)));
+  if (refusal_in(reply.body) == RouteError::kUnreviewed) {
+    return not_reached(AgentState::kDown,
+                       "it can't have the API server review tokens. Its log says why");
+  }
+  if (reply.status == kUnauthorized || reply.status == kHttpForbidden) {
+    const std::string said = Document::parse(reply.body).value_or(Document{})["error"].text();
+    return not_reached(AgentState::kForbidden,
+                       fmt::format("the agent refuses the plugin: {}. {}",
+                                   said.empty() ? excerpt(trim(reply.body)) : said.substr(0, 200),
+                                   target.agent->reader.empty()
+                                       ? "Set the chart's web.auth to kubernetes"
+                                       : "Check the ClusterRoleBinding " + target.agent->reader));
+  }
+  return not_reached(AgentState::kDown,
+                     fmt::format("{} gave HTTP {}: {}. {}", path, reply.status,
+                                 excerpt(trim(reply.body)), network_hint(target)));
 }
 
 Reached<ApiReply> proxy_get(ApiClient& api, const FleetTarget& target, const std::string& path) {
@@ -70,8 +92,17 @@ Reached<ApiReply> proxy_get(ApiClient& api, const FleetTarget& target, const std
     return std::unexpected(target.agent.error());
   }
   const AgentPod& pod = *target.agent;
-  auto reply = api.get(fmt::format("/api/v1/namespaces/{}/pods/{}:{}/proxy{}", url_encode(pod.ns),
-                                   url_encode(pod.name), url_encode(pod.port), path));
+  Request request{.path = fmt::format("/api/v1/namespaces/{}/pods/{}{}:{}/proxy{}",
+                                      url_encode(pod.ns), pod.serves_tls ? "https:" : "",
+                                      url_encode(pod.name), url_encode(pod.port), path)};
+  if (!pod.reader.empty()) {
+    const auto token = api.reader_token(pod.ns, pod.reader);
+    if (!token) {
+      return no_token(pod, token.error());
+    }
+    request.headers = {fmt::format("{}: {}", kAgentTokenHeader, *token)};
+  }
+  auto reply = api.get(request);
   if (!reply) {
     return reply.error().code == ETIMEDOUT
                ? not_reached(AgentState::kSlow,

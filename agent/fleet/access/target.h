@@ -20,7 +20,7 @@ enum class AgentState : std::uint8_t {
   kStuck,  // the agent answers, from an audit that is too old
   kSlow,
   kForbidden,
-  kLoopback,  // the API server can't reach its port, as behind kube-rbac-proxy
+  kLoopback,  // the API server can't reach the agent's port
   kOlder,
   kNewer,
   kInvalid,  // what answers is no agent
@@ -50,6 +50,8 @@ struct AgentPod {
   std::string name;
   std::string port;
   std::string version;  // from the pod's label
+  bool serves_tls = false;
+  std::string reader;  // the service account whose token the agent wants, if any
 
   [[nodiscard]] std::string str() const { return ns + "/" + name; }
 };

@@ -163,17 +163,20 @@ networkPolicy:
     to: []
     ports: [443, 6443]
 
-# Serves the routes over TLS, to accounts that may `get` them.
-kubeRbacProxy:
-  enabled: false
-  image: quay.io/brancz/kube-rbac-proxy:v0.21.0
-  # A Secret with tls.crt, tls.key and ca.crt for `serverName`. With none, the proxy signs its own
-  # certificate and Prometheus does not verify it.
+# Who may read the port of the agents and of `cluster`; see docs/privileges.md.
+web:
+  # kubernetes: other pods need a token, except for the probes.
+  # local:      they get /metrics and the probes, and `kubectl cpuwarden` does not work.
+  # none:       they get everything.
+  auth: kubernetes
+  tls: true
+  # A Secret with tls.crt, tls.key and ca.crt for `serverName`. With none, each pod signs its own
+  # certificate, and Prometheus does not verify it.
   tlsSecret: ""
   serverName: cpuwarden
-  resources:
-    requests: {cpu: 5m, memory: 24Mi}
-    limits: {memory: 64Mi}
+  # Who else may get /metrics, such as {kind: ServiceAccount, name: prometheus, namespace: monitoring}.
+  # The PodMonitors bring a token of their own.
+  scrapers: []
 
 # Grants the agent a SecurityContextConstraints object that allows just its mode.
 openshift: false

@@ -133,7 +133,7 @@ TEST(NotAnAgent, EachKindIsToldApart) {
 
 TEST(NotAnAgent, NorIsAClusterAuditOrOneThatIsStarting) {
   ReportStore store(Instant{});
-  const HttpServer server = must(HttpServer::start({"127.0.0.1", "0"}, store));
+  const HttpServer server = must(HttpServer::start({{"127.0.0.1", "0"}}, store));
   const std::string address = fmt::format("127.0.0.1:{}", server.port());
   EXPECT_TRUE(mentions(complaint(address), "is still starting"));
   store.publish(

@@ -1,5 +1,6 @@
 #include "agent/daemon/node/reactor.h"
 
+#include "exporters/http/routes.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/expect.h"
 #include "tests/support/neighbour_files.h"

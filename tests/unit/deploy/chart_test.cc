@@ -8,6 +8,7 @@
 #include "agent/cli/command_line.h"
 #include "agent/sources/cluster/cluster_types.h"
 #include "tests/support/expect.h"
+#include "tests/support/loopback.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -22,7 +23,6 @@ agent:
   epp: {exclusive: performance, shared: power, reserved: balance_power, annotationNamespaces: [a, b]}
   events: false
   extraArgs: [--grace, 1m]
-kubeRbacProxy: {enabled: true, tlsSecret: tls}
 networkPolicy: {enabled: true}
 podMonitor: {enabled: true}
 rules: {enabled: true}
@@ -53,7 +53,9 @@ class Chart : public testing::Test {
   static Paths verbs(const Rendered& chart, const std::string& role = "cpuwarden") {
     Paths found;
     for (const Json rule : chart.object("ClusterRole", role)["rules"].items()) {
-      std::ranges::copy(texts(rule["verbs"]), std::inserter(found, found.end()));
+      if (!rule["resources"].dump().contains("reviews")) {  // those store nothing
+        std::ranges::copy(texts(rule["verbs"]), std::inserter(found, found.end()));
+      }
     }
     return found;
   }
@@ -69,6 +71,10 @@ class Chart : public testing::Test {
     Arguments arguments = texts(container["args"]);
     std::ranges::replace(arguments, "--ignore-file=/etc/cpuwarden/ignore.yaml",
                          "--ignore-file=" + rules);
+    if (std::ranges::count(arguments, "--web.auth=kubernetes") > 0) {  // a pod has an account
+      arguments.push_back("--kubeconfig=" +
+                          files.write("kubeconfig", kubeconfig_for(listen_on_loopback())));
+    }
     auto options = parse_command_line(arguments);
     if (!options) {
       throw std::runtime_error(options.error().text);
@@ -226,13 +232,13 @@ TEST_F(Chart, ValuesBecomeFlagsThatTheAgentTakes) {
   EXPECT_EQ(agent.settings.epp.reserved, "balance_power");
   EXPECT_EQ(agent.settings.epp.annotation_namespaces, (Paths{"a", "b"}));
   EXPECT_EQ(agent.settings.grace, 1min);
-  EXPECT_EQ(agent.listen.host, "127.0.0.1");  // or the proxy could be bypassed
+  for (const WebOptions& web : {agent.web, cluster_options(chart).web}) {
+    EXPECT_TRUE(web.auth == WebAuth::kKubernetes && web.is_self_signed);
+  }
 
-  const Json pod = chart.object("Deployment", "cpuwarden-cluster")["spec"]["template"]["spec"];
-  EXPECT_EQ(options_of(chart, pod["containers"].items().at(0)).listen.host, "127.0.0.1");
   const Json ingress = chart.object("NetworkPolicy")["spec"]["ingress"].items().at(0);
   EXPECT_EQ(ingress["ports"].items().at(0)["port"].text(),
-            pod["containers"].items().at(1)["ports"].items().at(0)["containerPort"].text());
+            chart.agent()["ports"].items().at(0)["containerPort"].text());
 }
 
 TEST_F(Chart, NoDistributionMountsAFolderThatHoldsKeysLogsOrARuntimeSocket) {

@@ -40,10 +40,11 @@ std::string pod_like(Json workload, const std::string& name, int port,
 }
 
 // The shipped file, pointed at that server and hurried.
-std::string scrape_config_for(const FleetApi& api) {
+std::string scrape_config_for(const FleetApi& api, const std::string& token_file) {
   std::string text = read_text(CPUWARDEN_SOURCE "/deploy/prometheus.yaml");
   text = std::regex_replace(text, std::regex("role: pod"),
                             fmt::format("$&\n        api_server: http://127.0.0.1:{}", api.port()));
+  text = std::regex_replace(text, std::regex("/var/run/secrets/.*/token"), token_file);
   return std::regex_replace(text, std::regex("30s"), "1s");
 }
 
@@ -53,10 +54,11 @@ TEST(ScrapeConfig, FindsTheChartsPodsAndLabelsThemAsTheRulesExpect) {
   NEEDS(!program.empty(), "a Prometheus with Kubernetes discovery, as prometheus-upstream");
   NodeFiles node;
   node.pin("dpdk", {2});
-  const Agent agent(node.flags());
+  const Agent agent(node.flags() + Arguments{"--web.self-signed"});
   const Agent auditor(
-      {"--objects", node.write("o.yaml", "{apiVersion: v1, kind: Node, metadata: {name: a}}")}, {},
-      "cluster");
+      {"--objects", node.write("o.yaml", "{apiVersion: v1, kind: Node, metadata: {name: a}}"),
+       "--web.self-signed"},
+      {}, "cluster");
   const Rendered chart;
   const Arguments pods = {
       pod_like(chart.object("DaemonSet"), "worker", agent.port()),
@@ -71,9 +73,10 @@ TEST(ScrapeConfig, FindsTheChartsPodsAndLabelsThemAsTheRulesExpect) {
                                    join(pods, ","))};
   };
   const std::string address = fmt::format("127.0.0.1:{}", free_port());
-  const Process prometheus({program, "--config.file", node.write("p.yaml", scrape_config_for(api)),
-                            "--storage.tsdb.path", node.path("data"), "--web.listen-address",
-                            address});
+  const Process prometheus(
+      {program, "--config.file",
+       node.write("p.yaml", scrape_config_for(api, node.write("token", "scraper-secret"))),
+       "--storage.tsdb.path", node.path("data"), "--web.listen-address", address});
   const auto series_of = [&](const std::string& query) {
     const Document answer =
         Document::parse(http_get(address + "/api/v1/query?query=" + url_encode(query)).body)

@@ -69,7 +69,7 @@ class PageInChromium : public testing::Test {
   void SetUp() override {
     NEEDS(is_installed("chromium"), "chromium");
     scene.now = {std::chrono::steady_clock::now(), std::chrono::system_clock::now()};
-    server = must(HttpServer::start({"127.0.0.1", "0"}, scene.store));
+    server = must(HttpServer::start({{"127.0.0.1", "0"}}, scene.store));
     browser.emplace();
   }
 

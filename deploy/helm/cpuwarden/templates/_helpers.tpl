@@ -55,3 +55,20 @@ helm.sh/chart: {{ $.Chart.Name }}-{{ $.Chart.Version }}
 {{- end -}}
 {{- with $labels }}{{ toYaml . }}{{ end }}
 {{- end }}
+
+{{/* The values under `web`, which are missing after `helm upgrade --reuse-values`. */}}
+{{- define "cpuwarden.web" -}}
+{{- $web := dict "auth" "kubernetes" "tls" true "tlsSecret" "" "serverName" "cpuwarden" "scrapers" list -}}
+{{- range $key, $value := .Values.web | default dict }}{{ $_ := set $web $key $value }}{{ end -}}
+{{ toYaml $web }}
+{{- end }}
+
+{{/* "true" if other pods need a token. */}}
+{{- define "cpuwarden.reviewsTokens" -}}
+{{- if eq (include "cpuwarden.web" . | fromYaml).auth "kubernetes" }}true{{ end }}
+{{- end }}
+
+{{/* The account whose token `kubectl cpuwarden` shows to agents. Empty if they want none. */}}
+{{- define "cpuwarden.readerAccount" -}}
+{{- if include "cpuwarden.reviewsTokens" . }}{{ include "cpuwarden.name" . }}-plugin{{ end }}
+{{- end }}

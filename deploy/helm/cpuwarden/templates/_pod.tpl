@@ -3,10 +3,15 @@
 {{/* Takes (list $ COMPONENT). */}}
 {{- define "cpuwarden.podMetadata" -}}
 {{- $values := get (first .).Values (last .) -}}
+{{- /* `kubectl cpuwarden` learns from these how to ask the pod. */ -}}
+{{- $annotations := dict "cpuwarden.dev/scheme" (ternary "https" "http" (include "cpuwarden.web" (first .) | fromYaml).tls) -}}
+{{- with include "cpuwarden.readerAccount" (first .) -}}
+  {{- $_ := set $annotations "cpuwarden.dev/reader" . -}}
+{{- end -}}
 labels:
   {{- merge (include "cpuwarden.labels" . | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 2 }}
 annotations:
-  {{- merge dict ($values.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "cpuwarden") | toYaml | nindent 2 }}
+  {{- merge $annotations ($values.podAnnotations | default dict) (dict "kubectl.kubernetes.io/default-container" "cpuwarden") | toYaml | nindent 2 }}
 {{- end }}
 
 {{/* Takes (list $ COMPONENT). */}}
@@ -44,62 +49,53 @@ capabilities:
 {{- end }}
 
 {{- define "cpuwarden.commonArgs" -}}
-- --web.listen-address={{ if .Values.kubeRbacProxy.enabled }}127.0.0.1{{ end }}:10190
+{{- $web := include "cpuwarden.web" . | fromYaml -}}
+- --web.listen-address=:10190
+- --web.auth={{ $web.auth }}
+{{- if $web.tlsSecret }}
+- --web.config.file=/etc/cpuwarden-web/web.yaml
+{{- else if $web.tls }}
+- --web.self-signed
+{{- end }}
 - --ignore-file=/etc/cpuwarden/ignore.yaml
 - --log.level={{ .Values.log.level }}
 - --log.format={{ .Values.log.format }}
 {{- end }}
 
-{{/* Behind the proxy the agent listens on loopback, so the kubelet asks through the proxy. */}}
+{{/* The probes need neither TLS nor a token. */}}
 {{- define "cpuwarden.portAndProbes" -}}
-{{- $where := ternary "port: 8443, scheme: HTTPS" "port: metrics" .Values.kubeRbacProxy.enabled -}}
-{{- if not .Values.kubeRbacProxy.enabled -}}
 ports:
 - {name: metrics, containerPort: 10190}
-{{ end -}}
 readinessProbe:
-  httpGet: {path: /readyz, {{ $where }}}
+  httpGet: {path: /readyz, port: metrics}
   timeoutSeconds: 5
 livenessProbe:
-  httpGet: {path: /healthz, {{ $where }}}
+  httpGet: {path: /healthz, port: metrics}
   periodSeconds: 30
   timeoutSeconds: 10
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
 
-{{- define "cpuwarden.proxy" -}}
-{{- $proxy := .Values.kubeRbacProxy -}}
-- name: kube-rbac-proxy
-  image: {{ $proxy.image | quote }}
-  args:
-  - --secure-listen-address=:8443
-  - --upstream=http://127.0.0.1:10190/
-  - --ignore-paths=/healthz,/readyz
-  {{- if $proxy.tlsSecret }}
-  - --tls-cert-file=/etc/tls/tls.crt
-  - --tls-private-key-file=/etc/tls/tls.key
-  volumeMounts:
-  - {name: tls, mountPath: /etc/tls, readOnly: true}
-  {{- end }}
-  ports:
-  - {name: metrics, containerPort: 8443}
-  resources:
-    {{- toYaml $proxy.resources | nindent 4 }}
-  securityContext:
-    runAsNonRoot: true
-    {{- include "cpuwarden.confined" list | nindent 4 }}
+{{- define "cpuwarden.commonMounts" -}}
+- {name: ignore, mountPath: /etc/cpuwarden, readOnly: true}
+{{- if (include "cpuwarden.web" . | fromYaml).tlsSecret }}
+- {name: web, mountPath: /etc/cpuwarden-web, readOnly: true}
+{{- end }}
 {{- end }}
 
 {{- define "cpuwarden.commonVolumes" -}}
 - name: ignore
   configMap: {name: {{ include "cpuwarden.name" . }}-ignore}
-{{- if and .Values.kubeRbacProxy.enabled .Values.kubeRbacProxy.tlsSecret }}
-- name: tls
-  secret: {secretName: {{ .Values.kubeRbacProxy.tlsSecret | quote }}}
+{{- with (include "cpuwarden.web" . | fromYaml).tlsSecret }}
+- name: web
+  projected:
+    sources:
+    - configMap: {name: {{ include "cpuwarden.name" $ }}-web}
+    - secret: {name: {{ . | quote }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
 {{- end }}
 {{- end }}
 
-{{- define "cpuwarden.proxyRules" -}}
+{{- define "cpuwarden.reviewRules" -}}
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
   verbs: [create]
@@ -108,7 +104,7 @@ terminationMessagePolicy: FallbackToLogsOnError
   verbs: [create]
 {{- end }}
 
-{{/* An account, bound to the ClusterRole of its name. Takes (list $ NAME COMPONENT). */}}
+{{/* An account, bound to the ClusterRole of its name. Takes (list $ NAME [MORE_SUBJECTS] COMPONENT). */}}
 {{- define "cpuwarden.account" -}}
 {{- $ := first . -}}
 {{- $name := index . 1 -}}
@@ -130,6 +126,9 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects:
 - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- with and (eq (len .) 4) (index . 2) }}
+{{ toYaml . }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -27,6 +27,6 @@ rules:
   resourceNames: [{{ include "cpuwarden.name" . }}]
   verbs: [use]
 {{- end }}
-{{- if .Values.kubeRbacProxy.enabled }}
-{{ include "cpuwarden.proxyRules" . }}
+{{- if include "cpuwarden.reviewsTokens" . }}
+{{ include "cpuwarden.reviewRules" . }}
 {{- end }}

@@ -163,7 +163,7 @@ spec:
           runAsUser: 0
           {{- include "cpuwarden.confined" (concat (ternary list (list "BPF" "PERFMON") (eq $agent.mode "files")) (ternary list (list "NET_ADMIN") (empty $writesMasks))) | nindent 10 }}
         volumeMounts:
-        - {name: ignore, mountPath: /etc/cpuwarden, readOnly: true}
+        {{- include "cpuwarden.commonMounts" . | nindent 8 }}
         - {name: state, mountPath: /var/lib/cpuwarden}
         {{- range $path, $volume := $volumes }}
         - {name: {{ $volume }}, mountPath: {{ print "/host" $path | quote }}{{ if not (and $writesMasks (has $path $maskFolders)) }}, readOnly: true{{ end }}}
@@ -194,9 +194,6 @@ spec:
         {{- range $host.maskFiles }}
         - {name: mask-file, mountPath: /host/var/lib/kubelet/{{ . }}, readOnly: true}
         {{- end }}
-      {{- if .Values.kubeRbacProxy.enabled }}
-      {{- include "cpuwarden.proxy" . | nindent 6 }}
-      {{- end }}
       volumes:
       {{- include "cpuwarden.commonVolumes" . | nindent 6 }}
       {{- if $agent.removeState }}

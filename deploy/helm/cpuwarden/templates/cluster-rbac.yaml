@@ -21,7 +21,7 @@ rules:
   verbs: [list, watch]
 {{- end }}
 {{- end }}
-{{- if .Values.kubeRbacProxy.enabled }}
-{{ include "cpuwarden.proxyRules" . }}
+{{- if include "cpuwarden.reviewsTokens" . }}
+{{ include "cpuwarden.reviewRules" . }}
 {{- end }}
 {{- end }}

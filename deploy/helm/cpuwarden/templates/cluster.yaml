@@ -50,10 +50,7 @@ spec:
         securityContext:
           {{- include "cpuwarden.confined" list | nindent 10 }}
         volumeMounts:
-        - {name: ignore, mountPath: /etc/cpuwarden, readOnly: true}
-      {{- if .Values.kubeRbacProxy.enabled }}
-      {{- include "cpuwarden.proxy" . | nindent 6 }}
-      {{- end }}
+        {{- include "cpuwarden.commonMounts" . | nindent 8 }}
       volumes:
       {{- include "cpuwarden.commonVolumes" . | nindent 6 }}
 {{- end }}

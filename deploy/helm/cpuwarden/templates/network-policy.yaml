@@ -14,7 +14,7 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
   - ports:
-    - port: {{ ternary 8443 10190 .Values.kubeRbacProxy.enabled }}
+    - port: 10190
     from:
     {{- toYaml $policy.from | nindent 4 }}
   egress:

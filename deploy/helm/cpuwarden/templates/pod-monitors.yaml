@@ -1,6 +1,6 @@
 {{- if include "cpuwarden.wants" (list . .Values.podMonitor.enabled "PodMonitor") }}
 {{- $selectedBy := include "cpuwarden.selectedBy" (list . .Values.podMonitor.labels "podMonitorSelector") | fromYaml }}
-{{- $proxy := .Values.kubeRbacProxy }}
+{{- $web := include "cpuwarden.web" . | fromYaml }}
 {{- range $component := ternary (list "agent" "cluster") (list "agent") .Values.cluster.enabled }}
 {{- $suffix := ternary "" "-cluster" (eq $component "agent") }}
 ---
@@ -32,15 +32,17 @@ spec:
     metricRelabelings:
     {{- toYaml . | nindent 4 }}
     {{- end }}
-    {{- if $proxy.enabled }}
-    scheme: https
+    {{- if include "cpuwarden.reviewsTokens" $ }}
     authorization:
       credentials: {name: {{ include "cpuwarden.name" $ }}-scraper, key: token}
+    {{- end }}
+    {{- if $web.tls }}
+    scheme: https
     tlsConfig:
-      {{- if $proxy.tlsSecret }}
-      serverName: {{ $proxy.serverName | quote }}
+      {{- if $web.tlsSecret }}
+      serverName: {{ $web.serverName | quote }}
       ca:
-        secret: {name: {{ $proxy.tlsSecret | quote }}, key: ca.crt}
+        secret: {name: {{ $web.tlsSecret | quote }}, key: ca.crt}
       {{- else }}
       insecureSkipVerify: true
       {{- end }}

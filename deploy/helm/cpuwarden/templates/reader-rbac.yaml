@@ -1,7 +1,15 @@
 {{- $reader := .Values.reader | default dict }}
-{{- if $reader.enabled }}
 {{- $name := printf "%s-reader" (include "cpuwarden.name" .) }}
 {{- $labels := include "cpuwarden.labels" (list . "reader") }}
+{{- $account := include "cpuwarden.readerAccount" . }}
+{{- if $account }}
+{{- /* The plugin shows agents a token of this account, and never the user's own. */}}
+{{ include "cpuwarden.account" (list . $account "reader") }}
+rules:
+- nonResourceURLs: [/cpuwarden, /metrics]
+  verbs: [get]
+{{- end }}
+{{- if $reader.enabled }}
 {{- /* For `kubectl cpuwarden`. The proxy reaches any port of any pod, so it is granted only here. */}}
 {{- range $kind := list "ClusterRole" "Role" }}
 ---
@@ -18,6 +26,9 @@ rules:
 {{- if eq $kind "Role" }}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [""], resources: [pods/proxy], verbs: [get]}
+{{- with $account }}
+- {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: [{{ . }}], verbs: [create]}
+{{- end }}
 {{- else }}
 - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
 {{- end }}

@@ -1,7 +1,7 @@
-{{- if .Values.kubeRbacProxy.enabled }}
+{{- if include "cpuwarden.reviewsTokens" . }}
 {{- $name := printf "%s-scraper" (include "cpuwarden.name" .) }}
 {{- /* A PodMonitor can send only a token from a Secret, so Prometheus gets one for this alone. */}}
-{{ include "cpuwarden.account" (list . $name "scraper") }}
+{{ include "cpuwarden.account" (list . $name (include "cpuwarden.web" . | fromYaml).scrapers "scraper") }}
 rules:
 - nonResourceURLs: [/metrics]
   verbs: [get]
