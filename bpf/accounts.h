@@ -10,7 +10,7 @@ const volatile struct cw_settings settings = {};
 // new cgroup, which may have the address of a removed one.
 __u32 accounts_version = 0;
 
-// The agent sizes both maps at load.
+// The agent sizes these maps at load.
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
   __type(key, __u64);
@@ -23,6 +23,18 @@ struct {
   __type(key, __u32);
   __type(value, struct cw_bank);
 } banks SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_ARRAY);
+  __uint(map_flags, BPF_F_MMAPABLE);
+  __type(key, __u32);
+  __type(value, struct cw_counter);
+} counters SEC(".maps");
+
+static __always_inline struct cw_counter* counter_of(__u32 cpu, __u32 slot) {
+  __u32 index = (cpu * settings.slots) + slot;
+  return bpf_map_lookup_elem(&counters, &index);
+}
 
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
@@ -58,20 +70,27 @@ static __noinline int cache_account(struct cw_cached_account* cached, struct css
   return 0;
 }
 
-// Only the scheduler's program may call this, since nothing interrupts its use of the cache. The
-// cache goes by addresses, because the chain of loads that leads to a cgroup's id is slow.
-static __always_inline void note_running(struct cw_bank* bank, struct task_struct* task) {
-  struct css_set* set = task->cgroups;
-  __u32 version = *(volatile __u32*)&accounts_version;
-  bank->running_version = version;
-  // The verifier allows arithmetic on an address only once it has been through a map.
-  bank->running_cgroups = (__u64)set;
-  __u64 hash = *(volatile __u64*)&bank->running_cgroups * GOLDEN_RATIO;
+// The caller must hold the bank's run queue. The cache goes by addresses, because the chain of
+// loads that leads to a cgroup's id is slow. The verifier allows arithmetic on an address only once
+// it has been through a map, which is what `scratch` is for.
+static __always_inline struct cw_cached_account* cached_account_of(struct cw_bank* bank,
+                                                                   struct css_set* set,
+                                                                   __u32 version, __u64* scratch) {
+  *scratch = (__u64)set;
+  __u64 hash = *(volatile __u64*)scratch * GOLDEN_RATIO;
   struct cw_cached_account* cached = &bank->accounts[hash >> (64 - CW_ACCOUNT_CACHE_BITS)];
   if (RARELY(cached->version != version || cached->default_address != (__u64)set->dfl_cgrp ||
              cached->cpuset_address != cpuset_address_in(set))) {
     cache_account(cached, set, version);
   }
+  return cached;
+}
+
+static __always_inline void note_running(struct cw_bank* bank, struct task_struct* task) {
+  __u32 version = *(volatile __u32*)&accounts_version;
+  bank->running_version = version;
+  struct cw_cached_account* cached =
+      cached_account_of(bank, task->cgroups, version, &bank->running_cgroups);
   __u64 cgroup = cached->cgroup;
   describe(task, cgroup, &bank->running);
   bank->running_slot = cached->slot;
@@ -91,7 +110,7 @@ static __noinline int note_running_again(struct cw_bank* bank, struct task_struc
 // For the task that leaves the CPU. Usually it is the one that was noted, in the same cgroup.
 static __always_inline void confirm_running(struct cw_bank* bank, struct task_struct* task,
                                             __u32 pid) {
-  if (RARELY(pid != (__u32)bank->marked_pid || (__u64)task->cgroups != bank->running_cgroups ||
+  if (RARELY(pid != (__u32)bank->running_pid || (__u64)task->cgroups != bank->running_cgroups ||
              bank->running_version != *(volatile __u32*)&accounts_version)) {
     note_running_again(bank, task);
   }

@@ -16,6 +16,9 @@ enum {
   CW_SLOT_KERNEL,
   CW_SLOT_HOST,
   CW_SLOT_FIRST_FREE,
+  // These two are only the culprits of waits.
+  CW_SLOT_OWN_LIMIT = 0xfffe,
+  CW_SLOT_PARENT_LIMIT,
 };
 
 enum { CW_TASK_IDLE = 1, CW_TASK_KERNEL = 2 };
@@ -32,6 +35,7 @@ enum {
 
 struct cw_settings {
   __u32 slots;
+  __u32 wait_rows;  // in one table; a power of two, or 0 if waits are not split
   __u8 cpuset_is_v1;
   __u8 send_events;
   __u8 record_stalls;
@@ -41,12 +45,96 @@ struct cw_settings {
 struct cw_account {
   __u32 slot;
   __u32 pod;  // the slot of the enclosing pod, or 0 outside pods
-  __u32 is_in_kubepods;
+  __u16 is_in_kubepods;
+  __u16 depth_in_pod;  // 0 for the pod's own cgroup
 };
 
 struct cw_counter {
   __u64 run_ns;
   __u64 delay_ns;
+  __u64 throttled_ns;  // the queue's throttled time when the slot last came or went on this CPU
+};
+
+enum {
+  CW_WAIT_OWN_LIMIT,
+  CW_WAIT_PARENT_LIMIT,
+  CW_WAIT_SELF,
+  CW_WAIT_POD,
+  CW_WAIT_HOST,
+  CW_WAIT_KERNEL,
+  CW_WAIT_IDLE,
+  CW_WAIT_UNKNOWN,
+  CW_WAIT_CAUSES,
+};
+
+// `pod` and `victims_pod` are the slots of the enclosing pods.
+static inline __u32 cw_cause_of_wait(__u32 slot, __u32 pod, __u32 victims_pod) {
+  if (pod) {
+    return pod == victims_pod ? CW_WAIT_SELF : CW_WAIT_POD;
+  }
+  switch (slot) {
+    case CW_SLOT_OWN_LIMIT:
+      return CW_WAIT_OWN_LIMIT;
+    case CW_SLOT_PARENT_LIMIT:
+      return CW_WAIT_PARENT_LIMIT;
+    case CW_SLOT_KERNEL:
+      return CW_WAIT_KERNEL;
+    case CW_SLOT_IDLE:
+      return CW_WAIT_IDLE;
+    case CW_SLOT_UNKNOWN:
+      return CW_WAIT_UNKNOWN;
+    default:
+      return CW_WAIT_HOST;
+  }
+}
+
+// Each CPU has two tables of these. The programs fill one while the agent empties the other.
+struct cw_wait_row {
+  __u64 key;  // the victim's slot above the culprit's, 16 bits each; 0 in a free row
+  __u64 ns;
+};
+
+// One for each slot, shared by all CPUs.
+struct cw_victim {
+  __u64 unnamed_ns[CW_WAIT_CAUSES];  // the waits that found no row
+  __u64 is_limited_by_parent;        // when it was last throttled
+};
+
+enum { CW_THREADS = 16384 };
+
+// A pod's thread, at a place given by its pid. A thread that loses the place to another still has
+// the kernel's own stamp of its wait.
+struct cw_thread {
+  __u32 pid;
+  __u32 delay_mark;   // its run delay when it last left a CPU, in units of 1024 ns
+  __u64 waits_since;  // by the clock of the run queue of `cpu`; 0 unless the thread waits
+  __u64 throttle_mark;
+  __u16 slot;
+  __u16 pod;
+  __u16 cpu;
+  __u8 is_throttled;
+  __u8 is_realtime;
+};
+
+// A stay of one slot on a CPU, with the interrupts in it. It ends where the next begins.
+struct cw_slice {
+  __u64 start;  // by the run queue's clock
+  __u16 slot;
+  __u16 pod;
+  __u32 is_realtime;
+};
+
+enum { CW_SLICES = 256, CW_SLICE_RINGS = 3, CW_WAIT_PARTS = 16 };
+
+struct cw_slice_ring {
+  __u64 newest;
+  struct cw_slice slices[CW_SLICES];
+};
+
+struct cw_wait_part {
+  __u64 ns;
+  __u32 slot;
+  __u32 pod;
 };
 
 struct cw_task {
@@ -91,15 +179,16 @@ enum {
 enum { CW_IPI_RESCHEDULE = 1, CW_IPI_CALL_FUNCTION, CW_IPI_IRQ_WORK };
 enum { CW_FIRST_ADDRESS = 1 << 24 };
 enum { CW_TIMER_IRQ = CW_FIRST_ADDRESS - 1 };
-enum { CW_THROTTLE_CFS, CW_THROTTLE_RT };
+enum { CW_THROTTLE_NONE, CW_THROTTLE_CFS, CW_THROTTLE_RT };
+enum { CW_MANY_TASKS = 1 };  // the row is for all tasks of a slot that found no row of their own
 
-enum { CW_OWNER_ASLEEP, CW_OWNER_RUNNING, CW_OWNER_WAITING, CW_OWNER_THROTTLED };
 enum { CW_LEVEL_TASK, CW_LEVEL_SOFTIRQ, CW_LEVEL_INTERRUPT, CW_LEVEL_NMI, CW_LEVELS };
 
 enum {
-  CW_CULPRIT_ROWS = 32,
+  CW_NAMED_CULPRITS = 32,
+  CW_CULPRIT_ROWS = CW_NAMED_CULPRITS + 8,
   CW_STALLS_IN_A_PERIOD = 64,
-  CW_RECENT_SEGMENTS = 32,
+  CW_WAITERS = 4,
   CW_STALL_BUCKETS = 10,
 };
 
@@ -119,11 +208,6 @@ struct cw_stall {
   __u64 start_ns;
   __u64 length_ns;
   struct cw_culprit culprit;  // of the stall's largest part
-};
-
-struct cw_segment {
-  __u64 start_ns;
-  struct cw_culprit culprit;
 };
 
 struct cw_culprit_row {
@@ -156,76 +240,91 @@ struct cw_stall_totals {
 struct cw_stall_watch {
   __u64 since_ns;
   __u64 threshold_ns;
-  __u32 owner;  // the owning pod's slot, or 0
+  __u32 owner;    // the owning pod's slot, or 0
+  __u32 is_kata;  // then the pod's tasks are in no container's cgroup
+} __attribute__((aligned(64)));
+
+// Whether the owner wants the CPU. Any CPU that holds this CPU's run queue may write it, and the
+// agent clears it for a new owner.
+struct cw_stall_demand {
+  __u64 since_ns;  // 0 unless a thread of the owner waits
+  __s32 waiters[CW_WAITERS];
+  __s32 realtime_waiter;  // or 0
+  __u32 limit;            // what keeps the waiters off the CPU, whoever else runs
+  // The owner is the process tree that entered a container first.
+  __u32 eldest_slot;
+  __u64 eldest_entered_ns;
+  __u64 eldest_seen;  // by the run queue's clock
+  // A wait that ended when its thread was moved away, and is not booked yet.
+  __u64 moved_since_ns;
+  __u64 moved_at_ns;
 } __attribute__((aligned(64)));
 
 // Set by other CPUs.
 struct cw_stall_inbox {
-  __u64 migrated_ns;  // when the waiting owner was moved to another CPU
   struct cw_culprit ipi;
+  __u64 call;  // the address of the last call that was queued to this CPU, which may be a wake-up
+  __u64 call_queued_ns;
 } __attribute__((aligned(64)));
 
 // Only the recorder's own CPU writes the part from `sequence` on.
 struct cw_recorder {
   struct cw_stall_watch watch;
+  struct cw_stall_demand demand;
   struct cw_stall_inbox inbox;
 
   __u32 sequence;  // odd during a change
-  __u8 owner_state;
   __u8 level;
   __u8 in_softirq;
-  __u8 was_interrupted;    // since the last switch
-  __s32 pid;               // of the task on the CPU
-  __u32 pending_irq;       // CW_TIMER_IRQ for the timer
-  __u64 pending_since_ns;  // the start of an interrupt that is booked only at its end, or 0
-  __u64 started_for_ns;    // the watch's `since_ns`
+  __s32 pid;                // of the task on the CPU
+  __u32 holder_slot;        // that task's, if it is in a container of the owning pod; else 0
+  __u64 holder_entered_ns;  // when its process tree entered that container
+  __u64 started_for_ns;     // the watch's `since_ns`
+  __u64 task_start_ns;
   __u64 segment_start_ns;
+  __u64 settled_ns;      // all that the owner lost up to this time is booked
   __u64 joins_until_ns;  // a segment that starts by then continues the last stall
   __u64 interrupt_end_ns;
-  __u64 task;  // the address of the one on the CPU, which an interrupt can test without a load
+  __u64 timer_due_ns;  // of the timer whose function runs now, or 0
   struct cw_stall last_stall;
   __u64 largest_part_ns;
-  __s32 waiting_pid;
-  __u32 owner_is_realtime;
   struct cw_culprit levels[CW_LEVELS];  // who has the CPU at each level
   struct cw_stall_totals totals;
   struct cw_culprit_row culprits[2][CW_CULPRIT_ROWS];
   struct cw_long_stalls long_stalls[2];
-
-  // The agent reads nothing from here on.
-  __u64 clock_offset_ns;  // CLOCK_MONOTONIC less the run queue's clock
-  __u64 clock_synced_ns;  // by the run queue's clock
-  __u64 task_start_ns;
-  __u64 asleep_since_ns;
-  __u64 owner_cgroup;        // of the task that last left the CPU
-  __u64 owner_throttled_ns;  // that cgroup's throttled time by then
-  __u64 owner_entered_ns;    // when the owner's process tree entered the cgroup
-  __s32 owner_tgid;
-  __u32 segment_count;  // since the owner fell asleep
-  struct cw_segment segments[CW_RECENT_SEGMENTS];
 } __attribute__((aligned(128)));
 
-// One per CPU. Only that CPU writes up to `recorder`, but for `owner` and `watched_since_ns`, which
-// the agent sets when the CPU changes hands. Times are CLOCK_MONOTONIC.
+static inline int cw_owner_has_the_cpu(const struct cw_recorder* recorder) {
+  return recorder->holder_slot != 0 &&
+         (recorder->holder_slot != recorder->demand.eldest_slot ||
+          recorder->holder_entered_ns <= recorder->demand.eldest_entered_ns);
+}
+
+// One per CPU. Up to `recorder`, only a program that holds the CPU's run queue writes it, but the
+// agent sets `owner` and `watched_since_ns` when the CPU changes hands. Times are CLOCK_MONOTONIC.
 struct cw_bank {
   __u32 sequence;  // odd while a switch is being booked
   __u32 owner;     // the owning pod's slot, or 0 if intruders are not watched for
   __u64 slice_start_ns;
-  __u64 run_delay_mark;
   __u64 clock_mark;  // the run queue's clock at `monotonic_mark`
   __u64 monotonic_mark;
   __u64 watched_since_ns;
   __u64 first_switch_ns;
   __u32 owner_was_preempted;
-  __s32 marked_pid;  // whose `run_delay_mark` it is
+  __s32 running_pid;
   struct cw_task running;
   __u64 running_cgroups;  // the address of its css_set
   __u32 running_version;  // of the accounts map, when the next two were looked up
   __u32 running_slot;
   __u32 running_pod;
+  __u8 is_in_irq;  // these two are kept only while some CPU has an owner
+  __u8 is_in_softirq;
+  __u64 woken_cgroups;  // scratch
   __u64 preemptions[CW_BY_COUNT];
   struct cw_intruder intruders[2][CW_INTRUDER_ROWS];
   struct cw_cached_account accounts[1 << CW_ACCOUNT_CACHE_BITS];
+  struct cw_wait_part parts[CW_WAIT_PARTS];  // scratch
+  struct cw_slice_ring rings[CW_SLICE_RINGS];
   struct cw_recorder recorder;
 } __attribute__((aligned(128)));
 

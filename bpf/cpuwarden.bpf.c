@@ -6,6 +6,8 @@
 // that no other CPU writes. On a CPU that has an owner, a slice from outside the
 // owning pod is also booked, by process name, in a small table that starts afresh every period.
 //
+// waits.h says who made each pod wait, and stalls.h what stalled the owner of an exclusive CPU.
+//
 // The agent maps cgroups to slots. A new cgroup takes its parent's slot until the agent has seen
 // it, so no time is lost in between. Events about pods wake the agent. Most of the host's own
 // wait in the ring buffer for the agent's next regular look.
@@ -13,36 +15,16 @@
 #include "contract.h"
 #include "kernel.h"
 #include "stall_programs.h"
-#include "stall_switch.h"
+#include "waits.h"
 
 char program_license[] SEC("license") = "Dual BSD/GPL";
 
 struct cw_losses losses = {};
 
-// The agent sizes these two maps at load.
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(map_flags, BPF_F_MMAPABLE);
-  __type(key, __u32);  // cpu * settings.slots + slot
-  __type(value, struct cw_counter);
-} counters SEC(".maps");
-
+// The agent sizes it at load.
 struct {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
 } events SEC(".maps");
-
-#define DELAY_MARKS 32768
-#define PID_BITS 22  // PID_MAX_LIMIT
-#define PID_MASK ((1ULL << PID_BITS) - 1)
-
-// Each task's run delay when it last left a CPU, above its pid. One word is written at once, so
-// two tasks that share a place can't mix their values.
-struct {
-  __uint(type, BPF_MAP_TYPE_ARRAY);
-  __uint(max_entries, DELAY_MARKS);
-  __type(key, __u32);
-  __type(value, __u64);
-} delay_marks SEC(".maps");
 
 __u64 last_host_event_ns = 0;
 __u64 host_events_in_burst = 0;
@@ -134,9 +116,10 @@ static __always_inline void book_intruder(struct cw_bank* bank, struct task_stru
 }
 
 static __always_inline void watch_owned_cpu(struct cw_bank* bank, struct task_struct* prev,
-                                            struct cw_account account, bool preempt, __u64 now) {
+                                            struct cw_account account, bool is_runnable,
+                                            __u64 now) {
   if (account.pod == bank->owner) {
-    bank->owner_was_preempted = preempt || prev->__state == TASK_RUNNING;
+    bank->owner_was_preempted = is_runnable;
     return;
   }
   if (USUALLY(account.slot != CW_SLOT_IDLE)) {
@@ -148,43 +131,17 @@ static __always_inline void watch_owned_cpu(struct cw_bank* bank, struct task_st
   bank->owner_was_preempted = false;
 }
 
-// How long the task has waited since it last left a CPU. The kernel adds a wait to run_delay when
-// the task migrates, and otherwise just after the switch to it, so all of it shows only now.
-static __always_inline __u64 take_run_delay(struct cw_bank* bank, struct task_struct* task,
-                                            __u64 pid) {
-  __u64 total = run_delay_of(task);
-  // Neighbouring pids get different cache lines, since they often run on different CPUs.
-  __u32 index = ((pid << 3) + (pid >> 12)) % DELAY_MARKS;
-  __u64* mark = bpf_map_lookup_elem(&delay_marks, &index);
-  if (RARELY(!mark)) {
-    return 0;
-  }
-  __u64 before = *mark;
-  __u64 after = (total << PID_BITS) | pid;
-  *mark = after;
-  __s64 delay = 0;
-  if (USUALLY((before & PID_MASK) == pid)) {
-    delay = (__s64)(after - before) >> PID_BITS;
-  } else if (pid == (__u32)bank->marked_pid) {  // otherwise the switch to this task went unseen
-    delay = (__s64)(total - bank->run_delay_mark);
-  }
-  return USUALLY(delay >= 0) ? delay : 0;
-}
-
 static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct task_struct* prev,
-                                       bool preempt, __u64 now) {
-  __u32 pid = prev->pid;
-  confirm_running(bank, prev, pid);
-  __u32 index = (cpu * settings.slots) + bank->running_slot;
-  struct cw_counter* counter = bpf_map_lookup_elem(&counters, &index);
+                                       bool is_runnable, __u64 clock, __u64 now) {
+  confirm_running(bank, prev, prev->pid);
+  __u64 delay = depart(bank, prev, is_runnable, cpu, clock);
+  struct cw_counter* counter = counter_of(cpu, bank->running_slot);
   if (USUALLY(counter)) {
     counter->run_ns += now - bank->slice_start_ns;
-    if (USUALLY(pid)) {
-      counter->delay_ns += take_run_delay(bank, prev, pid);
-    }
+    counter->delay_ns += delay;
   }
   if (bank->owner) {
-    watch_owned_cpu(bank, prev, running_account(bank), preempt, now);
+    watch_owned_cpu(bank, prev, running_account(bank), is_runnable, now);
   }
 }
 
@@ -201,18 +158,18 @@ int BPF_PROG(cw_switch, bool preempt, struct task_struct* prev, struct task_stru
   if (RARELY(now < bank->slice_start_ns)) {  // a resync can step back by microseconds
     now = bank->slice_start_ns;
   }
-  if (USUALLY(bank->slice_start_ns)) {
-    book_slice(bank, cpu, prev, preempt, now);
-  } else {
-    bank->first_switch_ns = now;  // the agent books what ran before it
+  if (RARELY(!bank->slice_start_ns)) {
+    bank->slice_start_ns = bank->first_switch_ns = now;  // the agent books what ran before it
   }
+  book_slice(bank, cpu, prev, preempt || prev->__state == TASK_RUNNING, clock, now);
   bank->slice_start_ns = now;
-  bank->run_delay_mark = run_delay_of(next);
-  bank->marked_pid = next->pid;
+  bank->running_pid = next->pid;
+  bank->is_in_irq = bank->is_in_softirq = false;
   note_running(bank, next);
+  struct cw_loss loss = arrive(bank, next, cpu, clock);
   advance_sequence(&bank->sequence);
   if (settings.record_stalls && bank->recorder.watch.owner) {
-    record_switch(bank, preempt, prev, next, clock);
+    record_switch(bank, preempt, prev, next, loss, clock);
   }
   return 0;
 }
@@ -264,6 +221,7 @@ int BPF_PROG(cw_mkdir, struct cgroup* cgroup) {
   const struct cw_account* parent = bpf_map_lookup_elem(&accounts, &event.parent);
   if (parent) {
     struct cw_account inherited = *parent;
+    inherited.depth_in_pod += inherited.pod ? 1 : 0;
     if (bpf_map_update_elem(&accounts, &event.cgroup, &inherited, BPF_NOEXIST)) {
       __sync_fetch_and_add(&losses.cgroups, 1);
     }

@@ -1,4 +1,4 @@
-// The kernel types that the programs read, and every difference between kernel versions.
+// The kernel types that the programs read, and the differences between kernel versions.
 // libbpf relocates the fields by name at load, so the build needs no BTF of its own.
 #pragma once
 
@@ -25,6 +25,7 @@ static __always_inline bool start_usual_block(void) {
 
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
+#define TASK_DEAD 0x80
 #define MAX_RT_PRIO 100
 #define CPUSET_SUBSYSTEM 0  // first in the kernel's list of controllers
 
@@ -73,28 +74,61 @@ struct cgroup {
   struct cgroup_subsys_state self;
   struct kernfs_node* kn;
   struct cgroup_root* root;
+  int level;
 };
 struct css_set {
   struct cgroup_subsys_state* subsys[1];
   struct cgroup* dfl_cgrp;
 };
+struct rt_rq {
+  int rt_throttled;
+};
 struct rq {
   __u64 clock;
+  __u64 clock_task;
+  __u64 clock_pelt;
+  unsigned long lost_idle_time;
+  struct rt_rq rt;
+};
+struct task_group {
+  struct cgroup_subsys_state css;
 };
 struct cfs_rq {
   struct rq* rq;
+  struct task_group* tg;
+  int throttled;
   int throttle_count;
+  __u64 throttled_clock_pelt;
   __u64 throttled_clock_pelt_time;
+  __u64 throttled_clock_self;
+  __u64 throttled_clock_self_time;
 };
 struct cfs_rq___before_5_19 {
+  __u64 throttled_clock_task;
   __u64 throttled_clock_task_time;
 };
 struct sched_entity {
+  struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
+};
+struct sched_rt_entity {
+  struct rt_rq* rt_rq;
 };
 struct sched_info {
   unsigned long long run_delay;
+  unsigned long long last_arrival;
   unsigned long long last_queued;
+};
+struct __call_single_node {};
+struct timerqueue_node {
+  __s64 expires;
+};
+struct hrtimer_clock_base {
+  __s64 offset;
+};
+struct hrtimer {
+  struct timerqueue_node node;
+  struct hrtimer_clock_base* base;
 };
 struct thread_info {
   __u32 cpu;
@@ -113,6 +147,8 @@ struct task_struct {
   struct task_struct* group_leader;
   char comm[16];
   struct sched_entity se;
+  struct sched_rt_entity rt;
+  struct __call_single_node wake_entry;
   struct sched_info sched_info;
   struct css_set* cgroups;
 };
@@ -188,28 +224,26 @@ static __always_inline __u64 queued_at(struct task_struct* task) {
   return bpf_core_field_exists(task->sched_info.last_queued) ? task->sched_info.last_queued : 0;
 }
 
-// Before Linux 6.18 a quota throttled a whole run queue, and since then it throttles each task.
-static __always_inline bool is_throttled(struct task_struct* task) {
-  if (bpf_core_field_exists(task->throttled)) {
-    return task->throttled;
-  }
-  return bpf_core_field_exists(task->se.cfs_rq->throttle_count) && task->prio >= MAX_RT_PRIO &&
-         task->se.cfs_rq->throttle_count > 0;
+// When the task last got a CPU, likewise.
+static __always_inline __u64 arrived_at(struct task_struct* task) {
+  return bpf_core_field_exists(task->sched_info.last_arrival) ? task->sched_info.last_arrival : 0;
 }
 
-// Grows whenever the task's cgroup has been throttled on this CPU. Zero where tasks are throttled
-// one by one, since a task is then never throttled in its sleep.
-static __always_inline __u64 throttled_time_of(struct task_struct* task) {
-  if (bpf_core_field_exists(task->throttled) || !bpf_core_field_exists(task->se.cfs_rq)) {
-    return 0;
-  }
-  struct cfs_rq* queue = task->se.cfs_rq;
-  struct cfs_rq___before_5_19* old = (void*)queue;
-  if (bpf_core_field_exists(old->throttled_clock_task_time)) {
-    return old->throttled_clock_task_time;
-  }
-  return bpf_core_field_exists(queue->throttled_clock_pelt_time) ? queue->throttled_clock_pelt_time
-                                                                 : 0;
+// Also true for a deadline task.
+static __always_inline bool is_realtime(struct task_struct* task) {
+  return task->prio < MAX_RT_PRIO;
+}
+
+// The depth of the cgroup that cgroup_key_in() gives for a pod's task.
+static __always_inline int cgroup_level_in(struct css_set* set, bool cpuset_is_v1) {
+  return cpuset_is_v1 ? set->subsys[CPUSET_SUBSYSTEM]->cgroup->level : set->dfl_cgrp->level;
+}
+
+// A comparison of two numbers below 2^63 that needs no jump, which the verifier would have to walk.
+static __always_inline __u64 is_below(__u64 time, __u64 other) {
+  __u64 difference = time - other;
+  asm volatile("" : "+r"(difference));
+  return difference >> 63;
 }
 
 // Orders this CPU's stores for a reader on another CPU. x86 does so by itself; elsewhere a

@@ -21,13 +21,26 @@ static __always_inline void name_ipi(struct cw_recorder* recorder, __u64 detail)
   }
 }
 
-// The general case of an interrupt's start.
-__noinline int cw_enter_interrupt(struct cw_recorder* recorder, __u64 now, __u32 cause,
-                                  __u64 detail) {
-  if (!recorder) {
+static __always_inline struct cw_bank* own_bank(void) {
+  __u32 cpu = bpf_get_smp_processor_id();
+  return bpf_map_lookup_elem(&banks, &cpu);
+}
+
+static __always_inline bool may_be_an_ipi(__u32 cause) {
+  return cause == CW_CAUSE_IPI || (IPI_IS_AN_IRQ && cause == CW_CAUSE_IRQ);
+}
+
+static __always_inline int enter_interrupt(__u32 cause, __u32 detail) {
+  struct cw_bank* bank = own_bank();
+  if (RARELY(!bank)) {
     return 0;
   }
-  recorder->pending_since_ns = 0;
+  bank->is_in_irq = true;
+  struct cw_recorder* recorder = &bank->recorder;
+  if (!recorder->watch.owner) {
+    return 0;
+  }
+  __u64 now = bpf_ktime_get_ns();
   if (!begin_change(recorder)) {
     recorder->totals.missed_events++;
     return 0;
@@ -40,14 +53,23 @@ __noinline int cw_enter_interrupt(struct cw_recorder* recorder, __u64 now, __u32
     recorder->levels[CW_LEVEL_INTERRUPT] = (struct cw_culprit){.detail = detail, .cause = cause};
   }
   recorder->level = CW_LEVEL_INTERRUPT;
-  recorder->was_interrupted = true;
   end_change(recorder);
   return 0;
 }
 
-// The general case of the end of an interrupt or a softirq.
-__noinline int cw_leave_level(struct cw_recorder* recorder, __u64 now, __u32 level) {
-  if (!recorder || recorder->level != level || !begin_change(recorder)) {
+// Ends an interrupt or a softirq.
+static __always_inline int leave_level(__u32 level) {
+  struct cw_bank* bank = own_bank();
+  if (RARELY(!bank)) {
+    return 0;
+  }
+  *(level == CW_LEVEL_SOFTIRQ ? &bank->is_in_softirq : &bank->is_in_irq) = false;
+  struct cw_recorder* recorder = &bank->recorder;
+  if (!recorder->watch.owner || RARELY(recorder->level != level)) {
+    return 0;
+  }
+  __u64 now = bpf_ktime_get_ns();
+  if (!begin_change(recorder)) {
     return 0;
   }
   end_segment(recorder, now);
@@ -58,88 +80,12 @@ __noinline int cw_leave_level(struct cw_recorder* recorder, __u64 now, __u32 lev
   return 0;
 }
 
-// Makes up for the start of an interrupt that has only been noted.
-static __always_inline void enter_pending_interrupt(struct cw_recorder* recorder) {
-  __u32 irq = recorder->pending_irq;
-  __u64 since = *(volatile __u64*)&recorder->pending_since_ns;
-  if (since) {
-    cw_enter_interrupt(recorder, since, irq == CW_TIMER_IRQ ? CW_CAUSE_TIMER : CW_CAUSE_IRQ,
-                       irq == CW_TIMER_IRQ ? 0 : irq);
-  }
-}
-
-__noinline int cw_leave_interrupt(struct cw_recorder* recorder, __u64 now) {
-  if (recorder) {
-    enter_pending_interrupt(recorder);
-    cw_leave_level(recorder, now, CW_LEVEL_INTERRUPT);
-  }
-  return 0;
-}
-
-// Another program names an IPI's function while it runs, so its start must be booked at once.
-static __always_inline bool may_be_an_ipi(__u32 cause) {
-  return cause == CW_CAUSE_IPI || (IPI_IS_AN_IRQ && cause == CW_CAUSE_IRQ);
-}
-
-// A handler starts with cold caches and branch predictors. So in the usual case, an interrupt of
-// the running owner, its start is only noted, and its end has one test and no jump.
-static __always_inline int enter_interrupt(__u32 cause, __u32 detail) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder) {
-    return 0;
-  }
-  __u64 now = bpf_ktime_get_ns();
-  if (may_be_an_ipi(cause) || RARELY(recorder->owner_state != CW_OWNER_RUNNING) ||
-      RARELY(recorder->level != CW_LEVEL_TASK)) {
-    cw_enter_interrupt(recorder, now, cause, detail);
-    return 0;
-  }
-  *(volatile __u32*)&recorder->pending_irq = cause == CW_CAUSE_TIMER ? CW_TIMER_IRQ : detail;
-  *(volatile __u64*)&recorder->pending_since_ns = now;
-  return 0;
-}
-
-// The clock comes first, since reading it waits for all work before it.
-static __always_inline int leave_interrupt(__u32 cause, __u32 detail) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder) {
-    return 0;
-  }
-  __u64 now = bpf_ktime_get_ns();
-  if (may_be_an_ipi(cause)) {
-    return cw_leave_level(recorder, now, CW_LEVEL_INTERRUPT);
-  }
-  const struct cw_culprit culprit = {.detail = detail, .cause = cause};
-  __u64 start = recorder->pending_since_ns;
-  __u32 period = start >> CW_PERIOD_SHIFT;
-  struct cw_culprit_row* row = &recorder->culprits[period & 1][first_row_of(&culprit)];
-  __u64 unusual = (recorder->sequence & 1) | (recorder->task ^ bpf_get_current_task()) |
-                  (recorder->started_for_ns ^ recorder->watch.since_ns) |
-                  (row->culprit.cause ^ cause) | (row->culprit.detail ^ culprit.detail) |
-                  (row->period ^ period) | ((now >> CW_PERIOD_SHIFT) ^ period) |
-                  is_below((now - 1 - start) | (start - recorder->segment_start_ns), 0) |
-                  does_not_follow_a_short_stall(recorder, start);
-  asm volatile("" : "+r"(unusual));
-  if (RARELY(unusual)) {
-    cw_leave_interrupt(recorder, now);
-    return 0;
-  }
-  advance_sequence(&recorder->sequence);
-  book_lone_stall(recorder, &culprit, row, start, now);
-  recorder->pending_since_ns = 0;
-  recorder->level = CW_LEVEL_TASK;  // an NMI may have entered this interrupt since the test above
-  recorder->was_interrupted = true;
-  recorder->interrupt_end_ns = now;
-  advance_sequence(&recorder->sequence);
-  return 0;
-}
-
 // Each program's name is "cw_" and its tracepoint's. The agent loads those that the kernel has.
 #define INTERRUPT_PROGRAMS(name, cause, detail)                                      \
   SEC("?tp_btf/" #name "_entry")                                                     \
   int cw_##name##_entry(__u64* arguments) { return enter_interrupt(cause, detail); } \
   SEC("?tp_btf/" #name "_exit")                                                      \
-  int cw_##name##_exit(__u64* arguments) { return leave_interrupt(cause, detail); }
+  int cw_##name##_exit(__u64* arguments) { return leave_level(CW_LEVEL_INTERRUPT); }
 
 INTERRUPT_PROGRAMS(irq_handler, CW_CAUSE_IRQ, (__u32)arguments[0])
 INTERRUPT_PROGRAMS(local_timer, CW_CAUSE_TIMER, 0)
@@ -150,14 +96,19 @@ INTERRUPT_PROGRAMS(irq_work, CW_CAUSE_IPI, CW_IPI_IRQ_WORK)
 
 SEC("?tp_btf/softirq_entry")
 int BPF_PROG(cw_softirq_entry, unsigned int vector) {
-  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || !begin_change(recorder)) {
+  struct cw_bank* bank = own_bank();
+  if (RARELY(!bank)) {
+    return 0;
+  }
+  bank->is_in_softirq = true;
+  struct cw_recorder* recorder = &bank->recorder;
+  if (!recorder->watch.owner || !begin_change(recorder)) {
     return 0;
   }
   __u64 now = bpf_ktime_get_ns();
   follow_task(recorder, bpf_get_current_task_btf(), now);
   // With no interrupt before it, a softirq is part of the owner's own system call, such as a send.
-  if (recorder->owner_state != CW_OWNER_RUNNING || !settings.sees_all_interrupts ||
+  if (!cw_owner_has_the_cpu(recorder) || !settings.sees_all_interrupts ||
       now - recorder->interrupt_end_ns < SOFTIRQ_AFTER_INTERRUPT_NS) {
     end_segment(recorder, now);
     recorder->levels[CW_LEVEL_SOFTIRQ] =
@@ -170,12 +121,27 @@ int BPF_PROG(cw_softirq_entry, unsigned int vector) {
 }
 
 SEC("?tp_btf/softirq_exit")
-int BPF_PROG(cw_softirq_exit) {
+int BPF_PROG(cw_softirq_exit) { return leave_level(CW_LEVEL_SOFTIRQ); }
+
+// If the timer wakes the owner, the owner has waited since the timer was due.
+SEC("?tp_btf/hrtimer_expire_entry")
+int BPF_PROG(cw_hrtimer_expire_entry, struct hrtimer* timer) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
-  if (!recorder || recorder->level != CW_LEVEL_SOFTIRQ) {
-    return 0;
+  if (recorder && !cw_owner_has_the_cpu(recorder)) {
+    __u64 due = timer->node.expires - timer->base->offset;
+    __u64 now = bpf_ktime_get_ns();
+    recorder->timer_due_ns = due < now ? due : now;  // a timer with slack may fire early
   }
-  return cw_leave_level(recorder, bpf_ktime_get_ns(), CW_LEVEL_SOFTIRQ);
+  return 0;
+}
+
+SEC("?tp_btf/hrtimer_expire_exit")
+int BPF_PROG(cw_hrtimer_expire_exit) {
+  struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
+  if (recorder) {
+    recorder->timer_due_ns = 0;
+  }
+  return 0;
 }
 
 // The tracepoint fires after the handler, with the time that it took.
@@ -184,9 +150,6 @@ int BPF_PROG(cw_nmi_handler, void* handler, __s64 took_ns) {
   struct cw_recorder* recorder = recorder_of(bpf_get_smp_processor_id());
   if (!recorder || recorder->started_for_ns != recorder->watch.since_ns) {
     return 0;
-  }
-  if (!(recorder->sequence & 1)) {
-    enter_pending_interrupt(recorder);
   }
   if (!begin_change(recorder)) {
     recorder->totals.missed_events++;
@@ -230,46 +193,47 @@ int BPF_PROG(cw_workqueue_execute_start, struct work_struct* work) {
     return 0;
   }
   struct cw_culprit* worker = &recorder->levels[CW_LEVEL_TASK];
-  if (worker->cause == CW_CAUSE_TASK) {
-    if (worker->detail) {
-      end_segment(recorder, bpf_ktime_get_ns());
-    }
-    worker->detail = (__u64)work->func;
+  if (worker->detail) {
+    end_segment(recorder, bpf_ktime_get_ns());
   }
+  worker->detail = (__u64)work->func;
   end_change(recorder);
   return 0;
 }
 
 // The programs from here on run on another CPU than the one whose recorder they write to.
 
+// An interrupt or a softirq sends on its own account, and not on that of the task that it
+// interrupts.
 static __always_inline int announce_ipi(__u32 cpu, __u64 detail) {
   struct cw_recorder* recorder = recorder_of(cpu);
-  if (recorder) {
-    struct task_struct* sender = bpf_get_current_task_btf();
-    name_task(&recorder->inbox.ipi, sender, look_up_account_of(sender).slot);
-    recorder->inbox.ipi.detail = detail;
+  struct cw_bank* own = own_bank();
+  if (!recorder || !own) {
+    return 0;
   }
+  struct task_struct* sender = bpf_get_current_task_btf();
+  if (own->is_in_irq || own->is_in_softirq) {
+    recorder->inbox.ipi = (struct cw_culprit){};
+  } else {
+    name_task(&recorder->inbox.ipi, sender, look_up_account_of(sender).slot);
+  }
+  recorder->inbox.ipi.detail = detail;
   return 0;
 }
 
 SEC("?raw_tp/csd_queue_cpu")
-int BPF_PROG(cw_csd_queue_cpu, unsigned int cpu, unsigned long caller, void* function) {
+int BPF_PROG(cw_csd_queue_cpu, unsigned int cpu, unsigned long caller, void* function, __u64 call) {
+  struct cw_recorder* recorder = recorder_of(cpu);
+  if (recorder) {
+    recorder->inbox.call_queued_ns = bpf_ktime_get_ns();
+    recorder->inbox.call = call;
+  }
   return announce_ipi(cpu, (__u64)function);
 }
 
 SEC("?tp_btf/ipi_send_cpu")
 int BPF_PROG(cw_ipi_send_cpu, unsigned int cpu, unsigned long caller, void* function) {
   return function ? 0 : announce_ipi(cpu, CW_IPI_RESCHEDULE);
-}
-
-SEC("?tp_btf/sched_migrate_task")
-int BPF_PROG(cw_sched_migrate_task, struct task_struct* task, int to_cpu) {
-  __u32 cpu = cpu_of(task);
-  struct cw_recorder* recorder = recorder_of(cpu);
-  if (recorder && recorder->waiting_pid == task->pid && cpu != (__u32)to_cpu) {
-    recorder->inbox.migrated_ns = bpf_ktime_get_ns();
-  }
-  return 0;
 }
 
 // The agent runs this itself, to name a kernel function without the right to read /proc/kallsyms.

@@ -12,7 +12,7 @@
 // between.
 #define JOIN_NS 20000
 #define CULPRIT_PROBES 4
-#define CAUSE_MASK 7  // it bounds an index for the verifier, and changes no cause
+#define TAKES_A_ROW_OF 8  // a segment evicts a row whose total is this many times smaller
 
 // In a storm the longest stalls are kept, and the agent counts the rest as dropped.
 __noinline int cw_keep_long_stall(struct cw_recorder* recorder) {
@@ -105,7 +105,8 @@ static __always_inline __u64 first_row_of(const struct cw_culprit* culprit) {
   return (mixed * GOLDEN_RATIO) >> 59;
 }
 
-// Negative if the culprit's rows are all taken by larger ones. Its time then has only a cause.
+// Tasks under ever new names share a row for their slot. Negative if no row is to be had; the time
+// then has only a cause.
 __noinline int cw_find_row(struct cw_recorder* recorder, const struct cw_culprit* culprit,
                            __u64 length) {
   if (!recorder || !culprit) {
@@ -116,7 +117,7 @@ __noinline int cw_find_row(struct cw_recorder* recorder, const struct cw_culprit
   __u64 first = first_row_of(culprit);
   int smallest = -1;
   for (__u64 probe = 0; probe < CULPRIT_PROBES; probe++) {
-    int index = (int)((first + probe) % CW_CULPRIT_ROWS);
+    int index = (int)((first + probe) % CW_NAMED_CULPRITS);
     struct cw_culprit_row* row = &table[index];
     if (is_row_of(row, culprit, period)) {
       return index;
@@ -125,16 +126,23 @@ __noinline int cw_find_row(struct cw_recorder* recorder, const struct cw_culprit
       smallest = index;
       break;
     }
-    if (row->total_ns < length) {
+    if (row->total_ns * TAKES_A_ROW_OF < length) {
       smallest = index;
-      length = row->total_ns;
+      length = row->total_ns * TAKES_A_ROW_OF;
     }
   }
   if (smallest >= 0) {
-    table[(__u32)smallest % CW_CULPRIT_ROWS] =
+    table[(__u32)smallest % CW_NAMED_CULPRITS] =
         (struct cw_culprit_row){.culprit = *culprit, .period = period};
+    return smallest;
   }
-  return smallest;
+  __u64 shared = CW_NAMED_CULPRITS + (culprit->slot & (CW_CULPRIT_ROWS - CW_NAMED_CULPRITS - 1));
+  struct cw_culprit_row* row = &table[shared];
+  if (culprit->cause == CW_CAUSE_TASK && row->period != period) {
+    *row = (struct cw_culprit_row){.culprit = *culprit, .period = period};
+    row->culprit.detail = CW_MANY_TASKS;
+  }
+  return culprit->cause == CW_CAUSE_TASK && row->culprit.slot == culprit->slot ? (int)shared : -1;
 }
 
 // Returns the culprit's whole part in the last stall.
@@ -144,11 +152,12 @@ static __always_inline __u64 add_to_row(struct cw_recorder* recorder,
   struct cw_culprit_row* table = recorder->culprits[period & 1];
   struct cw_culprit_row* row = &table[first_row_of(culprit)];
   if (RARELY(!is_row_of(row, culprit, period))) {
-    int index = cw_find_row(recorder, culprit, length);
-    if (index < 0) {
+    __u64 index = (__u32)cw_find_row(recorder, culprit, length);
+    asm volatile("" : "+r"(index));
+    if (index >= CW_CULPRIT_ROWS) {
       return length;
     }
-    row = &table[(__u32)index % CW_CULPRIT_ROWS];
+    row = &table[index];
   }
   row->total_ns += length;
   if (RARELY(row->last_stall_ns == recorder->last_stall.start_ns)) {
@@ -188,47 +197,7 @@ static __always_inline void book_segment(struct cw_recorder* recorder,
 __noinline int cw_book_segment(struct cw_recorder* recorder, const struct cw_culprit* culprit,
                                __u64 start, __u64 end) {
   if (recorder && culprit && end > start) {
-    book_segment(recorder, culprit, start, end,
-                 recorder->owner_state == CW_OWNER_RUNNING ? JOIN_NS : 0);
+    book_segment(recorder, culprit, start, end, 0);
   }
   return 0;
-}
-
-// A comparison of two times that needs no jump.
-static __always_inline __u64 is_below(__u64 time, __u64 other) {
-  __u64 difference = time - other;
-  asm volatile("" : "+r"(difference));
-  return difference >> 63;
-}
-
-// Zero if a segment from `start` on is a new stall, and the last stall was a short one.
-static __always_inline __u64 does_not_follow_a_short_stall(struct cw_recorder* recorder,
-                                                           __u64 start) {
-  const __u64 bounds[] = CW_STALL_BOUNDS_NS;
-  __u64 last = recorder->last_stall.length_ns;
-  return is_below((start - recorder->joins_until_ns - 1) | (last - 1) | (bounds[2] - last) |
-                      (recorder->watch.threshold_ns - last - 1),
-                  0);
-}
-
-// What book_segment() comes to for such a stall, if `row` is the culprit's.
-static __always_inline void book_lone_stall(struct cw_recorder* recorder,
-                                            const struct cw_culprit* culprit,
-                                            struct cw_culprit_row* row, __u64 start, __u64 now) {
-  const __u64 bounds[] = CW_STALL_BOUNDS_NS;
-  __u64 length = now - start;
-  __u64 last = recorder->last_stall.length_ns;
-  recorder->totals.stalls[recorder->last_stall.culprit.cause & CAUSE_MASK]++;
-  recorder->totals.buckets[is_below(bounds[0], last) + is_below(bounds[1], last)]++;
-  recorder->totals.time_ns[culprit->cause] += length;
-  recorder->last_stall.start_ns = start;
-  recorder->last_stall.length_ns = length;
-  recorder->last_stall.culprit = *culprit;
-  recorder->largest_part_ns = length;
-  recorder->segment_start_ns = now;
-  recorder->joins_until_ns = now + JOIN_NS;
-  row->stalls++;
-  row->total_ns += length;
-  row->last_stall_ns = start;
-  row->in_last_stall_ns = length;
 }

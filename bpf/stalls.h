@@ -1,14 +1,8 @@
 // Records the time in which the owner of an exclusive CPU wanted it and did not have it.
 //
 // Every switch, interrupt and softirq on an owned CPU ends a segment, which belongs to whoever had
-// the innermost level. What becomes of the segment depends on the owner:
-//
-//   running    it is lost time unless it is the owner's own task level
-//   waiting    it is lost time
-//   throttled  it is lost time, and the quota's
-//   asleep     it is only remembered. When the owner runs again, the kernel says since when it has
-//              waited, and the segments from then on are lost time. So no program runs on a
-//              wake-up.
+// the innermost level. While the owner has the CPU, each segment but its own is lost time. While it
+// does not, the part is lost in which one of its threads waited.
 //
 // Nothing is sent. The agent polls the recorders, since a wake-up would itself interrupt the CPU.
 #pragma once
@@ -17,6 +11,9 @@
 #include "contract.h"
 #include "kernel.h"
 #include "stall_totals.h"
+
+#define MOST_ANCESTORS 8
+#define LONGEST_PERIOD_NS 1000000000  // of a CFS quota
 
 // Null unless the CPU has an owner.
 static __always_inline struct cw_recorder* recorder_of(__u32 cpu) {
@@ -51,12 +48,65 @@ static __always_inline void name_task(struct cw_culprit* culprit, struct task_st
   }
 }
 
-static __always_inline void fall_asleep(struct cw_recorder* recorder, __u64 now) {
-  recorder->owner_state = CW_OWNER_ASLEEP;
-  recorder->waiting_pid = 0;
-  recorder->asleep_since_ns = now;
-  recorder->segment_count = 0;
-  recorder->joins_until_ns = 0;
+// The runtime's monitors, such as conmon, are in the pod's own slot.
+static __always_inline bool is_in_owning_pod(struct cw_recorder* recorder,
+                                             struct cw_account account) {
+  return account.pod && account.pod == recorder->watch.owner &&
+         (account.slot != account.pod || recorder->watch.is_kata);
+}
+
+// When the task's oldest ancestor in its cgroup started: the container's first process, or one that
+// was exec'd into the container later. Zero if the ancestors are too many.
+static __always_inline __u64 entry_time_of(struct task_struct* task) {
+  struct css_set* cgroups = task->cgroups;
+#pragma unroll
+  for (int i = 0; i < MOST_ANCESTORS; i++) {
+    struct task_struct* parent = task->real_parent;
+    if (parent->cgroups != cgroups) {
+      return task->group_leader->start_time;
+    }
+    task = parent;
+  }
+  return 0;
+}
+
+static __always_inline void drop_waiters(struct cw_stall_demand* demand) {
+  demand->since_ns = 0;
+  demand->realtime_waiter = 0;
+  __builtin_memset(demand->waiters, 0, sizeof(demand->waiters));
+}
+
+// True if no waiter is left.
+static __always_inline bool remove_waiter(struct cw_stall_demand* demand, __s32 pid) {
+  __s32 others = 0;
+#pragma unroll
+  for (int i = 0; i < CW_WAITERS; i++) {
+    others |= demand->waiters[i] &= (__s32)is_below((__u32)(demand->waiters[i] ^ pid), 1) - 1;
+  }
+  if (RARELY(demand->realtime_waiter == pid)) {
+    demand->realtime_waiter = 0;
+    demand->limit = CW_THROTTLE_NONE;
+  }
+  if (!others) {
+    demand->since_ns = 0;
+  }
+  return !others;
+}
+
+// `owners_slot` is 0 unless the task is in a container of the owning pod.
+static __always_inline void hand_over(struct cw_recorder* recorder, struct task_struct* task,
+                                      __u32 slot, __u32 owners_slot, __u64 entered_ns, __u64 now) {
+  recorder->pid = task->pid;
+  recorder->holder_slot = owners_slot;
+  recorder->holder_entered_ns = entered_ns;
+  recorder->task_start_ns = now;
+  recorder->level = CW_LEVEL_TASK;
+  recorder->in_softirq = false;
+  recorder->timer_due_ns = 0;
+  name_task(&recorder->levels[CW_LEVEL_TASK], task, slot);
+  if (owners_slot && recorder->demand.since_ns) {
+    remove_waiter(&recorder->demand, task->pid);
+  }
 }
 
 // Starts from the task that runs now. That is needed for a new owner, and where the kernel has kept
@@ -67,42 +117,67 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
   }
   struct task_struct* task = bpf_get_current_task_btf();
   struct cw_account account = look_up_account_of(task);
-  recorder->pid = task->pid;
-  recorder->task = (__u64)task;
-  recorder->level = CW_LEVEL_TASK;
-  recorder->in_softirq = false;
-  recorder->pending_since_ns = 0;
-  recorder->task_start_ns = now;
-  // A throttled owner loses the time whoever else runs, so its stall goes on.
-  if (recorder->owner_state == CW_OWNER_THROTTLED && account.pod != recorder->watch.owner &&
-      recorder->started_for_ns == recorder->watch.since_ns) {
-    return 0;
+  if (recorder->started_for_ns != recorder->watch.since_ns || cw_owner_has_the_cpu(recorder)) {
+    recorder->settled_ns = now;
   }
-  fall_asleep(recorder, now);
-  if (account.pod == recorder->watch.owner) {
-    recorder->owner_state = CW_OWNER_RUNNING;
-  }
-  name_task(&recorder->levels[CW_LEVEL_TASK], task, account.slot);
+  hand_over(recorder, task, account.slot, is_in_owning_pod(recorder, account) ? account.slot : 0,
+            entry_time_of(task), now);
   recorder->started_for_ns = recorder->watch.since_ns;
   recorder->segment_start_ns = now;
   return 0;
 }
 
-// A new process gets the CPU under its parent's name, and takes its own with exec.
-static __always_inline void rename_holder(struct cw_recorder* recorder, struct task_struct* task) {
-  struct cw_culprit* holder = &recorder->levels[CW_LEVEL_TASK];
-  if (USUALLY(holder->cause == CW_CAUSE_TASK && recorder->pid)) {
-    __builtin_memcpy(holder->comm, __builtin_assume_aligned(task->comm, 8), sizeof(holder->comm));
-  }
-}
-
+// A new process gets the CPU under its parent's name and cgroup, and takes its own later.
 static __always_inline void follow_task(struct cw_recorder* recorder, struct task_struct* task,
                                         __u64 now) {
   if (RARELY(recorder->pid != task->pid || recorder->started_for_ns != recorder->watch.since_ns)) {
     cw_restart_recorder(recorder, now);
-  } else if (recorder->owner_state != CW_OWNER_RUNNING) {
-    rename_holder(recorder, task);
+  } else if (!cw_owner_has_the_cpu(recorder) && recorder->pid) {
+    struct cw_culprit* holder = &recorder->levels[CW_LEVEL_TASK];
+    __builtin_memcpy(holder->comm, __builtin_assume_aligned(task->comm, 8), sizeof(holder->comm));
   }
+}
+
+__noinline int cw_book_limit(struct cw_recorder* recorder, __u64 from, __u64 until) {
+  if (recorder && until > from) {
+    struct cw_culprit limit = {.detail = recorder->demand.limit, .cause = CW_CAUSE_THROTTLE};
+    cw_book_segment(recorder, &limit, from, until);
+    recorder->settled_ns = until;
+  }
+  return 0;
+}
+
+// Books a time in which the owner waited, and that ends in the segment from `start` on.
+__noinline int cw_book_wait(struct cw_recorder* recorder, __u64 start, __u64 from, __u64 until) {
+  if (!recorder) {
+    return 0;
+  }
+  from = from > recorder->settled_ns ? from : recorder->settled_ns;
+  if (from >= until) {
+    return 0;
+  }
+  if (RARELY(recorder->demand.limit)) {
+    bool is_quota = recorder->demand.limit == CW_THROTTLE_CFS;
+    if (is_quota && until - from < LONGEST_PERIOD_NS) {
+      return 0;  // the owner's arrival tells when the throttling ended
+    }
+    cw_book_limit(recorder, from, until);
+    recorder->demand.limit = is_quota && recorder->pid ? CW_THROTTLE_NONE : recorder->demand.limit;
+    return 0;
+  }
+  if (RARELY(from < start)) {  // the wait became known only after its start
+    struct cw_culprit unknown = {.slot = CW_SLOT_UNKNOWN, .cause = CW_CAUSE_TASK};
+    __u64 known = recorder->task_start_ns < until ? recorder->task_start_ns : until;
+    cw_book_segment(recorder, &unknown, from, known);
+    cw_book_segment(recorder, &recorder->levels[CW_LEVEL_TASK], from > known ? from : known,
+                    start < until ? start : until);
+    from = start;
+  }
+  if (USUALLY(from < until)) {
+    book_segment(recorder, &recorder->levels[recorder->level % CW_LEVELS], from, until, 0);
+  }
+  recorder->settled_ns = until;
+  return 0;
 }
 
 static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now) {
@@ -111,23 +186,21 @@ static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now)
     return;
   }
   recorder->segment_start_ns = now;
-  __u32 state = recorder->owner_state;
-  __u32 level = RARELY(state == CW_OWNER_THROTTLED) ? CW_LEVEL_TASK : recorder->level % CW_LEVELS;
-  if (state == CW_OWNER_RUNNING && level == CW_LEVEL_TASK) {
+  struct cw_stall_demand* demand = &recorder->demand;
+  if (cw_owner_has_the_cpu(recorder)) {
+    recorder->settled_ns = now;
+    if (recorder->level != CW_LEVEL_TASK) {
+      book_segment(recorder, &recorder->levels[recorder->level % CW_LEVELS], start, now, JOIN_NS);
+    }
     return;
   }
-  struct cw_culprit* culprit = &recorder->levels[level];
-  if (state == CW_OWNER_ASLEEP) {
-    recorder->segments[recorder->segment_count++ % CW_RECENT_SEGMENTS] =
-        (struct cw_segment){.start_ns = start, .culprit = *culprit};
-    return;
+  if (RARELY(demand->moved_at_ns)) {
+    cw_book_wait(recorder, start, demand->moved_since_ns,
+                 demand->moved_at_ns < now ? demand->moved_at_ns : now);
+    demand->moved_at_ns = 0;
   }
-  __u64 migrated = state == CW_OWNER_RUNNING ? 0 : recorder->inbox.migrated_ns;
-  if (USUALLY(!migrated)) {
-    book_segment(recorder, culprit, start, now, state == CW_OWNER_RUNNING ? JOIN_NS : 0);
-    return;
+  __u64 since = *(volatile __u64*)&demand->since_ns;
+  if (since) {
+    cw_book_wait(recorder, start, since, now);
   }
-  cw_book_segment(recorder, culprit, start, migrated < now ? migrated : now);
-  recorder->inbox.migrated_ns = 0;
-  fall_asleep(recorder, now);
 }

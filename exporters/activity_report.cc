@@ -50,6 +50,35 @@ CpuActivity activity_of(const CpuReport& cpu, const Timeline& timeline, const Re
   return activity;
 }
 
+std::vector<PodWaits> shared_pool_of(const Reading& latest) {
+  constexpr Duration kSpan = 10s;
+  constexpr std::size_t kMostPods = 8;
+  constexpr std::size_t kMostCulprits = 3;
+  std::map<PodName, PodWaits> pods;
+  Duration span{};
+  for (const auto& reading : latest.report.observation->waits.recent_waits) {
+    if (latest.observed_at - reading->end < kSpan) {
+      add_by_pod(*reading,
+                 latest.report.audit->time + (reading->end - reading->span - latest.audited_at),
+                 pods);
+      span += reading->span;
+    }
+  }
+  for (const CpuReport& cpu : latest.report.audit->cpus) {
+    pods.erase(cpu.holder.pod);
+  }
+  std::vector<PodWaits> busiest;
+  for (auto& [name, pod] : pods) {
+    pod.recorded = span;
+    pod.keep_largest(kMostCulprits);
+    busiest.push_back(std::move(pod));
+  }
+  std::ranges::sort(busiest, std::greater{},
+                    [](const PodWaits& pod) { return pod.ran + pod.waited(); });
+  busiest.resize(std::min(busiest.size(), kMostPods));
+  return busiest;
+}
+
 ActivityAnswer activity_since(const Reading& base, const Timeline& timeline, Instant now) {
   const Reading& latest = timeline.latest;
   const Audit& audit = *latest.report.audit;
@@ -60,7 +89,8 @@ ActivityAnswer activity_since(const Reading& base, const Timeline& timeline, Ins
        .stalls_unrecorded_because = latest.report.observation->stalls.stalls_unrecorded_because,
        .memory_nodes = audit.memory_nodes,
        .intruders = audit.intruders,
-       .intrusion_limits = audit.intrusion_limits}};
+       .intrusion_limits = audit.intrusion_limits,
+       .shared_pool = shared_pool_of(latest)}};
   for (Intruder& intruder : answer.intruders) {
     intruder.ago += now - latest.audited_at;
   }

@@ -8,6 +8,7 @@
 #include "exporters/metric_set.h"
 #include "exporters/quota_report.h"
 #include "exporters/stall_metrics.h"
+#include "exporters/wait_metrics.h"
 
 namespace cpuwarden {
 namespace {
@@ -267,6 +268,7 @@ MetricSet collect_metrics(const Report& report) {
     add_workload_usage(report.observation->usage, set);
     add_bpf(*report.observation, set);
     add_stall_metrics(*report.observation, set);
+    add_wait_metrics(*report.observation, set);
   }
   return set;
 }

@@ -16,6 +16,7 @@ int cluster_command(const Options& options);
 int top_command(const Options& options);
 int explain_command(const Options& options);
 int stalls_command(const Options& options);
+int waits_command(const Options& options);
 int history_command(const Options& options);
 int isolation_command(const Options& options);
 int fix_command(const Options& options);
@@ -115,6 +116,15 @@ Examples:
 Examples:
   cpuwarden stalls --since 1h
   cpuwarden stalls telco/upf-0 --since 03:10 --until 03:15 --min 1ms)"},
+      {"waits",
+       waits_command,
+       "Say who made pods wait for a CPU, from a running agent",
+       {"[NAMESPACE/POD] --since --until --agent --output"},
+       R"(Without a pod: the pods that waited longest, and who caused most of that.
+
+Examples:
+  cpuwarden waits --since 10m
+  cpuwarden waits shop/web-0 --since 03:10 --until 03:15)"},
       {"history",
        history_command,
        "List what happened on this node, from a running agent",

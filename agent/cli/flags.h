@@ -42,7 +42,8 @@ inline constexpr std::string_view kFindingFlags = "--grace --checks.disable --ig
 inline constexpr std::string_view kWebFlags =
     "--web.listen-address --web.auth --web.config.file --web.self-signed";
 inline constexpr std::string_view kAgentFlags =
-    "--events --node-condition --intrusion.share --intrusion.stay --stalls --stalls.threshold "
+    "--events --node-condition --intrusion.share --intrusion.stay --waits --stalls "
+    "--stalls.threshold "
     "--stalls.budget --history.size --correct --dry-run --bpf --bpf.writers --bpf.slots";
 
 // Options as typed, before the defaults that depend on other flags.

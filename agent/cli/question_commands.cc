@@ -24,6 +24,8 @@ int explain_command(const Options& options) { return print_answer(options, ask_t
 
 int stalls_command(const Options& options) { return print_answer(options, ask_for_stalls); }
 
+int waits_command(const Options& options) { return print_answer(options, ask_for_waits); }
+
 int history_command(const Options& options) { return print_answer(options, ask_for_history); }
 
 }  // namespace cpuwarden

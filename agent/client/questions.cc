@@ -9,6 +9,7 @@
 #include "agent/client/terminal/history_text.h"
 #include "agent/client/terminal/isolation_text.h"
 #include "agent/client/terminal/tty.h"
+#include "agent/client/terminal/waits_text.h"
 #include "agent/history/search.h"
 #include "agent/io/clock.h"
 #include "agent/kube/api.h"
@@ -64,22 +65,8 @@ PodName name_as_typed(const std::string& typed) {
 
 Result<Document> search(AgentApi& api, std::string_view route, std::string_view list,
                         const Question& question) {
-  const auto time = [](std::optional<WallTime> given) {
-    return given ? url_encode(rfc3339(*given, 6)) : "";
-  };
-  std::optional<WallTime> until;
-  if (!question.until.empty()) {
-    const auto end =
-        parse_range_end(question.until, question.since.value_or(WallTime{}), read_clocks().wall);
-    if (!end) {
-      return propagate(end);
-    }
-    until = *end;
-  }
-  auto answer = api.get(
-      fmt::format("/api/v1/{}?since={}&until={}&min={}ns&{}", route, time(question.since),
-                  time(until), question.min.count(), pod_query(name_as_typed(question.pod))),
-      list);
+  const auto path = search_path(route, question);
+  auto answer = path ? api.get(*path, list) : propagate(path);
   if (!answer && answer.error().code == kNotFound && !question.pod.empty()) {
     if (const auto advice = find_pod(api, question.pod); !advice) {
       return propagate(advice);
@@ -129,6 +116,23 @@ Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTi
 
 }  // namespace
 
+Result<std::string> search_path(std::string_view route, const Question& question) {
+  const auto time = [](std::optional<WallTime> given) {
+    return given ? url_encode(rfc3339(*given, 6)) : "";
+  };
+  std::optional<WallTime> until;
+  if (!question.until.empty()) {
+    const auto end =
+        parse_range_end(question.until, question.since.value_or(WallTime{}), read_clocks().wall);
+    if (!end) {
+      return propagate(end);
+    }
+    until = *end;
+  }
+  return fmt::format("/api/v1/{}?since={}&until={}&min={}ns&{}", route, time(question.since),
+                     time(until), question.min.count(), pod_query(name_as_typed(question.pod)));
+}
+
 Result<std::string> ask_to_explain(AgentApi& api, const Question& question) {
   const auto explanation =
       question.at ? explain_past(api, question.pod, *question.at) : explain_now(api, question.pod);
@@ -147,6 +151,26 @@ Result<std::string> ask_for_stalls(AgentApi& api, const Question& question) {
   return question.json
              ? json_output(answer->root())
              : to_text(stalls_lines(answer->root(), question.since, page_width()), wants_colour());
+}
+
+Result<std::string> ask_for_waits(AgentApi& api, const Question& question) {
+  const auto answer = search(api, "waits", "pods", question);
+  if (!answer || question.json) {
+    return answer ? Result<std::string>(json_output(answer->root())) : propagate(answer);
+  }
+  const auto found = from_history<FoundWaits>(answer->root());
+  Lines lines = heading_of("Waits", found, question.since, page_width());
+  if (!found.unrecorded_because.empty()) {
+    append(wrap({}, fmt::format("Waits are not being recorded: {}.", found.unrecorded_because),
+                page_width(), Style::kWarning),
+           lines);
+  }
+  if (!question.pod.empty() && found.pods.size() == 1) {
+    append(pod_waits_lines(found.pods.front(), page_width()), lines);
+  } else if (found.unrecorded_because.empty() || !found.pods.empty()) {
+    append(worst_waits_lines(found.pods, page_width()), lines);
+  }
+  return to_text(lines, wants_colour());
 }
 
 Result<std::string> ask_for_history(AgentApi& api, const Question& question) {

@@ -20,8 +20,11 @@ struct Question {
 
 Result<std::string> ask_to_explain(AgentApi& api, const Question& question);
 Result<std::string> ask_for_stalls(AgentApi& api, const Question& question);
+Result<std::string> ask_for_waits(AgentApi& api, const Question& question);
 Result<std::string> ask_for_history(AgentApi& api, const Question& question);
 
+// The route with the question as its parameters.
+Result<std::string> search_path(std::string_view route, const Question& question);
 // From the JSON of `isolation` or of its route.
 std::string isolation_output(Json report, bool json);
 

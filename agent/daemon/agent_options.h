@@ -8,7 +8,7 @@
 #include "agent/findings/settings.h"
 #include "agent/io/file.h"
 #include "agent/sources/common/source_options.h"
-#include "agent/tracing/stalls/stall_options.h"
+#include "agent/tracing/tracing_options.h"
 #include "exporters/http/web_options.h"
 
 namespace cpuwarden {
@@ -28,6 +28,7 @@ struct TracingOptions {
   bool bpf_writers = true;
   std::uint32_t bpf_slots = 2048;
   StallOptions stalls;
+  WaitOptions waits;
   std::size_t history_bytes = 32 * kMebibyte;
 };
 

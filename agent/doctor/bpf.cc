@@ -52,7 +52,8 @@ Prerequisite trial_load(const TracingOptions& options, const CgroupLayout& layou
                         Prerequisite::State lacking) {
   BpfOptions wanted{.cpuset_is_v1 = layout.v1,
                     .slots = options.bpf_slots,
-                    .records_stalls = options.stalls.is_on};
+                    .records_stalls = options.stalls.is_on,
+                    .splits_waits = options.waits.is_on};
   const auto programs = BpfPrograms::load(wanted);
   if (programs) {
     return {"bpf", kOk, "the programs load"};
@@ -76,6 +77,10 @@ Prerequisite running_programs(const TracingOptions& options, const Snapshot& sna
             "all but the stall recorder run: " + snapshot.stalls_unrecorded_because,
             "Mend that and restart the agent, or pass --stalls off."};
   }
+  if (options.waits.is_on && !snapshot.waits_unrecorded_because.empty()) {
+    return {"bpf", kLimited, "waits are not recorded: " + snapshot.waits_unrecorded_because,
+            "Mend that and restart the agent, or pass --waits off."};
+  }
   return {"bpf", kOk, "the programs run"};
 }
 
@@ -92,6 +97,21 @@ Prerequisite stall_tracepoints(const TracingOptions& options) {
 }
 
 }  // namespace
+
+// Hyper-V delivers its timer and its devices' interrupts on vectors of its own.
+Prerequisites examine_hypervisor(const TracingOptions& options, const HostPaths& paths) {
+  bool is_hyper_v = false;
+  std::ignore = read_lines(paths.procfs + "/interrupts", kFileLimit, [&](std::string_view line) {
+    is_hyper_v = is_hyper_v || trim(line).starts_with("HVS:") || trim(line).starts_with("HRE:");
+  });
+  if (!is_hyper_v || options.bpf == BpfMode::kOff || !options.stalls.is_on) {
+    return {};
+  }
+  return {
+      {"hypervisor", kLimited,
+       "Hyper-V's timer and device interrupts fire no tracepoint, so they are missing from stalls",
+       "Count them in the rows HVS and HYP of /proc/interrupts. Tasks and softirqs are recorded."}};
+}
 
 Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& environment,
                           const CgroupLayout& layout, const Snapshot* running) {

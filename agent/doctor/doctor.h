@@ -15,6 +15,7 @@ Prerequisites examine_mounts(const SourceOptions& options, const CgroupLayout& l
 Prerequisites examine_sources(const Snapshot& snapshot);
 Prerequisites examine_settings(const Snapshot& snapshot);
 // With `running`, a running agent's own outcome takes the place of a trial.
+Prerequisites examine_hypervisor(const TracingOptions& options, const HostPaths& paths);
 Prerequisites examine_bpf(const TracingOptions& options, const BpfEnvironment& environment,
                           const CgroupLayout& layout, const Snapshot* running = nullptr);
 Prerequisites examine_corrections(const AgentOptions& options, const Snapshot& snapshot);

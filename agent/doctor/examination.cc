@@ -41,8 +41,10 @@ Prerequisites examine_rights(const AgentOptions& options, Api* api, const std::s
 std::vector<PrerequisiteGroup> examine_node(const AgentOptions& options, const Snapshot& snapshot,
                                             const CgroupLayout& layout, Prerequisites rights) {
   const Snapshot* running = options.is_resident ? &snapshot : nullptr;
+  Prerequisites bpf = examine_bpf(options, BpfEnvironment::detect(), layout, running);
+  std::ranges::move(examine_hypervisor(options, options.paths), std::back_inserter(bpf));
   return {{"mounts", examine_mounts(options, layout)},
-          {"bpf", examine_bpf(options, BpfEnvironment::detect(), layout, running)},
+          {"bpf", std::move(bpf)},
           {"api", std::move(rights)},
           {"sources", examine_sources(snapshot)},
           {"settings", examine_settings(snapshot)},

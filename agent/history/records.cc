@@ -53,6 +53,9 @@ void describe(Wire& wire, Stall& stall) {
   wire.field("time", stall.time).field("seconds", stall.length).id("cpu", stall.cpu);
   describe(wire, stall.pod);
   describe_culprit(wire.field("container", stall.container), stall.culprit);
+  if (wire.is_reading() || stall.is_ongoing) {
+    wire.field("ongoing", stall.is_ongoing);
+  }
 }
 
 void describe(Wire& wire, CulpritTime& time) {
@@ -68,6 +71,41 @@ void describe(Wire& wire, PodStalls& stalls) {
       .field("steal_seconds", stalls.stolen)
       .field("dropped", stalls.dropped)
       .field("culprits", stalls.culprits);
+}
+
+void describe(Wire& wire, Blame& blame) {
+  WaitParty party = blame.party ? *blame.party : WaitParty{};
+  std::string reason(blame.reason());
+  wire.choice("cause", blame.cause, kWaitCauseNames)
+      .field("seconds", blame.time)
+      .if_set("namespace", party.pod.ns)
+      .if_set("pod", party.pod.name)
+      .if_set("workload", party.workload)
+      .if_set("unit", party.account.unit)
+      .if_set("reason", reason);
+  if (wire.is_reading() || blame.found_no_row) {
+    wire.field("table_full", blame.found_no_row);
+  }
+  if (wire.is_reading() && party != WaitParty{}) {
+    blame.party = std::make_shared<const WaitParty>(std::move(party));
+  }
+}
+
+void describe(Wire& wire, PodWaits& waits) {
+  Duration waited = waits.waited();
+  describe(wire.if_set("node", waits.node), waits.pod);
+  wire.field("workload", waits.workload)
+      .field("time", waits.time)
+      .field("recorded_seconds", waits.recorded)
+      .field("ran_seconds", waits.ran)
+      .field("waited_seconds", waited)
+      .group("causes",
+             [&](Wire& causes) {
+               for (std::size_t cause = 0; cause < waits.causes.size(); ++cause) {
+                 causes.field(kWaitCauseNames.at(cause), waits.causes.at(cause));
+               }
+             })
+      .field("culprits", waits.culprits);
 }
 
 }  // namespace cpuwarden

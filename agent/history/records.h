@@ -5,6 +5,7 @@
 
 #include "agent/io/wire.h"
 #include "agent/node/state/stall.h"
+#include "agent/report/pod_waits.h"
 
 namespace cpuwarden {
 
@@ -14,6 +15,7 @@ namespace cpuwarden {
 inline constexpr char kEventRecord = 'e';
 inline constexpr char kStallRecord = 's';
 inline constexpr char kTotalsRecord = 't';
+inline constexpr char kWaitsRecord = 'w';
 
 struct HistoryEvent {
   WallTime time;
@@ -43,6 +45,8 @@ void describe(Wire& wire, HistoryEvent& event);
 void describe(Wire& wire, Stall& stall);
 void describe(Wire& wire, CulpritTime& time);
 void describe(Wire& wire, PodStalls& stalls);
+void describe(Wire& wire, Blame& blame);
+void describe(Wire& wire, PodWaits& waits);
 
 // The history's sums are of far more than a day.
 template <typename Record>

@@ -32,9 +32,15 @@ class PodTest {
   std::string part_;
 };
 
+// A minute is read a moment after it ends, and that moment does not put it into the next.
+bool is_in_range(WallTime start, Duration span, const HistoryFilter& filter) {
+  const Duration overlap = std::min(start + span, filter.until) - std::max(start, filter.since);
+  return overlap >= std::min<Duration>({1s, span / 2, (filter.until - filter.since) / 2});
+}
+
 void add_minute(PodStalls minute, const HistoryFilter& filter, std::map<PodName, PodStalls>& pods) {
   const Duration span = minute.recorded / std::max(1, minute.cpus.size());
-  if (!filter.has(minute.pod) || minute.time + span < filter.since ||
+  if (!filter.has(minute.pod) || !is_in_range(minute.time, span, filter) ||
       (filter.cpu && !minute.cpus.contains(*filter.cpu)) ||
       (pods.size() >= kMostPods && !pods.contains(minute.pod))) {
     return;
@@ -101,6 +107,35 @@ FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter) {
   return found;
 }
 
+FoundWaits find_waits(const LogSource& log, const HistoryFilter& filter) {
+  FoundWaits found;
+  std::map<PodName, PodWaits> pods;
+  const PodTest test(filter);
+  const auto waited_longer = [](const PodWaits& a, const PodWaits& b) {
+    return a.waited() > b.waited();
+  };
+  found.damaged = log(filter.since, [&](const LogEntry& entry) {
+    const auto record = entry.type == kWaitsRecord && entry.time >= filter.since &&
+                                entry.time - 2min < filter.until && test.may_pass(entry)
+                            ? Document::parse(entry.json)
+                            : fail("not wanted");
+    const auto minute = record ? from_history<PodWaits>(record->root()) : PodWaits{};
+    if (!record || !filter.has(minute.pod) || !is_in_range(minute.time, minute.recorded, filter)) {
+      return;
+    }
+    if (const auto [pod, is_new] = pods.try_emplace(minute.pod, minute); !is_new) {
+      pod->second += minute;
+      pod->second.recorded = std::min(pod->second.recorded + minute.recorded, kLongestTotal);
+    }
+  });
+  for (auto& [name, pod] : pods) {
+    pod.keep_largest(kMostCulpritsShown);
+    found.pods.push_back(std::move(pod));
+  }
+  keep_first(filter.limit, found.pods, found.omitted, waited_longer);
+  return found;
+}
+
 FoundEvents find_events(const LogSource& log, const HistoryFilter& filter) {
   FoundEvents found;
   std::deque<HistoryEvent> latest;
@@ -144,6 +179,11 @@ void describe(Wire& wire, FoundStalls& found) {
       .field("housekeeping_cpus", found.housekeeping)
       .if_set("unrecorded_because", found.unrecorded_because)
       .field("unseen", found.unseen);
+}
+
+void describe(Wire& wire, FoundWaits& found) {
+  describe_result(wire, found);
+  wire.field("pods", found.pods).if_set("unrecorded_because", found.unrecorded_because);
 }
 
 void describe(Wire& wire, FoundEvents& found) {

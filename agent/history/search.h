@@ -49,6 +49,13 @@ struct FoundEvents : SearchResult {
   std::vector<HistoryEvent> events;  // the latest, in order of time
 };
 
+struct FoundWaits : SearchResult {
+  // The longest waiting first; the sums of the minutes that the range touches.
+  std::vector<PodWaits> pods;
+  std::string unrecorded_because;
+};
+
+FoundWaits find_waits(const LogSource& log, const HistoryFilter& filter);
 FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter);
 // With a pod in the filter, events about no pod are found too.
 FoundEvents find_events(const LogSource& log, const HistoryFilter& filter);
@@ -57,5 +64,6 @@ bool has_records_of(const LogSource& log, const HistoryFilter& filter);
 
 void describe(Wire& wire, FoundStalls& found);
 void describe(Wire& wire, FoundEvents& found);
+void describe(Wire& wire, FoundWaits& found);
 
 }  // namespace cpuwarden

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+
 #include <algorithm>
+
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 
@@ -110,15 +112,14 @@ Status SegmentLog::scan() {
   return {};
 }
 
-void SegmentLog::make_room(std::size_t bytes) {
-  if (segments_.empty() || !segments_.back().name.ends_with(kVersion) ||
-      (segments_.back().bytes > 0 && segments_.back().bytes + bytes > most_bytes_ / kSegments)) {
+void SegmentLog::make_room(std::size_t bytes, std::size_t taken) {
+  if (bytes > 0 &&
+      (segments_.empty() || !segments_.back().name.ends_with(kVersion) ||
+       (segments_.back().bytes > 0 && segments_.back().bytes + bytes > most_bytes_ / kSegments))) {
     const std::uint64_t last = segments_.empty() ? 0 : number_of(segments_.back().name).value_or(0);
     segments_.push_back({fmt::format("{:0{}}{}", last + 1, kNumberDigits, kVersion)});
   }
-  for (const Segment& segment : segments_) {
-    bytes += segment.bytes;
-  }
+  bytes += taken + this->bytes();
   for (; bytes > most_bytes_ && segments_.size() > 1; segments_.pop_front()) {
     unlink((folder_ + "/" + segments_.front().name).c_str());
     bytes -= segments_.front().bytes;
@@ -142,14 +143,28 @@ Status SegmentLog::append_to_last(std::string_view lines) {
   return written;
 }
 
-Status SegmentLog::append(std::string& lines) {
+std::size_t SegmentLog::bytes() {
+  if (!has_scanned_ && exists(folder_)) {
+    std::ignore = scan();
+  }
+  std::size_t sum = 0;
+  for (const Segment& segment : segments_) {
+    sum += segment.bytes;
+  }
+  return sum;
+}
+
+Status SegmentLog::append(std::string& lines, std::size_t taken) {
+  if (taken > 0) {
+    make_room(0, taken);
+  }
   while (!lines.empty()) {
     if (Status scanned = has_scanned_ && exists(folder_) ? Status{} : scan(); !scanned) {
       return scanned;
     }
     const std::size_t end =
         std::min(lines.find('\n', most_bytes_ / kSegments / 2), lines.size() - 1) + 1;
-    make_room(end + 1);
+    make_room(end + 1, taken);
     if (Status written = append_to_last(std::string_view(lines).substr(0, end)); !written) {
       return written;
     }

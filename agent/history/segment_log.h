@@ -39,7 +39,9 @@ class SegmentLog {
       : folder_(std::move(folder)), most_bytes_(most_bytes) {}
 
   // Appends whole lines, and erases from `lines` those that were written.
-  Status append(std::string& lines);
+  // Another log that shares the space has `taken` bytes of it.
+  Status append(std::string& lines, std::size_t taken = 0);
+  [[nodiscard]] std::size_t bytes();
 
  private:
   struct Segment {
@@ -48,7 +50,7 @@ class SegmentLog {
   };
 
   Status scan();
-  void make_room(std::size_t bytes);
+  void make_room(std::size_t bytes, std::size_t taken);
   Status append_to_last(std::string_view lines);
 
   std::string folder_;

@@ -24,6 +24,7 @@
 #include "agent/report/stall_minutes.h"
 #include "agent/report/stall_totals.h"
 #include "agent/report/usage.h"
+#include "agent/report/wait_totals.h"
 
 namespace cpuwarden {
 
@@ -97,6 +98,8 @@ struct Observation {
   StallTotals stall_totals;
   StallMinutes stall_minutes;
   std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
+  WaitState waits;
+  WaitTotals wait_totals;
   std::optional<bool> history_ok;
   std::uint64_t history_dropped = 0;  // stalls for which the history had no room
 };

@@ -3,47 +3,16 @@
 #include <algorithm>
 
 namespace cpuwarden {
-namespace {
-
-constexpr Duration kWorthASeries(100'000);
-
-}  // namespace
-
-bool StallCounter::PodCounter::admit(const Culprit& culprit, Duration time, Instant now) {
-  if (lately.contains(culprit)) {
-    return true;
-  }
-  if (time < kWorthASeries || lately.size() < kMostCulprits) {
-    return time >= kWorthASeries;
-  }
-  const auto smallest = std::ranges::min_element(lately, {}, &decltype(lately)::value_type::second);
-  if (time <= smallest->second || (now - traded_at < kStallWindow && time <= 4 * traded_for)) {
-    return false;
-  }
-  traded_at = now;
-  traded_for = time;
-  totals.culprits.erase(smallest->first);
-  lately.erase(smallest);
-  return true;
-}
 
 void StallCounter::PodCounter::add(const StallReading& reading, Instant now) {
-  if (now - halved_at >= kStallWindow) {
-    halved_at = now;
-    for (auto& [culprit, time] : lately) {
-      time /= 2;
-    }
-  }
   std::ranges::transform(totals.buckets, reading.buckets, totals.buckets.begin(), std::plus{});
   totals.time += reading.total();
   CauseTotals unnamed = reading.causes;
   for (const CulpritTime& time : reading.culprits) {
-    const Culprit series{
+    const Culprit key{
         .cause = time.culprit.cause, .name = time.culprit.name, .origin = time.culprit.origin};
-    if (admit(series, time.total, now)) {
-      totals.culprits[series] += time.total;
-      lately[series] += time.total;
-      unnamed.at(std::to_underlying(series.cause)).time -= time.total;
+    if (series.add(key, time.total, now, totals.culprits)) {
+      unnamed.at(std::to_underlying(key.cause)).time -= time.total;
     }
   }
   for (std::size_t cause = 0; cause < unnamed.size(); ++cause) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "agent/node/state/stall.h"
+#include "agent/report/largest_series.h"
 
 namespace cpuwarden {
 
@@ -24,8 +25,7 @@ struct StallTotals {
   std::uint64_t missed = 0;
 };
 
-// Sums readings up. However many culprits come and go, a pod has series for only a few, and trades
-// one for a larger one once a minute. A culprit of over four times the last one need not wait.
+// Sums readings up.
 class StallCounter {
  public:
   static constexpr std::size_t kMostCulprits = 8;
@@ -44,13 +44,9 @@ class StallCounter {
  private:
   struct PodCounter {
     PodStallTotals totals;
-    std::map<Culprit, Duration> lately;  // for the same culprits; it halves each minute
-    Instant halved_at;
-    Instant traded_at;
-    Duration traded_for{};
+    LargestSeries<Culprit> series{kMostCulprits, Duration(100'000)};
 
     void add(const StallReading& reading, Instant now);
-    bool admit(const Culprit& culprit, Duration time, Instant now);
   };
 
   StallTotals node_;  // without the pods' totals

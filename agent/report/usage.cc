@@ -12,6 +12,7 @@ RunTime& RunTime::operator+=(const RunTime& other) {
     by_numa_node[node] += time;
   }
   delay += other.delay;
+  std::ranges::transform(waits, other.waits, waits.begin(), std::plus{});
   return *this;
 }
 

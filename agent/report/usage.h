@@ -14,6 +14,7 @@
 #include "agent/base/time.h"
 #include "agent/node/state/cgroup.h"
 #include "agent/node/state/intrusion.h"
+#include "agent/node/state/wait.h"
 
 namespace cpuwarden {
 
@@ -30,6 +31,7 @@ struct CpuUsage {
 struct RunTime {
   std::map<int, Duration> by_numa_node;
   Duration delay{};
+  WaitCauses waits{};
 
   RunTime& operator+=(const RunTime& other);
 };

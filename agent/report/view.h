@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/report/pod_waits.h"
 #include "agent/report/report.h"
 
 namespace cpuwarden {
@@ -53,6 +54,7 @@ struct NodeActivity {
   std::size_t memory_nodes = 0;
   std::vector<Intruder> intruders;  // by time taken, most first
   IntrusionLimits intrusion_limits;
+  std::vector<PodWaits> shared_pool;  // the unpinned pods that lately wanted a CPU most
 };
 
 struct MachineView : NodeActivity {

@@ -5,7 +5,9 @@
 #include <malloc.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "agent/io/file.h"
@@ -26,9 +28,17 @@ struct Program {
 
 using Links = decltype(cpuwarden_bpf::links);
 constexpr auto kPrograms = std::to_array<Program>({{"sched_switch", &Links::cw_switch},
+                                                   {"sched_wakeup", &Links::cw_wakeup},
+                                                   {"sched_wakeup_new", &Links::cw_wakeup_new},
+                                                   {"sched_migrate_task", &Links::cw_migrate},
                                                    {"cgroup_mkdir", &Links::cw_mkdir},
                                                    {"cgroup_rmdir", &Links::cw_rmdir},
                                                    {"task_iterator", &Links::cw_running}});
+
+// The more CPUs, the fewer pairs of victim and culprit meet on each.
+std::uint32_t wait_rows_for(int cpus) {
+  return std::bit_floor(static_cast<std::uint32_t>(std::clamp(32768 / cpus, 1024, 4096)));
+}
 
 template <typename Value>
 std::span<Value> map_array(const bpf_map* map, int protection) {
@@ -59,12 +69,15 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   if (cpus < 0 || skeleton_ == nullptr) {
     return cpus < 0 ? -cpus : errno;
   }
-  slots_ = options.slots;
+  slots_ = std::min<std::uint32_t>(options.slots, CW_SLOT_OWN_LIMIT);
+  std::uint32_t wait_rows = options.wait_rows > 0 ? options.wait_rows : wait_rows_for(cpus);
+  wait_rows = options.splits_waits ? wait_rows : 0;
   if (options.records_stalls) {
     stall_programs_ = std::make_unique<StallPrograms>(skeleton_->obj);
     bpf_program__set_autoload(skeleton_->progs.cw_name_function, true);
   }
   skeleton_->rodata->settings = {.slots = slots_,
+                                 .wait_rows = wait_rows,
                                  .cpuset_is_v1 = static_cast<__u8>(options.cpuset_is_v1),
                                  .send_events = static_cast<__u8>(send_events),
                                  .record_stalls = static_cast<__u8>(options.records_stalls),
@@ -74,13 +87,19 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   bpf_map__set_max_entries(maps.accounts, slots_ * kCgroupsPerSlot);
   bpf_map__set_max_entries(maps.banks, cpus);
   bpf_map__set_max_entries(maps.counters, cpus * slots_);
+  bpf_map__set_max_entries(maps.wait_rows, std::max(1U, 2 * wait_rows * cpus));
+  bpf_map__set_max_entries(maps.victims, slots_);
   bpf_map__set_max_entries(maps.events, kRingBytes);
   if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
     return -status;
   }
   banks_ = map_array<cw_bank>(maps.banks, PROT_READ | PROT_WRITE);
   counters_ = map_array<cw_counter>(maps.counters, PROT_READ);
-  if (banks_.empty() || counters_.empty()) {
+  wait_rows_ = map_array<cw_wait_row>(maps.wait_rows, PROT_READ | PROT_WRITE);
+  victims_ = map_array<cw_victim>(maps.victims, PROT_READ);
+  threads_ = map_array<cw_thread>(maps.threads, PROT_READ);
+  if (banks_.empty() || counters_.empty() || wait_rows_.empty() || victims_.empty() ||
+      threads_.empty()) {
     return errno;
   }
   if (send_events) {
@@ -94,7 +113,9 @@ BpfPrograms::~BpfPrograms() {
   ring_buffer__free(ring_);
   stall_programs_.reset();
   for (const std::span<std::byte> mapped :
-       {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_)}) {
+       {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_),
+        std::as_writable_bytes(wait_rows_), std::as_writable_bytes(victims_),
+        std::as_writable_bytes(threads_)}) {
     if (!mapped.empty()) {
       munmap(mapped.data(), mapped.size());
     }
@@ -116,9 +137,20 @@ Status BpfPrograms::attach_cgroup_programs() {
   return status ? attach_program(skeleton_->progs.cw_rmdir, skeleton_->links.cw_rmdir) : status;
 }
 
+// A wait that began would never end without the programs that come before the wake-ups.
 Status BpfPrograms::attach_scheduler_program() {
-  const Status status = attach_program(skeleton_->progs.cw_running, skeleton_->links.cw_running);
-  return status ? attach_program(skeleton_->progs.cw_switch, skeleton_->links.cw_switch) : status;
+  const auto& programs = skeleton_->progs;
+  auto& links = skeleton_->links;
+  for (const auto& [program, link] : {std::pair{programs.cw_running, &links.cw_running},
+                                      {programs.cw_migrate, &links.cw_migrate},
+                                      {programs.cw_switch, &links.cw_switch},
+                                      {programs.cw_wakeup, &links.cw_wakeup},
+                                      {programs.cw_wakeup_new, &links.cw_wakeup_new}}) {
+    if (Status attached = attach_program(program, *link); !attached) {
+      return attached;
+    }
+  }
+  return {};
 }
 
 std::map<std::string, bool> BpfPrograms::attached() const {
@@ -181,6 +213,27 @@ std::vector<std::uint64_t> BpfPrograms::account_keys() const {
 
 std::span<const cw_counter> BpfPrograms::counters(int cpu) const {
   return counters_.subspan(static_cast<std::size_t>(cpu) * slots_, slots_);
+}
+
+std::vector<std::span<cw_wait_row>> BpfPrograms::swap_wait_tables() const {
+  const std::size_t filled =
+      __atomic_fetch_add(&skeleton_->bss->wait_table, 1, __ATOMIC_SEQ_CST) % 2;
+  const std::size_t rows = skeleton_->rodata->settings.wait_rows;
+  std::vector<std::span<cw_wait_row>> tables;
+  tables.reserve(banks_.size());
+  for (std::size_t cpu = 0; cpu < banks_.size(); ++cpu) {
+    tables.push_back(wait_rows_.subspan(((2 * cpu) + filled) * rows, rows));
+  }
+  return tables;
+}
+
+void BpfPrograms::catch_up(int cpu, std::uint64_t place) const {
+  bpf_test_run_opts run{.sz = sizeof(run),
+                        .ctx_in = &place,
+                        .ctx_size_in = sizeof(place),
+                        .flags = BPF_F_TEST_RUN_ON_CPU,
+                        .cpu = static_cast<__u32>(cpu)};
+  bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.cw_catch_up), &run);
 }
 
 std::string BpfPrograms::function_name(std::uint64_t address) const {

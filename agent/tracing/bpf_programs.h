@@ -21,6 +21,8 @@ struct BpfOptions {
   bool cpuset_is_v1 = false;
   std::uint32_t slots = 0;
   bool records_stalls = false;
+  bool splits_waits = false;
+  std::uint32_t wait_rows = 0;  // in one table; 0 to choose by the number of CPUs
 };
 
 // Owns the kernel programs and their maps. Nothing is pinned, so all of it goes with the process.
@@ -52,6 +54,13 @@ class BpfPrograms {
   [[nodiscard]] std::span<cw_bank> banks() const { return banks_; }
   [[nodiscard]] std::span<const cw_counter> counters(int cpu) const;
 
+  // Gives the programs each CPU's other table of waits, and returns the tables that they had.
+  [[nodiscard]] std::vector<std::span<cw_wait_row>> swap_wait_tables() const;
+  [[nodiscard]] std::span<const cw_victim> victims() const { return victims_; }
+  [[nodiscard]] std::span<const cw_thread> threads() const { return threads_; }
+  // Interrupts the CPU, to book the wait so far of the thread at this place.
+  void catch_up(int cpu, std::uint64_t place) const;
+
   // Null unless the options asked for stalls.
   [[nodiscard]] StallPrograms* stall_programs() const { return stall_programs_.get(); }
   // The name of the kernel function at this address.
@@ -73,6 +82,9 @@ class BpfPrograms {
   bool sees_all_tasks_ = false;
   std::span<cw_bank> banks_;
   std::span<cw_counter> counters_;
+  std::span<cw_wait_row> wait_rows_;
+  std::span<cw_victim> victims_;
+  std::span<cw_thread> threads_;
   std::unique_ptr<StallPrograms> stall_programs_;
   std::vector<cw_cgroup_event> events_;
 };

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <tuple>
 
+#include "agent/node/state/stall.h"
+
 namespace cpuwarden {
 namespace {
 
@@ -56,7 +58,7 @@ void IntruderLog::read(Instant now) {
         Intrusion& known = rows[{row.period, index}];
         if (known.stays != row.stays || known.total != Duration(row.total_ns)) {
           known = identify(cpu, row.slot, row.comm);
-          known.process += index >= CW_NAMED_INTRUDERS ? " and others" : "";
+          known.process += index >= CW_NAMED_INTRUDERS ? kAndOthers : "";
           known.stays = row.stays;
           known.total = Duration(row.total_ns);
           known.longest = Duration(row.longest_ns);

@@ -65,12 +65,16 @@ void SlotTable::leave(CgroupKey key, Instant now) {
 
 void SlotTable::enter(const CgroupNode& node, Instant now) {
   const Account& account = node.place.account;
-  cw_account wanted{.is_in_kubepods = static_cast<__u32>(node.is_in_kubepods())};
+  cw_account wanted{.is_in_kubepods = static_cast<__u16>(node.is_in_kubepods()),
+                    .depth_in_pod = node.place.depth_in_pod};
   if (!account.pod_uid.empty()) {
     wanted.pod = slot_for({.pod_uid = account.pod_uid});
   }
   wanted.slot = slot_for(account);
 
+  for (const std::uint32_t slot : {wanted.slot, wanted.pod}) {
+    slots_[slot].pod = slot >= CW_SLOT_FIRST_FREE ? wanted.pod : 0;
+  }
   Entry& entry = entries_[node.key];
   entry.gone_since.reset();
   hold(entry, wanted, now);

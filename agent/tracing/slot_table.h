@@ -37,6 +37,10 @@ class SlotTable {
   [[nodiscard]] UsedBy user_of(std::uint32_t slot) const;
   // Zero if the pod has no slot.
   [[nodiscard]] std::uint32_t slot_of_pod(const std::string& uid) const;
+  // The slot of the enclosing pod, or zero.
+  [[nodiscard]] std::uint32_t pod_of(std::uint32_t slot) const {
+    return slot < slots_.size() ? slots_[slot].pod : 0;
+  }
   [[nodiscard]] bool has(const Account& account) const { return by_account_.contains(account); }
 
   // One past the highest slot that was ever handed out.
@@ -47,6 +51,7 @@ class SlotTable {
  private:
   struct Slot {
     Account account;
+    std::uint32_t pod = 0;
     std::size_t users = 0;  // the entries that hold it
     std::optional<Instant> unused_since;
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/io/clock.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -21,21 +22,26 @@ bool has_settled(const std::string& uid, const Snapshot& snapshot) {
 }  // namespace
 
 Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t slots,
-                                              const StallOptions& stalls, const HostPaths& paths) {
+                                              const StallOptions& stalls, const HostPaths& paths,
+                                              const WaitOptions& waits) {
   tree.scan();
   if (!tree.layout().live) {
     return fail(
         "the cgroup folder is not this kernel's cgroup filesystem; check --path.rootfs "
         "and --path.cgroupfs");
   }
-  BpfOptions options{
-      .cpuset_is_v1 = tree.layout().v1, .slots = slots, .records_stalls = stalls.is_on};
+  BpfOptions options{.cpuset_is_v1 = tree.layout().v1,
+                     .slots = slots,
+                     .records_stalls = stalls.is_on,
+                     .splits_waits = waits.is_on,
+                     .wait_rows = waits.rows};
   auto programs = BpfPrograms::load(options);
-  const std::string without_stalls =
-      programs ? "turned off by --stalls off" : programs.error().message;
-  if (!programs &&
-      std::exchange(options.records_stalls, false)) {  // a kernel may refuse only those
-    programs = BpfPrograms::load(options);
+  const std::string first_error = programs ? "" : programs.error().message;
+  for (bool* part :
+       {&options.records_stalls, &options.splits_waits}) {  // a kernel may refuse only one
+    if (!programs && std::exchange(*part, false)) {
+      programs = BpfPrograms::load(options);
+    }
   }
   if (!programs) {
     return propagate(programs);
@@ -51,7 +57,12 @@ Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t sl
   }
   std::unique_ptr<Tracer> tracer(
       new Tracer(std::move(*programs), std::move(table), std::chrono::steady_clock::now()));
-  tracer->stalls_unrecorded_because_ = without_stalls;
+  tracer->stalls_unrecorded_because_ = stalls.is_on ? first_error : "turned off by --stalls off";
+  if (options.splits_waits) {
+    tracer->waits_.emplace(*tracer->programs_, *tracer->slots_, tracer->sampled_at_);
+  } else if (waits.is_on) {
+    tracer->waits_unrecorded_because_ = first_error;
+  }
   if (options.records_stalls) {
     tracer->recorder_.emplace(*tracer->programs_, *tracer->slots_, paths, stalls.threshold);
   }
@@ -104,7 +115,7 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   }
   const bool needs_slots =
       2 * slots_->used() > programs_->slots() && now - sampled_at_ >= kReadInterval;
-  if (owners != owners_ || needs_slots) {
+  if (owners != owners_ || needs_slots || now >= minute_ends_at_) {
     sample(snapshot, now);
     owners_ = std::move(owners);
   }
@@ -128,7 +139,13 @@ void Tracer::read_tables(const Snapshot& snapshot, Instant now) {
 
 void Tracer::sample(const Snapshot& snapshot, Instant now) {
   sampled_at_ = now;
+  const WallTime wall = read_clocks().wall;
+  minute_ends_at_ = now + (std::chrono::floor<std::chrono::minutes>(wall) + 1min - wall);
   std::map<std::uint32_t, RunTime> by_slot;  // of the slots that have no series yet
+  const auto time_of = [&](std::uint32_t slot) -> RunTime& {
+    RunTime* series = containers_.series_of(slot, slots_->account_of(slot), snapshot.names);
+    return series != nullptr ? *series : by_slot[slot];
+  };
   const std::vector<CpuMeter::Spent> all_spent = meter_.read(now);
   if (recorder_) {
     recorder_->count_sibling_time(all_spent, snapshot);
@@ -137,8 +154,7 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
     const Account& account = slots_->account_of(spent.slot);
     UsedBy by = slots_->user_of(spent.slot);
     if (by == UsedBy::kPod) {
-      RunTime* series = containers_.series_of(spent.slot, account, snapshot.names);
-      RunTime& time = series != nullptr ? *series : by_slot[spent.slot];
+      RunTime& time = time_of(spent.slot);
       time.by_numa_node[value_in(snapshot.topology.cpus, spent.cpu).numa_node] += spent.run;
       time.delay += spent.delay;
       const std::string* owner = find_in(owners_, spent.cpu);
@@ -147,6 +163,11 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
       units_[account.unit] += spent.run;
     }
     cpus_[spent.cpu].time.at(std::to_underlying(by)) += spent.run;
+  }
+  if (waits_) {
+    for (const auto& [slot, causes] : waits_->read(all_spent, snapshot, now)) {
+      time_of(slot) += {.waits = causes};
+    }
   }
   for (const auto& [slot, time] : by_slot) {
     const Account& account = slots_->account_of(slot);
@@ -176,6 +197,10 @@ StallState Tracer::stalls() const {
                    : StallState{.stalls_unrecorded_because = stalls_unrecorded_because_};
 }
 
+WaitState Tracer::waits() const {
+  return waits_ ? WaitState{waits_->recent(), ""} : WaitState{{}, waits_unrecorded_because_};
+}
+
 std::vector<StallReading> Tracer::take_stall_readings() {
   return recorder_ ? recorder_->take_readings() : std::vector<StallReading>();
 }
@@ -202,6 +227,8 @@ Observation Tracer::observation(const CpuSet& online) const {
   if (recorder_) {
     recorder_->describe(observation);
   }
+  observation.waits = waits();
+  observation.wait_totals = waits_ ? waits_->totals() : WaitTotals{};
   for (const int cpu : online) {
     if (cpu >= std::ssize(programs_->banks())) {
       break;

@@ -6,14 +6,16 @@
 #include "agent/report/report.h"
 #include "agent/tracing/cpu_meter.h"
 #include "agent/tracing/intruder_log.h"
-#include "agent/tracing/stalls/stall_options.h"
 #include "agent/tracing/stalls/stall_recorder.h"
+#include "agent/tracing/tracing_options.h"
+#include "agent/tracing/waits/wait_recorder.h"
 
 namespace cpuwarden {
 
 struct Snapshot;
 
-// Turns the kernel programs' output into cgroup events, CPU time by owner, and intrusions.
+// Turns the kernel programs' output into cgroup events, CPU time by owner, intrusions, stalls and
+// waits.
 class Tracer {
  public:
   // The kernel programs reuse a table after one period, so each must be read before then.
@@ -23,7 +25,8 @@ class Tracer {
   // Attaches, then scans `tree`, so that no cgroup falls between the two.
   static Result<std::unique_ptr<Tracer>> start(CgroupTree& tree, std::uint32_t slots,
                                                const StallOptions& stalls = {},
-                                               const HostPaths& paths = HostPaths::under("/"));
+                                               const HostPaths& paths = HostPaths::under("/"),
+                                               const WaitOptions& waits = {});
   // What to publish without BPF.
   static Observation without_bpf();
 
@@ -38,12 +41,16 @@ class Tracer {
   // Drops the series of the containers that are gone.
   void prune(const Snapshot& snapshot);
 
-  [[nodiscard]] Instant follow_due() const { return tables_read_at_ + kReadInterval; }
+  [[nodiscard]] Instant follow_due() const {
+    return std::min(tables_read_at_ + kReadInterval, minute_ends_at_);
+  }
   [[nodiscard]] Instant sampled_at() const { return sampled_at_; }
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
   [[nodiscard]] StallState stalls() const;
+  [[nodiscard]] WaitState waits() const;
   // The readings made since the last call.
   std::vector<StallReading> take_stall_readings();
+  WaitReadings take_wait_readings() { return waits_ ? waits_->take_readings() : WaitReadings(); }
   // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
   [[nodiscard]] CpuSet unwatched(const PodCgroups& cgroups) const;
   [[nodiscard]] Observation observation(const CpuSet& online) const;
@@ -58,12 +65,15 @@ class Tracer {
   IntruderLog intruders_;
   std::optional<StallRecorder> recorder_;
   std::string stalls_unrecorded_because_;
+  std::optional<WaitRecorder> waits_;
+  std::string waits_unrecorded_because_ = "turned off by --waits off";
   ContainerTotals containers_;
   std::map<int, CpuUsage> cpus_;
   std::map<std::string, Duration> units_;
   std::map<int, std::string> owners_;
   Instant sampled_at_;
   Instant tables_read_at_;
+  Instant minute_ends_at_;  // a sample then lets the history's totals follow the clock
   std::uint64_t events_lost_ = 0;
 };
 

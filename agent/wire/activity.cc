@@ -98,6 +98,7 @@ void describe(Wire& wire, ActivityAnswer& answer) {
       .field("intrusion_stay_seconds", answer.intrusion_limits.stay)
       .list_by_id("cpus", "cpu", answer.cpus)
       .field("intruders", answer.intruders)
+      .field("shared_pool", answer.shared_pool)
       .field("pod", answer.pod);
 }
 

@@ -65,6 +65,8 @@ users: [{{name: u, user: {{client-certificate: user.crt, client-key: user.key}}}
     EXPECT_TRUE(mentions(output({"fit", "--cpus", "2", "--memory", "64Mi"}), "1 admitted."));
     EXPECT_TRUE(mentions(output({"top", "worker", "--once"}), "default/dpdk"));
     EXPECT_TRUE(mentions(output({"explain", "dpdk"}), "default/dpdk"));
+    EXPECT_TRUE(mentions(output({"waits"}), "MOSTLY FOR"));
+    EXPECT_TRUE(mentions(output({"waits", "dpdk"}), "default/dpdk ran for"));
     EXPECT_TRUE(plugin_json(Arguments{"stalls", "dpdk", "-A"} + login)["stalls"].is_array());
     EXPECT_TRUE(
         plugin_json(Arguments{"history", "worker", "--since", "1h"} + login)["events"].is_array());
@@ -97,10 +99,6 @@ TEST_F(Plugin, ReadsTheChartsAgentsThroughKubectlWithTheReaderRole) {
   EXPECT_EQ(status["cluster"]["agent"].text(), "ok");
   EXPECT_EQ(texts(status["unreachable"]), Arguments{});
   expect_each_command_to_answer(sre);
-  guest("systemctl stop kubelet");
-  EXPECT_TRUE(
-      mentions(plugin(Arguments{"status"} + with_certificate()).out, "2 of 2 agents answered"));
-  guest("systemctl start kubelet");
   EXPECT_TRUE(
       mentions(kubectl_with_plugin({"__complete", "cpuwarden", "top", "wo"}).out, "worker\n"));
 
@@ -111,6 +109,11 @@ TEST_F(Plugin, ReadsTheChartsAgentsThroughKubectlWithTheReaderRole) {
   const Document findings = plugin_json(Arguments{"findings"} + sre);
   EXPECT_EQ(findings_of(findings, "cpuset_drift").at(0)["node"].text(), "worker");
   guest(fmt::format("echo {} >{}", pinned.str(), cpuset));
+
+  guest("systemctl stop kubelet");
+  EXPECT_TRUE(
+      mentions(plugin(Arguments{"status"} + with_certificate()).out, "2 of 2 agents answered"));
+  guest("systemctl start kubelet");
 
   const Finished refused = plugin(Arguments{"status"} + as_account("dev"));
   EXPECT_EQ(refused.status, 2);

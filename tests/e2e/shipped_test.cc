@@ -222,8 +222,9 @@ TEST_F(Shipped, ThePlainManifestsAreAccepted) {
       kubectl({"apply", "--dry-run=server", "--validate=strict", "-f", kPlainManifest});
   EXPECT_TRUE(mentions(accepted, "secret/cpuwarden-scraper created"));
   EXPECT_TRUE(mentions(accepted, "daemonset.apps/cpuwarden created"));
-  const std::string options = output_of(
-      helm_template({"--set", "web.tlsSecret=own,networkPolicy.enabled=true,agent.hostPID=true"}));
+  const std::string options =
+      output_of(helm_template({"--skip-tests", "--set",
+                               "web.tlsSecret=own,networkPolicy.enabled=true,agent.hostPID=true"}));
   EXPECT_TRUE(
       mentions(kubectl({"apply", "--dry-run=server", "--validate=strict", "-f", "-"}, options),
                "networkpolicy"));

@@ -1,11 +1,12 @@
 // Real cgroups and real processes, in a subtree that the test owns. Needs root.
 #pragma once
 
+#include <sched.h>
+
 #include <functional>
 #include <string>
 #include <vector>
 
-#include <sched.h>
 #include "agent/sources/cgroups/cgroup_layout.h"
 #include "tests/support/node_files.h"
 
@@ -62,6 +63,7 @@ class Worker {
   // The kernel's own accounts, from when it was in its cgroup and on its CPU.
   [[nodiscard]] Duration run_time() const;
   [[nodiscard]] Duration run_delay() const;
+  [[nodiscard]] Duration run_delay_outside() const { return run_delay_outside_; }
 
  private:
   pid_t pid_;

@@ -29,6 +29,7 @@ inline const Arguments kPrivateRoutes = {"/",
                                          "/api/v1/pods/default/dpdk",
                                          "/api/v1/stalls",
                                          "/api/v1/history",
+                                         "/api/v1/waits",
                                          "/api/v1/throttling?namespace=default&pod=dpdk",
                                          "/api/v1/preflight",
                                          "/api/v1/doctor"};

@@ -13,35 +13,6 @@ namespace {
 constexpr std::size_t kMostStallRows = 15;
 constexpr std::size_t kMostCulpritRows = 6;
 
-Lines heading_of(std::string_view subject, const SearchResult& found,
-                 std::optional<WallTime> asked_since, std::size_t width) {
-  const std::optional<WallTime>& begins = found.begins;
-  const bool is_cut = begins && asked_since < begins;
-  Lines lines = wrap(
-      {},
-      fmt::format("{} on node {}{}", subject, found.node,
-                  is_cut || asked_since
-                      ? ", since " + local_time(is_cut ? *begins : asked_since.value_or(WallTime{}))
-                      : ""),
-      width, Style::kBold);
-  if (is_cut && asked_since) {
-    append(wrap({},
-                fmt::format("The history begins then, and has nothing from {}.",
-                            local_time(*asked_since)),
-                width, Style::kWarning),
-           lines);
-  }
-  if (found.damaged > 0) {
-    append(wrap({},
-                fmt::format("Damage to the history's files has cost {}.",
-                            counted(found.damaged, "record")),
-                width, Style::kWarning),
-           lines);
-  }
-  lines.emplace_back();
-  return lines;
-}
-
 Lines stall_table(const std::vector<Stall>& longest_first) {
   std::size_t pod_width = 3;
   const auto rows = std::span(longest_first).first(std::min(longest_first.size(), kMostStallRows));
@@ -54,7 +25,8 @@ Lines stall_table(const std::vector<Stall>& longest_first) {
   Lines lines = {Line(row("START", "LENGTH", "CPU", "POD", "CULPRIT"), Style::kBold)};
   for (const Stall& stall : rows) {
     lines.emplace_back(row(local_time(stall.time, 3), format_duration(stall.length), stall.cpu,
-                           ascii(stall.pod.str()), stall.culprit.str()));
+                           ascii(stall.pod.str()),
+                           stall.culprit.str() + (stall.is_ongoing ? "; it goes on" : "")));
   }
   return lines;
 }
@@ -100,6 +72,35 @@ Lines limits_of(const FoundStalls& found, std::size_t width) {
 }
 
 }  // namespace
+
+Lines heading_of(std::string_view subject, const SearchResult& found,
+                 std::optional<WallTime> asked_since, std::size_t width) {
+  const std::optional<WallTime>& begins = found.begins;
+  const bool is_cut = begins && asked_since < begins;
+  Lines lines = wrap(
+      {},
+      fmt::format("{} on node {}{}", subject, found.node,
+                  is_cut || asked_since
+                      ? ", since " + local_time(is_cut ? *begins : asked_since.value_or(WallTime{}))
+                      : ""),
+      width, Style::kBold);
+  if (is_cut && asked_since) {
+    append(wrap({},
+                fmt::format("The history begins then, and has nothing from {}.",
+                            local_time(*asked_since)),
+                width, Style::kWarning),
+           lines);
+  }
+  if (found.damaged > 0) {
+    append(wrap({},
+                fmt::format("Damage to the history's files has cost {}.",
+                            counted(found.damaged, "record")),
+                width, Style::kWarning),
+           lines);
+  }
+  lines.emplace_back();
+  return lines;
+}
 
 Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width) {
   auto found = from_history<FoundStalls>(answer);

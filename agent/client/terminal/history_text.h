@@ -2,6 +2,7 @@
 
 #include "agent/client/terminal/styled_text.h"
 #include "agent/history/records.h"
+#include "agent/history/search.h"
 
 namespace cpuwarden {
 
@@ -12,5 +13,9 @@ Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t
 Lines history_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
 
 Lines event_lines(const std::vector<HistoryEvent>& events, std::size_t width);
+
+// "Stalls on node worker-7, since 03:10", and what the history lacks.
+Lines heading_of(std::string_view subject, const SearchResult& found,
+                 std::optional<WallTime> asked_since, std::size_t width);
 
 }  // namespace cpuwarden

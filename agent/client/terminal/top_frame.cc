@@ -153,6 +153,28 @@ Lines stall_rows(const MachineView& machine, std::size_t width) {
   return lines;
 }
 
+// In CPUs, so that a pod with two busy threads on one CPU runs 1.00 and waits 1.00.
+Lines shared_pool_rows(const MachineView& machine, std::size_t width) {
+  constexpr double kLeastShown = 0.01;
+  Lines lines;
+  for (const PodWaits& pod : machine.shared_pool) {
+    const auto cpus = [&](Duration time) {
+      return to_seconds(time) / to_seconds(std::max<Duration>(pod.recorded, 1ms));
+    };
+    if (cpus(pod.ran + pod.waited()) >= kLeastShown) {
+      Line line(fmt::format("{:6.2f} {:6.2f}  ", cpus(pod.ran), cpus(pod.waited())));
+      const std::string blame =
+          cpus(pod.waited()) >= kLeastShown ? ", for " + pod.parts().front().str() : "";
+      lines.push_back(
+          line.add(abridged(pod.pod.str() + blame, width - std::min(width, line.width()))));
+    }
+  }
+  if (!lines.empty()) {
+    lines.emplace(lines.begin(), "  RUNS  WAITS  POD IN THE SHARED POOL, IN CPUS", Style::kBold);
+  }
+  return lines;
+}
+
 Zoom closest_zoom(const CpuMap& map, std::size_t most_lines) {
   for (const Zoom zoom : {Zoom::kRows, Zoom::kCells}) {
     if (map.draw(zoom).size() <= most_lines) {
@@ -178,8 +200,9 @@ Lines body(const MachineView& machine, const CpuMap& map, Zoom zoom, std::size_t
   }
   Lines lines = map.draw(zoom);
   append(remarks(machine, width), lines);
-  for (const Lines& section : {intruder_table(machine, width), findings, stall_rows(machine, width),
-                               zoom == Zoom::kRows ? Lines() : map.owners()}) {
+  for (const Lines& section :
+       {intruder_table(machine, width), findings, stall_rows(machine, width),
+        shared_pool_rows(machine, width), zoom == Zoom::kRows ? Lines() : map.owners()}) {
     if (!section.empty()) {
       lines.emplace_back();
       append(section, lines);

@@ -49,7 +49,8 @@ Status HostInput::start_bpf() {
   derive(snapshot);
   avoid_pinned_cpus(snapshot);
 
-  auto tracer = Tracer::start(tree_, options_.bpf_slots, options_.stalls, options_.paths);
+  auto tracer =
+      Tracer::start(tree_, options_.bpf_slots, options_.stalls, options_.paths, options_.waits);
   bpf_status_ = tracer ? SourceStatus::ok() : SourceStatus::absent(tracer.error().message);
   if (!tracer) {
     return propagate(tracer);
@@ -58,6 +59,10 @@ Status HostInput::start_bpf() {
   if (const std::string cause = tracer_->stalls().stalls_unrecorded_because;
       options_.stalls.is_on && !cause.empty()) {
     log::warn("stalls are not recorded", {{"cause", cause}});
+  }
+  if (const std::string cause = tracer_->waits().waits_unrecorded_because;
+      options_.waits.is_on && !cause.empty()) {
+    log::warn("waits are not recorded", {{"cause", cause}});
   }
   return {};
 }
@@ -108,6 +113,7 @@ void HostInput::read_intrusions(Snapshot& snapshot) {
     sample(snapshot, snapshot.now.monotonic);
     snapshot.intrusions = tracer_->intrusions();
     static_cast<StallState&>(snapshot) = tracer_->stalls();
+    static_cast<WaitState&>(snapshot) = tracer_->waits();
     snapshot.unwatched = tracer_->unwatched(snapshot.cgroups);
   }
 }
@@ -124,6 +130,7 @@ Status HostInput::start_writer_watch() {
 Observation HostInput::observe(const Snapshot& snapshot, Instant now) {
   Observation observation = Tracer::without_bpf();
   observation.stalls.stalls_unrecorded_because = "bpf is absent: " + bpf_status_.detail;
+  observation.waits.waits_unrecorded_because = observation.stalls.stalls_unrecorded_because;
   if (tracer_) {
     sample(snapshot, now);
     observation = tracer_->observation(snapshot.topology.online);

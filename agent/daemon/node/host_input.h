@@ -43,6 +43,9 @@ class HostInput : public NodeInput {
   std::vector<StallReading> take_stall_readings() {
     return tracer_ ? tracer_->take_stall_readings() : std::vector<StallReading>();
   }
+  WaitReadings take_wait_readings() {
+    return tracer_ ? tracer_->take_wait_readings() : WaitReadings();
+  }
   // A descriptor becomes readable when there are changes to read.
   [[nodiscard]] std::vector<int> event_fds();
   // When read_changes() and follow_owners() must be called again, if no event comes before.

@@ -27,7 +27,8 @@ class NodeInput {
   virtual void read_pods(const std::set<std::string>& uids, Snapshot& snapshot) = 0;
   // Tracing needs a derived snapshot after each read, to know who owns each CPU.
   virtual void follow_owners(const Snapshot& snapshot) = 0;
-  // Adds who has intruded on the exclusive CPUs, and what has stalled their owners.
+  // Adds who has intruded on the exclusive CPUs, what has stalled their owners, and who made pods
+  // wait.
   virtual void read_intrusions(Snapshot& snapshot) = 0;
   // Null without an API server.
   virtual ApiQueue* api() = 0;

@@ -66,21 +66,22 @@ Instant NodeService::step(bool has_events) {
     audit_started_ = now.monotonic;
     reactor_.begin_audit(now);
   }
-  pass_on_stalls();
+  pass_on_readings();
   return std::min(next_tick(), reactor_.next_audit());
 }
 
 Observation NodeService::observe(Instant now) {
   Observation observation = input_.observe(reactor_.snapshot(), now);
-  pass_on_stalls();
+  pass_on_readings();
   observation.stall_minutes = stall_minutes_;
   observation.history_ok = history_.store()->is_writable();
   observation.history_dropped = history_.store()->dropped();
   return observation;
 }
 
-void NodeService::pass_on_stalls() {
+void NodeService::pass_on_readings() {
   const std::vector<StallReading> readings = input_.take_stall_readings();
+  history_.store()->add(input_.take_wait_readings(), read_clocks());
   history_.store()->add(readings, read_clocks());
   stall_minutes_.add(readings, read_clocks().monotonic);
   notifier_.stalls(readings, reactor_.snapshot());

@@ -27,7 +27,7 @@ class NodeService {
   Instant step(bool has_events);
   void publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes);
   Observation observe(Instant now);
-  void pass_on_stalls();
+  void pass_on_readings();
   [[nodiscard]] Instant next_tick() const;
 
   const AgentOptions& options_;

@@ -73,9 +73,14 @@ Result<HistoryFilter> parse_filter(const Query& query, std::optional<WallTime> s
 using Search = JsonObject (*)(const LogSource&, const HistoryFilter&, const Report&,
                               std::optional<WallTime> begins);
 
-SlowRoute search_route(std::shared_ptr<HistoryStore> history, Search search) {
-  return [history = std::move(history), search](const Query& query, const Timeline& timeline) {
-    const auto start = history->start();
+SlowRoute search_route(std::shared_ptr<HistoryStore> history, Search search,
+                       HistoryStore::Part part = HistoryStore::kStallsAndEvents) {
+  return [history = std::move(history), search, part](const Query& query,
+                                                      const Timeline& timeline) {
+    // A record has the time of its end, and the first of waits is written only after a minute.
+    const auto start = part == HistoryStore::kWaits
+                           ? history->start(part).transform([](WallTime end) { return end - 1min; })
+                           : history->start();
     const auto filter = parse_filter(query, start);
     if (!filter) {
       return refuse(RouteError::kBadRequest, filter.error().message);
@@ -84,14 +89,14 @@ SlowRoute search_route(std::shared_ptr<HistoryStore> history, Search search) {
     const bool is_here =
         (filter->ns.empty() && filter->pod.empty()) ||
         std::ranges::any_of(audit.pods, [&](const auto& pod) { return filter->has(pod.name); });
-    if (!is_here && !has_records_of(history->log(), *filter)) {
+    if (!is_here && !has_records_of(history->log(part), *filter)) {
       return refuse(
           RouteError::kNoPod,
           fmt::format("there is no pod {} on node {}, nor in its history",
                       excerpt(PodName{filter->ns, filter->pod.empty() ? "*" : filter->pod}.str()),
                       audit.node));
     }
-    return json_response(search(history->log(), *filter, timeline.latest.report, start));
+    return json_response(search(history->log(part), *filter, timeline.latest.report, start));
   };
 }
 
@@ -122,6 +127,18 @@ SlowRoute history_route(std::shared_ptr<HistoryStore> history) {
   });
 }
 
+SlowRoute waits_route(std::shared_ptr<HistoryStore> history) {
+  const Search search = [](const LogSource& log, const HistoryFilter& filter, const Report& report,
+                           std::optional<WallTime> begins) {
+    FoundWaits found = find_waits(log, filter);
+    found.node = report.audit->node;
+    found.begins = begins;
+    found.unrecorded_because = report.observation->waits.waits_unrecorded_because;
+    return to_wire(found);
+  };
+  return search_route(std::move(history), search, HistoryStore::kWaits);
+}
+
 // Audits read the throttling only of pinned pods, and this route reads any pod's.
 SlowRoute throttling_route(std::string cgroupfs) {
   return [cgroupfs = std::move(cgroupfs)](const Query& query, const Timeline& timeline) {
@@ -150,6 +167,7 @@ std::map<std::string, SlowRoute> slow_routes(const std::shared_ptr<HistoryStore>
                                              const HostPaths& paths) {
   return {{"/api/v1/stalls", stalls_route(history)},
           {"/api/v1/history", history_route(history)},
+          {"/api/v1/waits", waits_route(history)},
           {"/api/v1/throttling", throttling_route(paths.cgroupfs)}};
 }
 

@@ -19,6 +19,9 @@ std::string_view operand_name(const FleetCommand& command) {
   if (command.operand == ValueKind::kNone) {
     return {};
   }
+  if (command.operand == ValueKind::kPodOrNone) {
+    return "[POD]";
+  }
   return command.operand == ValueKind::kPod ? "POD" : "NODE";
 }
 
@@ -46,7 +49,9 @@ void choose_command(const std::vector<const FleetFlag*>& used, FleetCall& call) 
     note_problem(fail("{} does not take {}; choose nodes with --node or -l", command.name,
                       excerpt(call.operands.front())),
                  call);
-  } else if (command.operand != ValueKind::kNone && call.operands.size() != 1) {
+  } else if (call.operands.size() > 1 ||
+             (call.operands.empty() && command.operand != ValueKind::kNone &&
+              command.operand != ValueKind::kPodOrNone)) {
     note_problem(fail("{} takes one {}", command.name, operand_name(command)), call);
   } else if (!call.operands.empty()) {
     call.options.operand = call.operands.front();

@@ -30,7 +30,8 @@ Candidates names_of_kind(ValueKind kind, FleetOptions options) {
   }
   const std::map<ValueKind, std::string> resources = {{ValueKind::kNamespace, "namespaces"},
                                                       {ValueKind::kNode, "nodes"},
-                                                      {ValueKind::kPod, "pods"}};
+                                                      {ValueKind::kPod, "pods"},
+                                                      {ValueKind::kPodOrNone, "pods"}};
   auto context = resources.contains(kind) ? load_context(options) : fail("it is free text");
   if (!context) {
     return {};

@@ -13,12 +13,22 @@ Result<int> fleet_fit(FleetSession& session);
 
 Result<int> fleet_explain(FleetSession& session);
 Result<int> fleet_stalls(FleetSession& session);
+Result<int> fleet_waits(FleetSession& session);
 Result<int> fleet_top(FleetSession& session);
 Result<int> fleet_history(FleetSession& session);
 Result<int> fleet_isolation(FleetSession& session);
 
 // What a flag or a command takes.
-enum class ValueKind : std::uint8_t { kNone, kText, kFile, kContext, kNamespace, kNode, kPod };
+enum class ValueKind : std::uint8_t {
+  kNone,
+  kText,
+  kFile,
+  kContext,
+  kNamespace,
+  kNode,
+  kPod,
+  kPodOrNone
+};
 
 struct FleetCommand {
   std::string_view name;
@@ -52,6 +62,10 @@ inline const std::vector<FleetCommand>& fleet_commands() {
       {"stalls", kPod, "since until min node", "What stalled this pod's pinned CPUs?",
        "A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago such as 2h.",
        fleet_stalls},
+      {"waits", kPodOrNone, "since until node selector parallel",
+       "Who made this pod, or any pod, wait for a CPU?",
+       "Without POD it asks every node, and exits 2 if one is unreachable or records no waits.",
+       fleet_waits},
       {"top", kNode, "once", "Who owns and who uses each CPU of a node, live",
        "Press q to leave. Into a pipe it prints one frame, and with -o json the CPUs.", fleet_top},
       {"history", kNode, "since until", "What happened on a node, in order",

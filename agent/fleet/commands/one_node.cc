@@ -6,6 +6,7 @@
 #include "agent/client/top.h"
 #include "agent/fleet/access/pod_proxy.h"
 #include "agent/fleet/commands/commands.h"
+#include "agent/fleet/commands/lost_time.h"
 #include "agent/fleet/commands/output.h"
 #include "agent/io/output.h"
 
@@ -135,6 +136,12 @@ Result<int> fleet_explain(FleetSession& session) {
 
 Result<int> fleet_stalls(FleetSession& session) {
   return ask_about_pod(session, ask_for_stalls, /*must_run=*/false);
+}
+
+Result<int> fleet_waits(FleetSession& session) {
+  return session.options().operand.empty()
+             ? survey_waits(session)
+             : ask_about_pod(session, ask_for_waits, /*must_run=*/false);
 }
 
 Result<int> fleet_history(FleetSession& session) {

@@ -2,6 +2,7 @@
 #include "agent/base/text.h"
 #include "agent/node/checks/checks.h"
 #include "agent/node/derive/stalls/budget.h"
+#include "agent/node/derive/waits.h"
 
 namespace cpuwarden {
 namespace {
@@ -33,6 +34,12 @@ Findings check_annotation_ignored(const CpuState& state) {
       findings.push_back(ignored_annotation(pod, kStallBudgetAnnotation,
                                             excerpt(*budget) + " is not a duration above zero",
                                             "No stall is held against it. Write one like 500us."));
+    }
+    if (const std::string* budget = find_in(pod.annotations, kWaitBudgetAnnotation);
+        budget != nullptr && !parse_wait_budget(*budget)) {
+      findings.push_back(ignored_annotation(pod, kWaitBudgetAnnotation,
+                                            excerpt(*budget) + " is not a percentage above zero",
+                                            "No wait is held against it. Write one like 5%."));
     }
     const std::string* epp = find_in(pod.annotations, kEppAnnotation);
     if (epp != nullptr && !state.settings.epp.annotation_namespaces.contains(pod.name.ns)) {

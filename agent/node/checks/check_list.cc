@@ -53,6 +53,11 @@ std::optional<Skip> without_stall_recorder(const Snapshot& snapshot) {
   return reason.empty() ? without_bpf_slot(snapshot) : Skip{reason, true};
 }
 
+std::optional<Skip> without_waits(const Snapshot& snapshot) {
+  const std::string& reason = snapshot.waits_unrecorded_because;
+  return skip_if(!reason.empty(), reason, true);
+}
+
 std::optional<Skip> on_a_copy(const Snapshot& snapshot) {
   return skip_if(snapshot.settings.replay, "a copy can't show a counter rising", true);
 }
@@ -109,6 +114,8 @@ std::vector<NodeCheck> other_checks() {
      run<check_core_intruded>, without_bpf_slot},
     {{kPodStalled, "", {kBpf, kKubeletCpu, kCgroups, kTopology}},
      run<check_pod_stalled>, without_stall_recorder},
+    {{kPodContended, "", {kBpf, kPods, kCgroups}, {}, 5min},
+     run<check_pod_contended>, without_waits},
     {{kIsolationGap, "", {kIsolation, kKubeletCpu, kTopology}, {kPods}}, run<check_isolation_gap>},
     {{kIrqOnExclusive, "", {kPods, kInterrupts, kKubeletCpu, kTopology}},
      run<check_irq_on_exclusive>, on_a_copy},

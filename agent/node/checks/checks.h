@@ -19,6 +19,7 @@ Findings check_shared_pool_low(const CpuState& state);
 Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet);
 Findings check_pinning_missing(const CpuState& state, const KubeletState& kubelet);
 Findings check_core_intruded(const CpuState& state, const IntrusionState& observed);
+Findings check_pod_contended(const PodState& state, const WaitState& observed);
 Findings check_pod_stalled(const CpuState& state, const StallState& observed);
 Findings check_isolation_gap(const CpuState& state, const IsolationState& host);
 Findings check_epp_drift(const CpuState& state, const EppState& epp_state,

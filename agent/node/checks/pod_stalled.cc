@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "agent/node/checks/checks.h"
 #include "agent/node/derive/stalls/budget.h"
 #include "agent/node/derive/stalls/remedy.h"
@@ -33,14 +34,22 @@ std::optional<Offence> over_share(const RecentStalls& recent) {
   if (largest == recent.culprits.end()) {
     return std::nullopt;
   }
-  const double share =
-      to_seconds(largest->total) / to_seconds(std::max(recent.recorded, kStallWindow));
-  if (share <= kMostShare) {
+  const auto share_of = [&](Duration time) {
+    return std::min(1.0, to_seconds(time) / to_seconds(std::max(recent.recorded, kStallWindow)));
+  };
+  if (share_of(largest->total) > kMostShare) {
+    return Offence{largest->culprit, largest->total,
+                   fmt::format("by {} for {:.0f}% of the last minute", largest->culprit.str(),
+                               100 * share_of(largest->total))};
+  }
+  const auto task = std::ranges::find(largest, recent.culprits.end(), Cause::kTask,
+                                      [](const CulpritTime& time) { return time.culprit.cause; });
+  if (task == recent.culprits.end() || share_of(recent.taken_by_tasks) <= kMostShare) {
     return std::nullopt;
   }
-  return Offence{largest->culprit, largest->total,
-                 fmt::format("by {} for {:.0f}% of the last minute", largest->culprit.str(),
-                             100 * std::min(share, 1.0))};
+  return Offence{task->culprit, recent.taken_by_tasks,
+                 fmt::format("by many small tasks, such as {}, for {:.0f}% of the last minute",
+                             task->culprit.str(), 100 * share_of(recent.taken_by_tasks))};
 }
 
 }  // namespace

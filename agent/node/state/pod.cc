@@ -106,6 +106,24 @@ bool is_nri_switch_on(const StringMap& annotations, std::string_view key,
   return false;
 }
 
+std::string without_generated_suffixes(std::string_view name) {
+  // Random suffixes and hashes have no vowels, so few words look like one.
+  constexpr std::string_view kGenerated = "bcdfghjklmnpqrstvwxz2456789";
+  const auto strip = [&](std::string_view letters, std::size_t least, std::size_t most) {
+    const std::size_t dash = name.find_last_not_of(letters);
+    const std::size_t size = name.size() - dash - 1;
+    const bool has_it = dash != std::string_view::npos && dash > 0 && name[dash] == '-' &&
+                        size >= least && size <= most;
+    name = has_it ? name.substr(0, dash) : name;
+    return has_it;
+  };
+  strip(kGenerated, 5, 5);
+  if (!strip(kGenerated, 6, 10)) {
+    strip("0123456789", 8, 10);  // a CronJob's minute
+  }
+  return std::string(name);
+}
+
 bool is_static_uid(std::string_view uid) { return uid.size() == 32 && is_hex(uid); }
 
 }  // namespace cpuwarden

@@ -16,6 +16,7 @@ namespace cpuwarden {
 
 inline constexpr std::string_view kEppAnnotation = "cpuwarden.dev/epp";
 inline constexpr std::string_view kStallBudgetAnnotation = "cpuwarden.dev/max-stall";
+inline constexpr std::string_view kWaitBudgetAnnotation = "cpuwarden.dev/max-wait";
 inline constexpr std::string_view kMirrorAnnotation = "kubernetes.io/config.mirror";
 inline constexpr std::string_view kAlteredProfileAnnotation = "PM-altered";
 inline constexpr std::string_view kManagementAnnotation = "target.workload.openshift.io";
@@ -35,10 +36,10 @@ inline constexpr std::string_view kKoordinatorAppLabel = "koord-app";
 // Annotations are the tenant's word; docs/privileges.md says how far each is believed. Each
 // annotation also stands for the keys below it, such as KEY/CONTAINER.
 inline constexpr auto kUsedAnnotations = std::to_array(
-    {kEppAnnotation, kStallBudgetAnnotation, kAlteredProfileAnnotation, kManagementAnnotation,
-     kIrqAnnotation, kQuotaAnnotation, kLoadBalancingAnnotation, kSharedCpusAnnotation,
-     kGovernorAnnotation, kIdleStatesAnnotation, kNriPreserveAnnotation, kKoordinatorCpusAnnotation,
-     kKoordinatorBurstAnnotation});
+    {kEppAnnotation, kStallBudgetAnnotation, kWaitBudgetAnnotation, kAlteredProfileAnnotation,
+     kManagementAnnotation, kIrqAnnotation, kQuotaAnnotation, kLoadBalancingAnnotation,
+     kSharedCpusAnnotation, kGovernorAnnotation, kIdleStatesAnnotation, kNriPreserveAnnotation,
+     kKoordinatorCpusAnnotation, kKoordinatorBurstAnnotation});
 inline constexpr auto kUsedLabels = std::to_array({kKoordinatorClassLabel, kKoordinatorAppLabel});
 
 enum class ContainerRole : std::uint8_t { kApp, kInit, kSidecar };
@@ -60,6 +61,7 @@ struct Pod {
   std::string uid;      // as the kubelet knows it: for a mirror, the static pod's
   std::string api_uid;  // of the object itself
   PodName name;
+  std::string workload;  // the name of its Deployment, CronJob or other controller; or its own
   PodPhase phase = PodPhase::kPending;
   bool deleting = false;
   bool guaranteed = false;
@@ -96,6 +98,9 @@ bool is_annotation_used(std::string_view key);
 // An NRI policy's switch: KEY/container.NAME, or else KEY/pod, or else KEY.
 bool is_nri_switch_on(const StringMap& annotations, std::string_view key,
                       std::string_view container);
+// The name without what Kubernetes adds to that of a Deployment, a CronJob or a DaemonSet.
+std::string without_generated_suffixes(std::string_view name);
+
 // The kubelet gives a static pod a hash, where the API server gives a UUID.
 bool is_static_uid(std::string_view uid);
 

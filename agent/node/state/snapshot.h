@@ -28,6 +28,7 @@
 #include "agent/node/state/objects.h"
 #include "agent/node/state/ownership.h"
 #include "agent/node/state/stall.h"
+#include "agent/node/state/wait.h"
 #include "agent/node/state/writes.h"
 
 namespace cpuwarden {
@@ -135,6 +136,7 @@ struct Snapshot : CpuState,
                   WriteState,
                   IntrusionState,
                   StallState,
+                  WaitState,
                   NodeDetails {};
 
 // Calls a function whose parameters are parts of a Snapshot.

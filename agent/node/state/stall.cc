@@ -35,7 +35,11 @@ std::string Culprit::str() const {
 }
 
 void add_time(const CulpritTime& time, std::vector<CulpritTime>& totals) {
-  const auto same = std::ranges::find(totals, time.culprit, &CulpritTime::culprit);
+  const auto same = std::ranges::find_if(totals, [&](const CulpritTime& total) {
+    return total.culprit == time.culprit ||
+           (total.culprit.name.ends_with(kAndOthers) && time.culprit.name.ends_with(kAndOthers) &&
+            total.culprit.origin == time.culprit.origin && total.culprit.by == time.culprit.by);
+  });
   if (same == totals.end()) {
     totals.push_back(time);
     return;

@@ -25,6 +25,9 @@ inline std::string_view name_of(Cause cause) { return kCauseNames.at(std::to_und
 
 inline constexpr std::string_view kRealtimeThrottling = "rt_throttling";
 
+// After the name of one task, where the culprit is many that share an origin.
+inline constexpr std::string_view kAndOthers = " and others";
+
 // What had the CPU.
 struct Culprit {
   Cause cause = Cause::kTask;
@@ -47,6 +50,7 @@ struct Stall {
   PodName pod;
   std::string container;
   Culprit culprit;  // of the stall's largest part
+  bool is_ongoing = false;
 };
 
 struct CulpritTime {
@@ -107,6 +111,7 @@ struct RecentStalls {
   std::string pod_uid;
   Duration recorded{};                // for how much of the window
   std::vector<CulpritTime> culprits;  // in the window, the largest first
+  Duration taken_by_tasks{};          // in the window, by all other tasks together
   std::optional<Stall> worst;
 };
 

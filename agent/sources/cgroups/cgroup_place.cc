@@ -38,9 +38,10 @@ std::string container_id_in(std::string_view name) {
 
 CgroupPlace place_in_pod(const std::string& uid, std::string_view name) {
   if (std::string id = container_id_in(name); !id.empty()) {
-    return {CgroupRole::kContainer, {.pod_uid = uid, .container_id = std::move(id)}};
+    return {CgroupRole::kContainer, {.pod_uid = uid, .container_id = std::move(id)}, 1};
   }
-  return {name.starts_with("kata_") ? CgroupRole::kKata : CgroupRole::kInsidePod, {.pod_uid = uid}};
+  return {
+      name.starts_with("kata_") ? CgroupRole::kKata : CgroupRole::kInsidePod, {.pod_uid = uid}, 1};
 }
 
 CgroupPlace place_on_host(const CgroupPlace& parent, std::string_view name) {
@@ -77,7 +78,8 @@ CgroupPlace place_of_child(const CgroupPlace& parent, std::string_view name) {
     case CgroupRole::kPod:
       return place_in_pod(parent.account.pod_uid, name);
     default:
-      return {CgroupRole::kInsidePod, parent.account};
+      return {CgroupRole::kInsidePod, parent.account,
+              static_cast<std::uint16_t>(parent.depth_in_pod + 1)};
   }
 }
 

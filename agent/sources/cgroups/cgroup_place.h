@@ -20,6 +20,7 @@ enum class CgroupRole : std::uint8_t {
 struct CgroupPlace {
   CgroupRole role = CgroupRole::kHost;
   Account account;
+  std::uint16_t depth_in_pod = 0;  // 0 for a pod's own cgroup, and outside pods
 };
 
 CgroupPlace place_of_child(const CgroupPlace& parent, std::string_view name);

@@ -53,8 +53,8 @@ std::string annotation_value(std::string_view key, const std::string& value, Cap
                                     key.starts_with(kIdleStatesAnnotation);
   // A key below one that takes no container's name is not read at all.
   const bool is_read = key == kMirrorAnnotation || key == kEppAnnotation ||
-                       key == kStallBudgetAnnotation || key.contains(".crio.io") ||
-                       key.starts_with(kNriPreserveAnnotation);
+                       key == kStallBudgetAnnotation || key == kWaitBudgetAnnotation ||
+                       key.contains(".crio.io") || key.starts_with(kNriPreserveAnnotation);
   return is_read && !only_presence_counts ? value : "";
 }
 

@@ -138,6 +138,22 @@ Result<Objects> decode_object(const ObjectRef& ref, Json object, const std::stri
   return objects;
 }
 
+// The owners of a pod's owner are not watched, so their names are told from that owner's.
+std::string workload_in(Json metadata) {
+  for (const Json owner : metadata["ownerReferences"].items()) {
+    const std::string kind = owner["kind"].text();
+    const std::string name = owner["name"].text();
+    if (std::string_view stem = name;
+        strip_suffix(stem, "-" + metadata["labels"]["pod-template-hash"].text())) {
+      return std::string(stem);
+    }
+    if (kind != "Node") {
+      return kind == "ReplicaSet" || kind == "Job" ? without_generated_suffixes(name) : name;
+    }
+  }
+  return without_generated_suffixes(metadata["name"].text());
+}
+
 }  // namespace
 
 ObjectRef ref_of(const ObjectType& type, Json object) {
@@ -179,6 +195,7 @@ Result<Pod> decode_pod(Json object) {
   Pod pod{.uid = kubelets_uid(metadata, status),
           .api_uid = metadata["uid"].text(),
           .name = {.ns = metadata["namespace"].text(), .name = metadata["name"].text()},
+          .workload = workload_in(metadata),
           .phase = decode_phase(status["phase"].text()),
           .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
           .kata = runtime == "kata" || runtime.starts_with("kata-"),

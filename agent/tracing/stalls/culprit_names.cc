@@ -1,6 +1,7 @@
 #include "agent/tracing/stalls/culprit_names.h"
 
 #include <cstring>
+
 #include "agent/io/file.h"
 #include "agent/sources/isolation/irq_steering.h"
 
@@ -44,7 +45,10 @@ Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
   const std::string process(comm, strnlen(comm, sizeof(raw.comm)));
   if (culprit.cause == Cause::kTask || !process.empty()) {
     const Account& account = slots_.account_of(raw.slot);
-    culprit.by = account.pod_uid == owner_uid ? UsedBy::kOwner : slots_.user_of(raw.slot);
+    culprit.by = slots_.user_of(raw.slot);
+    if (account.pod_uid == owner_uid) {  // outside its containers are only the runtime's monitors
+      culprit.by = account.container_id.empty() ? UsedBy::kHost : UsedBy::kOwner;
+    }
     culprit.origin = account.pod_uid.empty() ? account.unit : names.pod(account.pod_uid).str();
   }
   const bool is_function = raw.detail >= CW_FIRST_ADDRESS;
@@ -52,6 +56,7 @@ Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
     case Cause::kTask:
       culprit.name = culprit.by == UsedBy::kIdle ? "idle" : process;
       culprit.name = culprit.name.empty() ? "unknown" : culprit.name;
+      culprit.name += raw.detail == CW_MANY_TASKS ? kAndOthers : "";
       culprit.function = is_function ? function_at(raw.detail) : "";
       break;
     case Cause::kIrq:

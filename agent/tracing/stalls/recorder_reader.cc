@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 #include <span>
+
 #include "agent/node/state/stall.h"
 
 namespace cpuwarden {
@@ -21,7 +22,7 @@ static_assert(std::ranges::equal(kStallBounds,
 bool copy_whole(const cw_recorder& shared, cw_recorder& copy) {
   for (int attempt = 0; attempt < kCopyAttempts; ++attempt) {
     const std::uint32_t sequence = __atomic_load_n(&shared.sequence, __ATOMIC_ACQUIRE);
-    std::memcpy(&copy, &shared, offsetof(cw_recorder, clock_offset_ns));
+    std::memcpy(&copy, &shared, sizeof(copy));
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (sequence % 2 == 0 && __atomic_load_n(&shared.sequence, __ATOMIC_RELAXED) == sequence) {
       return true;
@@ -30,21 +31,20 @@ bool copy_whole(const cw_recorder& shared, cw_recorder& copy) {
   return false;
 }
 
-bool is_owner_kept_off(const cw_recorder& recorder) {
-  return recorder.started_for_ns == recorder.watch.since_ns && recorder.inbox.migrated_ns == 0 &&
-         (recorder.owner_state == CW_OWNER_WAITING || recorder.owner_state == CW_OWNER_THROTTLED);
-}
-
-bool continues_last_stall(const cw_recorder& recorder) {
-  return recorder.segment_start_ns <= recorder.joins_until_ns;
+// Since when the owner has been losing time that is not booked yet. Unset if it is not kept off.
+std::optional<std::uint64_t> unbooked_since(const cw_recorder& recorder) {
+  if (recorder.started_for_ns != recorder.watch.since_ns || recorder.demand.since_ns == 0 ||
+      cw_owner_has_the_cpu(&recorder) != 0) {
+    return std::nullopt;
+  }
+  return std::max(recorder.demand.since_ns, recorder.settled_ns);
 }
 
 // The kernel program counts a stall when the next one begins, which on a tickless CPU may be never.
 bool has_last_stall_ended(const cw_recorder& recorder, std::uint64_t now_ns) {
-  const bool is_absent = is_owner_kept_off(recorder) || recorder.level != CW_LEVEL_TASK;
-  return recorder.last_stall.length_ns > 0 &&
-         (!continues_last_stall(recorder) ||
-          (!is_absent && now_ns > recorder.joins_until_ns + kSettledNs));
+  const std::uint64_t next_loss = unbooked_since(recorder).value_or(
+      recorder.level != CW_LEVEL_TASK ? recorder.segment_start_ns : now_ns - kSettledNs);
+  return recorder.last_stall.length_ns > 0 && next_loss > recorder.joins_until_ns;
 }
 
 void count_stall(const cw_stall& stall, std::uint64_t threshold_ns, cw_stall_totals& totals) {
@@ -67,11 +67,14 @@ cw_stall_totals advance(cw_stall_totals& reported, const cw_stall_totals& totals
   return std::bit_cast<cw_stall_totals>(growth);
 }
 
-cw_stall ongoing_stall(const cw_recorder& recorder, std::uint64_t now_ns) {
-  cw_stall stall{.start_ns = recorder.segment_start_ns, .culprit = recorder.levels[CW_LEVEL_TASK]};
-  if (continues_last_stall(recorder)) {
+cw_stall ongoing_stall(const cw_recorder& recorder, std::uint64_t since_ns, std::uint64_t now_ns) {
+  cw_stall stall{.start_ns = since_ns, .culprit = recorder.levels[CW_LEVEL_TASK]};
+  if (recorder.demand.limit != CW_THROTTLE_NONE) {
+    stall.culprit = {.detail = recorder.demand.limit, .cause = CW_CAUSE_THROTTLE};
+  }
+  if (since_ns <= recorder.joins_until_ns) {
     stall.start_ns = recorder.last_stall.start_ns;
-    if (recorder.largest_part_ns > now_ns - recorder.segment_start_ns) {
+    if (recorder.largest_part_ns > now_ns - since_ns) {
       stall.culprit = recorder.last_stall.culprit;
     }
   }
@@ -115,7 +118,7 @@ void RecorderReader::add_new_rows(const cw_recorder& fresh, RecorderGrowth& grow
 }
 
 std::optional<RecorderGrowth> RecorderReader::read(Instant now) {
-  cw_recorder fresh;  // NOLINT(*-member-init): the part that is used is copied
+  cw_recorder fresh;  // NOLINT(*-member-init): it is copied over
   if (!copy_whole(shared_, fresh)) {
     return std::nullopt;
   }
@@ -135,12 +138,13 @@ std::optional<RecorderGrowth> RecorderReader::read(Instant now) {
   if (!growth.stalls.empty()) {
     reported_until_ns_ = growth.stalls.back().start_ns;
   }
-  if (is_owner_kept_off(fresh) &&
-      ongoing_stall(fresh, now_ns).length_ns >= fresh.watch.threshold_ns) {
-    growth.ongoing = ongoing_stall(fresh, now_ns);
-    growth.unbooked = Duration(now_ns - fresh.segment_start_ns);
+  if (const auto since = unbooked_since(fresh);
+      since && *since <= now_ns &&
+      ongoing_stall(fresh, *since, now_ns).length_ns >= fresh.watch.threshold_ns) {
+    growth.ongoing = ongoing_stall(fresh, *since, now_ns);
+    growth.unbooked = Duration(now_ns - *since);
   }
-  std::memcpy(before_.get(), &fresh, offsetof(cw_recorder, clock_offset_ns));
+  *before_ = fresh;
   return growth;
 }
 

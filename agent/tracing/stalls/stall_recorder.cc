@@ -33,12 +33,21 @@ void StallRecorder::follow(const std::map<int, std::string>& owners, const Snaps
   attach_while_needed(!owners.empty(), snapshot.now.monotonic);
   bool has_lost_a_cpu = false;
   for (int cpu = 0; cpu < std::ssize(programs_.banks()); ++cpu) {
-    const std::uint32_t owner = failure_.empty() ? programs_.banks()[cpu].owner : 0;
+    const std::string uid = value_in(owners, cpu);
+    // The agent's start changes nothing for a pod that held its CPUs before.
+    const std::uint32_t watched_owner = value_in(snapshot.lifetimes.pods, uid).listed_before_start
+                                            ? slots_.slot_of_pod(uid)
+                                            : programs_.banks()[cpu].owner;
+    const std::uint32_t owner = failure_.empty() ? watched_owner : 0;
     if (owner == 0 && !cpus_.contains(cpu)) {
       continue;
     }
     cw_recorder& recorder = programs_.banks()[cpu].recorder;
-    const std::string uid = value_in(owners, cpu);
+    const PodCgroup* pod = find_in(snapshot.cgroups, uid);
+    if (const __u32 is_kata = pod != nullptr && pod->kata ? 1 : 0;
+        recorder.watch.is_kata != is_kata) {
+      __atomic_store_n(&recorder.watch.is_kata, is_kata, __ATOMIC_RELAXED);
+    }
     // A stall over the budget must have a record, however low the budget is.
     const auto threshold = static_cast<__u64>(
         std::min(threshold_, stall_budget(snapshot, uid).value_or(threshold_)).count());
@@ -51,6 +60,7 @@ void StallRecorder::follow(const std::map<int, std::string>& owners, const Snaps
       const Instant now = read_clocks().monotonic;
       cpus_.emplace(cpu,
                     WatchedCpu{.pod_uid = uid, .reader = RecorderReader(recorder), .read_at = now});
+      recorder.demand = {};
       __atomic_store_n(&recorder.watch.since_ns, now.time_since_epoch().count(), __ATOMIC_RELAXED);
     }
     if (recorder.watch.threshold_ns != threshold || is_new) {
@@ -110,6 +120,7 @@ StallReading StallRecorder::name(int cpu, const WatchedCpu& watched, const Recor
   std::ranges::transform(growth.stalls, std::back_inserter(reading.stalls), named);
   if (growth.ongoing) {
     reading.ongoing = named(*growth.ongoing);
+    reading.ongoing->is_ongoing = true;
   }
   return reading;
 }

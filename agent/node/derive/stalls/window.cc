@@ -19,7 +19,12 @@ void StallWindow::add(const StallReading& reading, Instant now) {
   Part& part = parts_.back();
   part.end = now;
   part.span += reading.span;
+  part.taken_by_tasks += reading.causes.at(std::to_underlying(Cause::kTask)).time;
   for (const CulpritTime& time : reading.culprits) {
+    if (time.is_allowed ||
+        (time.culprit.cause == Cause::kTask && time.culprit.by == UsedBy::kIdle)) {
+      part.taken_by_tasks -= time.total;
+    }
     if (!time.is_allowed) {
       add_time(time, part.culprits);
     }
@@ -58,6 +63,7 @@ RecentStalls StallWindow::recent() const {
   RecentStalls recent{.pod_uid = pod_uid_};
   for (const Part& part : parts_) {
     recent.recorded += part.span;
+    recent.taken_by_tasks += part.taken_by_tasks;
     for (const CulpritTime& time : part.culprits) {
       add_time(time, recent.culprits);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+
 #include "agent/node/state/stall.h"
 
 namespace cpuwarden {
@@ -16,6 +17,7 @@ class StallWindow {
     Instant end;
     Duration span{};
     std::vector<CulpritTime> culprits;
+    Duration taken_by_tasks{};
   };
 
   std::string pod_uid_;
