@@ -264,7 +264,7 @@ spec:
           }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} loses over 5% of CPUs
           {{ $labels.cpus }}. The cause is: {{ $labels.resource }}.'
         runbook_url: docs/runbooks.md#cpuwardenpodstalled
-        summary: One culprit keeps stalling a pinned pod.
+        summary: Others keep stalling a pinned pod.
       expr: |
         topk by (node, id) (1, timestamp(
           cpuwarden_finding_info{job="cpuwarden", kind="pod_stalled", severity="warning"}))
@@ -273,6 +273,21 @@ spec:
       labels:
         container: ""
         cpus: ""
+        resource: ""
+        severity: warning
+    - alert: CpuwardenPodContended
+      annotations:
+        description: Container {{ $labels.container }} of pod {{ $labels.namespace }}/{{
+          $labels.pod }} on {{ $labels.node }} waits for a CPU although it uses less
+          than its request.
+        runbook_url: docs/runbooks.md#cpuwardenpodcontended
+        summary: Others keep a pod waiting for longer than its budget.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="pod_contended", severity="warning"}))
+      for: 1m
+      keep_firing_for: 5m
+      labels:
         resource: ""
         severity: warning
     - alert: CpuwardenIsolationGap

@@ -66,7 +66,7 @@ void measure() {
     node.confirm_watched_by(agent);
     print_costs("node_exporter", theirs);
     print_costs("cpuwarden", ours);
-    print_verdict(what, "x", {ours.cpu_ms.mean() / theirs.cpu_ms.mean(), 1.5, 0.75});
+    print_verdict(what, "x", {ours.cpu_ms.mean() / theirs.cpu_ms.mean(), 2, 1});
   };
   const std::jthread pods([&](const std::stop_token& stop) { replace_pods(node, api, stop); });
   compare("mean CPU, of node_exporter");

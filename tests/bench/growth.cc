@@ -102,6 +102,7 @@ void measure_cpus() {
   const Size before = finish(fmt::format("{} CPUs", kFewCpus), few, node, on_small);
   compare("CPUs", kCpuFactor, before,
           finish(fmt::format("{} CPUs", kCpuFactor * kFewCpus), many, node, on_large));
+  print_verdict("BPF maps at 512 CPUs", " MB", {many.map_megabytes(), 64, 32});
 }
 
 Size measure_pods(int pods) {

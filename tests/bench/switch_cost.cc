@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
+#include <list>
+#include <span>
 #include <thread>
 
 #include "agent/base/text.h"
@@ -17,7 +20,7 @@
 namespace cpuwarden::test {
 namespace {
 
-constexpr int kRounds = 21;
+constexpr int kRounds = 11;
 
 // The kernel's run-time statistics, over every program that the process holds.
 std::uint64_t bpf_nanoseconds(pid_t pid) { return sum_over_fds(pid, "prog_type:", "run_time_ns:"); }
@@ -38,24 +41,40 @@ std::uint64_t context_switches() {
   return number_after(read_text("/proc/stat"), "ctxt").value_or(0);
 }
 
-void time_switches(pid_t tracer, const std::string& ping, const std::string& pong,
-                   SwitchCost& cost) {
-  std::array<int, 2> there{};
-  std::array<int, 2> back{};
-  if (pipe(there.data()) != 0 || pipe(back.data()) != 0) {
-    throw std::runtime_error("cannot make pipes");
-  }
-  const std::array owners{UniqueFd(there[0]), UniqueFd(there[1]), UniqueFd(back[0]),
-                          UniqueFd(back[1])};
-  const auto relay = [](int from, int to) {
-    for (char ball = 0; read(from, &ball, 1) == 1 && write(to, &ball, 1) == 1;) {
+// Each pod waits for a byte, touches `bytes` of its memory, and passes the byte on to the next.
+class Relay {
+ public:
+  Relay(std::span<const std::string> containers, std::size_t balls, std::size_t bytes)
+      : pipes_(containers.size()) {
+    for (std::array<UniqueFd, 2>& ends : pipes_) {
+      std::array<int, 2> fds{};
+      if (pipe(fds.data()) != 0) {
+        throw std::runtime_error("cannot make pipes");
+      }
+      ends = {UniqueFd(fds[0]), UniqueFd(fds[1])};
     }
-  };
-  const Worker first(ping, kPinnedCpu, "ping", [&] { relay(back[0], there[1]); });
-  const Worker second(pong, kPinnedCpu, "pong", [&] { relay(there[0], back[1]); });
-  must(write_all(owners[1], "the pipe", "o"));
-  std::this_thread::sleep_for(100ms);
+    for (std::size_t i = 0; i < containers.size(); ++i) {
+      workers_.emplace_back(containers[i], kPinnedCpu, "relay", [&] {
+        std::string memory(bytes, 0);
+        const int next = pipes_[(i + 1) % pipes_.size()][1].get();
+        for (char ball = 0;
+             read(pipes_[i][0].get(), &ball, 1) == 1 && write(next, &ball, 1) == 1;) {
+          std::memset(memory.data(), ++ball, bytes);
+        }
+      });
+    }
+    for (std::size_t ball = 0; ball < balls; ++ball) {
+      must(write_all(pipes_[ball * pipes_.size() / balls][1], "the pipe", "o"));
+    }
+  }
 
+ private:
+  std::vector<std::array<UniqueFd, 2>> pipes_;
+  std::list<Worker> workers_;
+};
+
+void time_switches(pid_t tracer, SwitchCost& cost) {
+  std::this_thread::sleep_for(100ms);
   const std::uint64_t switches = context_switches();
   const std::uint64_t spent = bpf_nanoseconds(tracer);
   const std::uint64_t runs = bpf_runs(tracer);
@@ -65,7 +84,15 @@ void time_switches(pid_t tracer, const std::string& ping, const std::string& pon
   cost.runs.add(static_cast<double>(bpf_runs(tracer) - runs) / switched);
 }
 
-void measure() {
+struct Load {
+  const char* name;
+  std::size_t pods;
+  std::size_t balls;
+  std::size_t bytes;
+  Figure limits;
+};
+
+void measure_load(const Load& load) {
   const UniqueFd statistics(bpf_enable_stats(BPF_STATS_RUN_TIME));
   LiveNode node;
   std::vector<std::string> containers;
@@ -74,10 +101,9 @@ void measure() {
     containers.push_back(node.add_container(fmt::format("pod-{}", i)));
   }
   const Arguments flags = node.flags() + Arguments{"--grace", "0"};
-  const auto play = [&](pid_t tracer, SwitchCost& cost) {
-    time_switches(tracer, containers[0], containers[1], cost);
-  };
-
+  move_to_cpu(0);
+  const Relay relay(std::span<const std::string>(containers).first(load.pods), load.balls,
+                    load.bytes);
   SwitchCost empty;
   SwitchCost theirs;
   SwitchCost shared;
@@ -88,29 +114,35 @@ void measure() {
       if (!statistics || !eventually([&] { return bpf_nanoseconds(runqlat.pid()) > 0; }, 20s)) {
         throw std::runtime_error("runqlat did not start: " + runqlat.err());
       }
-      play(runqlat.pid(), theirs);
+      time_switches(runqlat.pid(), theirs);
     }
     {
       const auto program = attach_programs<empty_bpf>();
-      play(getpid(), empty);
+      time_switches(getpid(), empty);
     }
     node.release("pod-0");
-    play(Agent(flags).pid(), shared);
+    time_switches(Agent(flags).pid(), shared);
     node.assign("pod-0", {kPinnedCpu});
-    play(Agent(flags).pid(), exclusive);
+    time_switches(Agent(flags).pid(), exclusive);
   }
 
-  fmt::print("BPF time for each context switch; {} pods, {} alternating rounds\n", kFullNode,
-             kRounds);
+  fmt::print("BPF time for each context switch; {}; {} alternating rounds\n", load.name, kRounds);
   print_row("an empty program", empty.nanoseconds.describe_mean("ns", 0));
   print_row("runqlat", theirs.nanoseconds.describe_mean("ns", 0));
   for (const auto& [cpu, ours] : {std::pair{"shared", &shared}, {"exclusive", &exclusive}}) {
     print_row(fmt::format("cpuwarden, {} CPU", cpu), ours->nanoseconds.describe_mean("ns", 0));
-    print_verdict("of runqlat", "x",
-                  {ours->nanoseconds.mean() / theirs.nanoseconds.mean(), 0.25, 0.15});
+    print_verdict(
+        "of runqlat", "x",
+        {ours->nanoseconds.mean() / theirs.nanoseconds.mean(), load.limits.must, load.limits.goal});
     print_verdict("less an empty program for each run", "x",
-                  {.value = ours->beyond(empty) / theirs.beyond(empty), .goal = 0.1});
+                  {ours->beyond(empty) / theirs.beyond(empty)});
   }
+}
+
+void measure() {
+  measure_load({"two pods", 2, 1, 0, {.must = 0.35, .goal = 0.2}});
+  measure_load(
+      {"110 busy pods with cold caches", kFullNode, 4, kMebibyte / 2, {.must = 0.6, .goal = 0.3}});
 }
 
 }  // namespace

@@ -24,7 +24,9 @@ TEST_P(WaitAccuracy, ASeededMixIsSplitAsTheTraceSplitsIt) {
     SCOPED_TRACE(pod + ": " + waits.str());
     ASSERT_GT(waits.waited, 0);
     if (waits.run_delay > 0) {
-      EXPECT_NEAR(waits.waited / waits.run_delay, 1, 0.02);
+      // Linux 6.12 adds a sleep to the run delay if it moves the sleeper, and the trace does not.
+      const bool has_sleeps = waits.run_delay > 1.01 * std::max(waits.traced, waits.waited);
+      EXPECT_NEAR(waits.waited / (has_sleeps ? waits.traced : waits.run_delay), 1, 0.02);
     }
     EXPECT_LE(waits.error_of(waits.agent), 5);
     EXPECT_LT(waits.causes.at("unknown") / waits.waited, 0.02);

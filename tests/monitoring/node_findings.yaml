@@ -420,11 +420,45 @@ tests:
         exp_alerts:
           - exp_labels: {job: cpuwarden, node: a, kind: pod_stalled, severity: warning, id: "1", namespace: ran, pod: du-0}
             exp_annotations:
-              summary: One culprit keeps stalling a pinned pod.
+              summary: Others keep stalling a pinned pod.
               description: >-
                 Pod ran/du-0 on a loses over 5% of CPUs 2-3. The cause is: irq.
               runbook_url: docs/runbooks.md#cpuwardenpodstalled
       - {eval_time: 27m, alertname: CpuwardenPodStalled}
+
+  - name: pod_contended, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="pod_contended", severity="warning", id="1", namespace="shop", pod="web-0", container="app", resource="cpu"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="b", kind="pod_contended", severity="info", id="2"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 0m, alertname: CpuwardenPodContended}
+      - eval_time: 1m
+        alertname: CpuwardenPodContended
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: pod_contended, severity: warning, id: "1", namespace: shop, pod: web-0, container: app}
+            exp_annotations:
+              summary: Others keep a pod waiting for longer than its budget.
+              description: >-
+                Container app of pod shop/web-0 on a waits for a CPU although it uses less than its request.
+              runbook_url: docs/runbooks.md#cpuwardenpodcontended
+      - {eval_time: 27m, alertname: CpuwardenPodContended}
+
+  - name: the recipe for a node's contention in docs/waits.md leaves out throttling
+    interval: 1m
+    input_series:
+      - {series: 'cpuwarden_container_cpu_seconds_total{node="a", pod="web", numa_node="0"}', values: 0+180x10}
+      - {series: 'cpuwarden_container_wait_seconds_total{node="a", pod="web", cause="pod"}', values: 0+60x10}
+      - {series: 'cpuwarden_container_wait_seconds_total{node="a", pod="web", cause="own_limit"}', values: 0+500x10}
+    promql_expr_test:
+      - eval_time: 10m
+        expr: |
+          1 - sum by (node) (rate(cpuwarden_container_cpu_seconds_total[5m]))
+            / sum by (node) (rate(cpuwarden_container_cpu_seconds_total[5m])
+                or rate(cpuwarden_container_wait_seconds_total{cause=~"pod|host|kernel"}[5m]))
+        exp_samples: [{labels: '{node="a"}', value: 0.25}]
 
   - name: isolation_gap, warning
     interval: 1m

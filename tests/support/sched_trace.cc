@@ -103,14 +103,14 @@ class Replayer {
         replay_.by_whole_slice[waiter.name][name] += now - stays.back().start;
       }
     }
-    // The scheduler's clock stands still from a wake-up to the preemption that it causes, so those
-    // microseconds are in no run delay.
     const bool is_preempted = prev == 0 || word_after(line, "prev_state=").starts_with('R');
-    if (std::exchange(last_woken_[cpu], 0) == next && is_preempted) {
-      waiters_.erase(next);
-    }
+    const bool is_preemptor = std::exchange(last_woken_[cpu], 0) == next && is_preempted;
     if (const auto waiter = waiters_.extract(next)) {
-      waits_.push_back({waiter.mapped(), now});
+      if (is_preemptor) {
+        replay_.to_preempt[waiter.mapped().name][name] += now - waiter.mapped().since;
+      } else {
+        waits_.push_back({waiter.mapped(), now});
+      }
       replay_.by_last_task[waiter.mapped().name][name] += now - waiter.mapped().since;
     }
     if (prev != 0 && is_preempted) {

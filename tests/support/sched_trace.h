@@ -32,6 +32,9 @@ inline const std::string kByLimit = "(limit)";
 
 struct TraceReplay {
   WaitTable exact;
+  // From a wake-up to the preemption that it causes. The scheduler's clock may stand still for that
+  // time, and no event tells whether it did.
+  WaitTable to_preempt;
   // What other tools' rules make of the same trace.
   WaitTable by_last_task;
   WaitTable by_whole_slice;

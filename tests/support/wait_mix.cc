@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <random>
 #include <thread>
 
@@ -183,8 +184,8 @@ double WaitComparison::error_of(const Culprits& culprits) const {
 }
 
 std::string WaitComparison::str() const {
-  std::string text = fmt::format("waited {:.4f} s; run delay {:.4f}; trace {:.4f}\n", waited,
-                                 run_delay, sum_of(trace));
+  std::string text =
+      fmt::format("waited {:.4f} s; run delay {:.4f}; trace {:.4f}\n", waited, run_delay, traced);
   for (const auto& [name, seconds] : trace) {
     text +=
         fmt::format("  {:10} agent {:.4f}  trace {:.4f}\n", name, value_in(agent, name), seconds);
@@ -252,14 +253,21 @@ std::map<std::string, WaitComparison> compare_waits(unsigned seed, Limited limit
     WaitComparison& comparison = comparisons[name];
     comparison.run_delay =
         name == "forker" ? 0 : run_delay_of_threads(worker.pid()) - earlier_delays[name];
-    for (const auto& [table, culprits] : {std::pair{&replay.exact, &comparison.trace},
-                                          {&replay.by_last_task, &comparison.by_last_task},
-                                          {&replay.by_whole_slice, &comparison.by_whole_slice}}) {
-      for (const auto& [culprit, seconds] : value_in(*table, name)) {
-        (*culprits)[loads.contains(culprit) || culprit.starts_with('(') ? culprit : kTheRest] +=
-            seconds;
+    const auto add = [&](const WaitTable& table, double weight, WaitComparison::Culprits& to) {
+      for (const auto& [culprit, seconds] : value_in(table, name)) {
+        to[loads.contains(culprit) || culprit.starts_with('(') ? culprit : kTheRest] +=
+            weight * seconds;
       }
-    }
+    };
+    add(replay.exact, 1, comparison.trace);
+    // The run delay says how much of the doubtful time the kernel has counted.
+    const double counted = (comparison.run_delay - sum_of(comparison.trace)) /
+                           sum_of(value_in(replay.to_preempt, name));
+    add(replay.to_preempt, comparison.run_delay > 0 ? std::clamp(counted, 0.0, 1.0) : 1,
+        comparison.trace);
+    comparison.traced = sum_of(comparison.trace);
+    add(replay.by_last_task, 1, comparison.by_last_task);
+    add(replay.by_whole_slice, 1, comparison.by_whole_slice);
   }
   return comparisons;
 }

@@ -39,7 +39,8 @@ struct WaitComparison {
   Culprits by_whole_slice;
   std::map<std::string, double> causes;  // by the agent
   double waited = 0;                     // likewise
-  double run_delay = 0;                  // by the kernel; 0 for a pod whose processes have exited
+  double traced = 0;
+  double run_delay = 0;  // by the kernel; 0 for a pod whose processes have exited
 
   // The largest difference of a culprit's share from its share by the trace, in points.
   [[nodiscard]] double error_of(const Culprits& culprits) const;

@@ -184,5 +184,15 @@ TEST(RootfsVariable, IsTheDefaultOfTheFlag) {
   EXPECT_TRUE(mentions(mistyped.err, "CPUWARDEN_ROOTFS"));
 }
 
+TEST(DoctorOnHyperV, SaysThatItsInterruptsAreNotSeen) {
+  const Scratch node;
+  node.write("proc/interrupts",
+             "  CPU0\n LOC: 5 Local timer interrupts\n HYP: 0 Hypervisor callback interrupts\n");
+  EXPECT_TRUE(examine_hypervisor({}, HostPaths::under(node.root())).empty()) << "KVM has HYP too";
+  node.write("proc/interrupts", "  CPU0\n HVS: 81233 Hyper-V stimer0 interrupts\n");
+  EXPECT_TRUE(mentions(examine_hypervisor({}, HostPaths::under(node.root())).at(0).detail,
+                       "no tracepoint"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -196,12 +196,26 @@ groups:
         keep_firing_for: 5m
         labels: {severity: warning, cpus: "", resource: "", container: ""}
         annotations:
-          summary: One culprit keeps stalling a pinned pod.
+          summary: Others keep stalling a pinned pod.
           description: >-
             Pod
             {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
             on {{ $labels.node }} loses over 5% of CPUs {{ $labels.cpus }}. The cause is: {{ $labels.resource }}.
           runbook_url: docs/runbooks.md#cpuwardenpodstalled
+
+      - alert: CpuwardenPodContended
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="pod_contended", severity="warning"}))
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: warning, resource: ""}
+        annotations:
+          summary: Others keep a pod waiting for longer than its budget.
+          description: >-
+            Container {{ $labels.container }} of pod {{ $labels.namespace }}/{{ $labels.pod }} on {{ $labels.node }}
+            waits for a CPU although it uses less than its request.
+          runbook_url: docs/runbooks.md#cpuwardenpodcontended
 
       - alert: CpuwardenIsolationGap
         expr: |

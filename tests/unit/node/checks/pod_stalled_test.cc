@@ -127,5 +127,23 @@ TEST(Remedy, NeverSelectsAProcessByItsNameOrSetsAnAffinityThatPodsInherit) {
   }
 }
 
+TEST_F(PodStalled, ManySmallTasksAddUpButWakeUpsDoNot) {
+  const auto record_tasks = [&](const Culprit& culprit, Duration own) {
+    for (int i = 0; i < 16; ++i) {
+      pass(4s);
+      StallReading reading{
+          .cpu = 2, .pod_uid = uid_of("dpdk"), .span = 4s, .culprits = {{culprit, {2}, own}}};
+      reading.causes.at(std::to_underlying(Cause::kTask)).time = 2s;
+      window.add(reading, now.monotonic);
+    }
+    stalls[2] = window.recent();
+  };
+  record_tasks(kBackup, 10ms);
+  EXPECT_TRUE(mentions(one("pod_stalled").message,
+                       "many small tasks, such as backup (backup.service), for 50%"));
+  record_tasks({.name = "idle", .by = UsedBy::kIdle}, 2s);
+  EXPECT_TRUE(check("pod_stalled").empty());
+}
+
 }  // namespace
 }  // namespace cpuwarden::test
