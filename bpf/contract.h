@@ -3,7 +3,7 @@
 
 #include <linux/types.h>
 
-// NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C
+// NOLINTBEGIN(modernize-*, readability-*, performance-enum-size): this is C
 
 // A cgroup's key is its id. Ids repeat between hierarchies, so v1 cpuset ids carry this bit.
 #define CW_KEY_V1 (1ULL << 63)
@@ -370,4 +370,4 @@ struct cw_write_event {
   char above[160];
 };
 
-// NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size)
+// NOLINTEND(modernize-*, readability-*, performance-enum-size)

@@ -88,8 +88,8 @@ void HistoryStore::add(const std::vector<StallReading>& readings, Now now) {
     for (const Stall& stall : reading.stalls) {
       stalls[reading.pod].push_back(&stall);
     }
-    if (reading.ongoing) {
-      unwritten_.ongoing.push_back(*reading.ongoing);
+    if (const std::optional<Stall>& ongoing = reading.ongoing) {
+      unwritten_.ongoing.push_back(*ongoing);
     }
   }
   for (auto& [pod, own] : stalls) {

@@ -31,30 +31,34 @@ void WaitCounter::add(const WaitReading& reading, const PodState& state) {
   for (const ContainerWaits& waits : reading.containers) {
     KnownPod& victim = known(*waits.victim);
     victim.ran += to_seconds(waits.ran);
-    std::map<PodName, Duration> by_series;
-    Duration others{};
     for (const Blame& blame : waits.culprits) {
       totals_.found_no_row += blame.found_no_row ? blame.time : 0s;
       if (blame.cause == WaitCause::kPod && blame.party) {
         caused[blame.party.get()] += blame.time;
       }
-      if (is_by_others(blame.cause)) {
-        (blame.found_no_row ? others : by_series[series_of(blame)]) += blame.time;
-      }
     }
-    if (waits.culprits.empty() || !state.names.pods.contains(waits.victim->account.pod_uid)) {
-      continue;
+    if (!waits.culprits.empty() && state.names.pods.contains(waits.victim->account.pod_uid)) {
+      book_suffered(victim, waits, reading);
     }
-    WaitTotals::OfPod& totals = totals_.pods[victim.name];
-    for (const auto& [culprit, time] : by_series) {
-      others += victim.series.add(culprit, time, reading.end, totals.culprits) ? 0s : time;
-    }
-    totals.others += others;
   }
   for (const auto& [party, time] : caused) {
     known(*party).caused += time;
   }
   book_caused(reading, state);
+}
+
+void WaitCounter::book_suffered(KnownPod& victim, const ContainerWaits& waits,
+                                const WaitReading& reading) {
+  WaitTotals::OfPod& totals = totals_.pods[victim.name];
+  std::map<PodName, Duration> by_series;
+  for (const Blame& blame : waits.culprits) {
+    if (is_by_others(blame.cause)) {
+      (blame.found_no_row ? totals.others : by_series[series_of(blame)]) += blame.time;
+    }
+  }
+  for (const auto& [culprit, time] : by_series) {
+    totals.others += victim.series.add(culprit, time, reading.end, totals.culprits) ? 0s : time;
+  }
 }
 
 // Also drops the series of the pods and workloads that have gone.

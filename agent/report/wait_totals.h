@@ -43,6 +43,7 @@ class WaitCounter {
   };
 
   KnownPod& known(const WaitParty& party);
+  void book_suffered(KnownPod& victim, const ContainerWaits& waits, const WaitReading& reading);
   void book_caused(const WaitReading& reading, const PodState& state);
 
   WaitTotals totals_;

@@ -55,6 +55,9 @@ MHD_Result queue_response(MHD_Connection* connection, const Response& response,
   return queued;
 }
 
+void add_to(fd_set& set, int fd) { FD_SET(fd, &set); }
+bool is_in(const fd_set& set, int fd) { return FD_ISSET(fd, &set); }
+
 }  // namespace
 
 // libmicrohttpd has a daemon for either TLS or plain HTTP, so this loop accepts each client itself,
@@ -120,10 +123,10 @@ class HttpServer::Loop {
     fd_set writes{};
     fd_set errors{};
     int highest = std::max(woken_.get(), listener_.fd());
-    FD_SET(woken_.get(), &reads);
+    add_to(reads, woken_.get());
     const bool is_accepting = std::chrono::steady_clock::now() >= accept_from_;
     if (is_accepting && clients_.size() < kMostConnections) {
-      FD_SET(listener_.fd(), &reads);
+      add_to(reads, listener_.fd());
     }
     MHD_UNSIGNED_LONG_LONG wait_ms = is_accepting ? 3'600'000 : 100;
     for (MHD_Daemon* daemon : daemons_) {
@@ -136,13 +139,13 @@ class HttpServer::Loop {
     if (select(highest + 1, &reads, &writes, &errors, &wait) < 0) {
       return;
     }
-    if (eventfd_t count = 0; FD_ISSET(woken_.get(), &reads)) {
+    if (eventfd_t count = 0; is_in(reads, woken_.get())) {
       eventfd_read(woken_.get(), &count);
     }
     for (MHD_Daemon* daemon : daemons_) {
       MHD_run_from_select(daemon, &reads, &writes, &errors);
     }
-    if (FD_ISSET(listener_.fd(), &reads)) {
+    if (is_in(reads, listener_.fd())) {
       accept_client();
     }
   }

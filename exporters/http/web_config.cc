@@ -144,7 +144,7 @@ Status set_client_auth(Json tls, TlsSettings& settings) {
 }
 
 Result<std::shared_ptr<const ServerTls>> read_tls(Json tls, const std::string& folder,
-                                                  std::shared_ptr<const ServerTls> earlier) {
+                                                  const std::shared_ptr<const ServerTls>& earlier) {
   const Status known =
       check_keys(tls, {"cert_file", "key_file", "client_ca_file", "cert", "key", "client_ca",
                        "client_auth_type", "client_allowed_sans", "min_version", "max_version",

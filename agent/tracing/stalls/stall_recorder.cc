@@ -14,6 +14,13 @@ namespace {
 constexpr Duration kStayAttached = 1min;
 constexpr Duration kKeepNames = 5min;
 
+// An unchanged mark is not written, since that would take the line from the pinned CPU's cache.
+void mark_kata(cw_stall_watch& watch, const PodCgroup* pod) {
+  if (const __u32 is_kata = pod != nullptr && pod->kata ? 1 : 0; watch.is_kata != is_kata) {
+    __atomic_store_n(&watch.is_kata, is_kata, __ATOMIC_RELAXED);
+  }
+}
+
 }  // namespace
 
 void StallRecorder::attach_while_needed(bool has_owners, Instant now) {
@@ -43,11 +50,7 @@ void StallRecorder::follow(const std::map<int, std::string>& owners, const Snaps
       continue;
     }
     cw_recorder& recorder = programs_.banks()[cpu].recorder;
-    const PodCgroup* pod = find_in(snapshot.cgroups, uid);
-    if (const __u32 is_kata = pod != nullptr && pod->kata ? 1 : 0;
-        recorder.watch.is_kata != is_kata) {
-      __atomic_store_n(&recorder.watch.is_kata, is_kata, __ATOMIC_RELAXED);
-    }
+    mark_kata(recorder.watch, find_in(snapshot.cgroups, uid));
     // A stall over the budget must have a record, however low the budget is.
     const auto threshold = static_cast<__u64>(
         std::min(threshold_, stall_budget(snapshot, uid).value_or(threshold_)).count());
