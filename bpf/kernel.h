@@ -139,6 +139,7 @@ struct task_struct {
   unsigned int flags;
   int on_cpu;
   int prio;
+  int normal_prio;
   bool throttled;
   int pid;
   int tgid;
@@ -232,6 +233,11 @@ static __always_inline __u64 arrived_at(struct task_struct* task) {
 // Also true for a deadline task.
 static __always_inline bool is_realtime(struct task_struct* task) {
   return task->prio < MAX_RT_PRIO;
+}
+
+// A normal task that holds a lock can be lent a real-time priority for a part of its wait.
+static __always_inline bool is_always_realtime(struct task_struct* task) {
+  return task->normal_prio < MAX_RT_PRIO;
 }
 
 // The depth of the cgroup that cgroup_key_in() gives for a pod's task.

@@ -45,7 +45,7 @@ static __always_inline void add_waiter(struct cw_stall_demand* demand, struct ta
       break;
     }
   }
-  if (RARELY(is_realtime(task))) {
+  if (RARELY(is_always_realtime(task))) {
     demand->realtime_waiter = pid;
   }
   if (!demand->since_ns) {

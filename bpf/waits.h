@@ -64,7 +64,7 @@ static __always_inline void begin_wait(struct cw_thread* thread, struct task_str
   thread->slot = account.slot;
   thread->pod = account.pod;
   thread->cpu = cpu;
-  thread->is_realtime = is_realtime(task);
+  thread->is_realtime = is_always_realtime(task);
   thread->is_throttled = is_throttled(task);
   thread->throttle_mark = throttled_time_of(task);
   if (RARELY(thread->is_throttled)) {
@@ -103,7 +103,7 @@ static __always_inline struct cw_loss end_wait(struct cw_bank* bank, struct cw_t
                          .slot = account.slot,
                          .pod = account.pod,
                          .is_throttled = thread->waits_since && thread->is_throttled,
-                         .is_realtime = is_realtime(task)};
+                         .is_realtime = is_always_realtime(task)};
   struct cw_loss loss = {};
   if (wait.since && wait.since < clock) {
     loss.ns = clock - wait.since;

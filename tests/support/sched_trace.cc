@@ -25,6 +25,7 @@ struct Waiter {
   std::string name;
   int cpu = 0;
   double since = 0;
+  bool is_due = false;  // no switch has come since its wake-up asked for a preemption
 };
 
 struct EndedWait : Waiter {
@@ -52,8 +53,9 @@ class Replayer {
       const int pid = std::stoi(word_after(line, " pid="));
       const int target = std::stoi(word_after(line, "target_cpu="));
       if (running_[target] != pid) {
-        waiters_.try_emplace(pid, Waiter{word_after(line, "comm="), target, now});
-        last_woken_[target] = pid;
+        // The second flag after the CPU's number is set while a preemption is due there.
+        const bool is_due = target == cpu && line[line.find("] ") + 3] != '.';
+        waiters_.try_emplace(pid, Waiter{word_after(line, "comm="), target, now, is_due});
       }
     } else if (line.contains(" sched_migrate_task: ")) {
       const int pid = std::stoi(word_after(line, " pid="));
@@ -61,11 +63,8 @@ class Replayer {
         waits_.push_back({waiter->second, now});
         waiter->second = {waiter->second.name, std::stoi(word_after(line, "dest_cpu=")), now};
       }
-    } else {
-      last_woken_[cpu] = 0;
-      if (line.contains("function=sched_cfs_period_timer")) {
-        refills_.push_back(now);
-      }
+    } else if (line.contains("function=sched_cfs_period_timer")) {
+      refills_.push_back(now);
     }
   }
 
@@ -98,22 +97,21 @@ class Replayer {
     std::vector<Stay>& stays = stays_[cpu];
     stays.push_back({stays.empty() ? now : stays.back().end, now, name});
     waiters_.erase(prev);  // the trace may lack its arrival
-    for (const auto& [pid, waiter] : waiters_) {
+    for (auto& [pid, waiter] : waiters_) {
       if (waiter.cpu == cpu) {
+        waiter.is_due = waiter.is_due && pid == next;
         replay_.by_whole_slice[waiter.name][name] += now - stays.back().start;
       }
     }
-    const bool is_preempted = prev == 0 || word_after(line, "prev_state=").starts_with('R');
-    const bool is_preemptor = std::exchange(last_woken_[cpu], 0) == next && is_preempted;
     if (const auto waiter = waiters_.extract(next)) {
-      if (is_preemptor) {
+      if (waiter.mapped().is_due) {
         replay_.to_preempt[waiter.mapped().name][name] += now - waiter.mapped().since;
       } else {
         waits_.push_back({waiter.mapped(), now});
       }
       replay_.by_last_task[waiter.mapped().name][name] += now - waiter.mapped().since;
     }
-    if (prev != 0 && is_preempted) {
+    if (prev != 0 && word_after(line, "prev_state=").starts_with('R')) {
       waiters_[prev] = {name, cpu, now};
     }
     running_[cpu] = next;
@@ -143,7 +141,6 @@ class Replayer {
 
   std::map<int, std::vector<Stay>> stays_;  // by CPU
   std::map<int, int> running_;
-  std::map<int, int> last_woken_;  // since the last switch or timer
   std::map<int, Waiter> waiters_;  // by pid
   std::vector<EndedWait> waits_;
   std::vector<double> refills_;
