@@ -26,7 +26,7 @@ struct WaitTotals {
 class WaitCounter {
  public:
   static constexpr std::size_t kMostCulprits = 4;
-  static constexpr Duration kKeepWorkloads = 5min;  // after a workload's last pod has gone
+  static constexpr Duration kKeepWorkloads = 2min;  // after a workload's last pod has gone
 
   void add(const WaitReading& reading, const PodState& state);
   [[nodiscard]] const WaitTotals& totals() const { return totals_; }

@@ -16,7 +16,11 @@ void measure() {
   for (unsigned seed = kFirstSeed; seed < kFirstSeed + kMixes; ++seed) {
     for (const auto& [pod, waits] : compare_waits(seed, static_cast<Limited>(seed % 4))) {
       if (waits.run_delay > 0) {
-        total.add(100 * std::abs((waits.waited / waits.run_delay) - 1));
+        const double percent = 100 * std::abs((waits.waited / waits.run_delay) - 1);
+        total.add(percent);
+        if (percent > 2) {
+          fmt::print("seed {}, {}: {}", seed, pod, waits.str());
+        }
       }
       unknown.add(100 * waits.causes.at("unknown") / waits.waited);
       errors[0].add(waits.error_of(waits.agent));

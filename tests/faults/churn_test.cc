@@ -4,6 +4,7 @@
 #include <csignal>
 #include <list>
 
+#include "agent/base/text.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
 #include "tests/support/counter_watch.h"
@@ -13,6 +14,12 @@
 
 namespace cpuwarden::test {
 namespace {
+
+std::size_t wait_series_of_steady(const std::string& scrape) {
+  return std::ranges::count_if(split(scrape, '\n'), [](std::string_view line) {
+    return line.contains("_wait_") && line.contains(R"("steady")");
+  });
+}
 
 class Churn : public testing::Test {
  protected:
@@ -29,7 +36,7 @@ class Churn : public testing::Test {
     });
     agent.emplace(node->flags() + kCorrecting + flags);
     ASSERT_TRUE(eventually([&] { return runs("steady"); }));
-    series = look();
+    series = look() - wait_series_of_steady(agent->get("/metrics").body);
     megabytes = status_megabytes(agent->pid());
     descriptors = descriptors_of(agent->pid()) + 1;  // the journal is opened at the first write
     slots = agent->metric("bpf_slots", {"used"}).value();
@@ -48,7 +55,13 @@ class Churn : public testing::Test {
 
   // The host's own units come and go too, hence the margins.
   void expect_all_to_come_back_down() {
-    EXPECT_TRUE(eventually([&] { return look() <= series + 5; }));
+    // The steady pod gains series as it meets new causes and culprits. A gone workload's series
+    // stays for two minutes.
+    const auto series_of_others = [&] {
+      const std::string scrape = agent->get("/metrics").body;
+      return counters.see(scrape) - wait_series_of_steady(scrape);
+    };
+    EXPECT_TRUE(eventually([&] { return series_of_others() <= series + 5; }, 3min));
     EXPECT_TRUE(eventually([&] { return agent->metric("bpf_slots", {"used"}) <= slots + 5; }));
     // The stall recorder detaches at the first sweep a minute after the last exclusive CPU has
     // gone.
