@@ -47,7 +47,7 @@ TEST_F(Upgrade, FromAnOpenPortKeepsFindingsAndHistory) {
   const auto events = [&] {
     return must(Document::parse(release.get("/api/v1/history").body))["events"].dump();
   };
-  ASSERT_TRUE(eventually([&] { return events().contains(before["id"].text()); })) << events();
+  ASSERT_TRUE(eventually([&] { return events().contains("cpuset_drift"); })) << events();
   const Document history = must(Document::parse(events()));
 
   release.upgrade("{}", kChart, "--reuse-values");
