@@ -98,7 +98,7 @@ std::map<std::string, std::function<void()>> loads_for(Random& random) {
       {"realtime", [=] {
          const sched_param priority{.sched_priority = 1};
          sched_setscheduler(0, SCHED_FIFO, &priority);
-         in_threads(2, [=](unsigned i) { work_in_bursts(seed + i, 4000, 40'000); });
+         in_threads(4, [=](unsigned i) { work_in_bursts(seed + i, 6000, 40'000); });
        }}};
   loads.erase(std::next(loads.begin(), static_cast<int>(random() % loads.size())));
   return loads;
