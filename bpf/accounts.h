@@ -50,7 +50,7 @@ static __always_inline struct cw_account running_account(struct cw_bank* bank) {
 static __always_inline void describe(struct task_struct* task, __u64 cgroup, struct cw_task* out) {
   out->cgroup = cgroup;
   out->flags = (task->flags & PF_KTHREAD) ? CW_TASK_KERNEL : 0;
-  __builtin_memcpy(out->comm, __builtin_assume_aligned(task->comm, 8), sizeof(out->comm));
+  copy_comm(out->comm, task);
 }
 
 static __always_inline __u64 cpuset_address_in(struct css_set* set) {

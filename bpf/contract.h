@@ -40,6 +40,8 @@ struct cw_settings {
   __u8 send_events;
   __u8 record_stalls;
   __u8 sees_all_interrupts;  // the kernel has tracepoints for its timer and IPIs
+  __u8 has_tickless_cpus;
+  __u8 flights;  // in one of a CPU's two tables; a power of two
 };
 
 struct cw_account {
@@ -116,12 +118,12 @@ struct cw_thread {
   __u8 is_realtime;
 };
 
-// A stay of one slot on a CPU, with the interrupts in it. It ends where the next begins.
+// A stay of one process on a CPU, with the interrupts in it. It ends where the next begins.
 struct cw_slice {
   __u64 start;  // by the run queue's clock
   __u16 slot;
   __u16 pod;
-  __u32 is_realtime;
+  __u32 process;  // twice its pid, plus one for a real-time task
 };
 
 enum { CW_SLICES = 256, CW_SLICE_RINGS = 3, CW_WAIT_PARTS = 16 };
@@ -133,9 +135,17 @@ struct cw_slice_ring {
 
 struct cw_wait_part {
   __u64 ns;
-  __u32 slot;
-  __u32 pod;
+  __u16 slot;
+  __u16 pod;
+  __u32 pid;
 };
+
+struct cw_task_name {
+  __u64 comm[2];
+  __u32 pid;
+};
+
+enum { CW_HOLDERS = 16 };
 
 struct cw_task {
   __u64 cgroup;
@@ -153,7 +163,7 @@ struct cw_intruder {
   __u64 longest_ns;
 };
 
-enum { CW_ACCOUNT_CACHE_BITS = 6 };
+enum { CW_ACCOUNT_CACHE_BITS = 8 };
 
 struct cw_cached_account {
   __u64 default_address;  // of the task's cgroup in the default hierarchy
@@ -172,6 +182,7 @@ enum {
   CW_CAUSE_TIMER,
   CW_CAUSE_NMI,
   CW_CAUSE_THROTTLE,
+  CW_CAUSE_MEMORY,
   CW_CAUSES,
 };
 
@@ -180,6 +191,7 @@ enum { CW_IPI_RESCHEDULE = 1, CW_IPI_CALL_FUNCTION, CW_IPI_IRQ_WORK };
 enum { CW_FIRST_ADDRESS = 1 << 24 };
 enum { CW_TIMER_IRQ = CW_FIRST_ADDRESS - 1 };
 enum { CW_THROTTLE_NONE, CW_THROTTLE_CFS, CW_THROTTLE_RT };
+enum { CW_MEMORY_RECLAIM, CW_MEMORY_COMPACTION };
 enum { CW_MANY_TASKS = 1 };  // the row is for all tasks of a slot that found no row of their own
 
 enum { CW_LEVEL_TASK, CW_LEVEL_SOFTIRQ, CW_LEVEL_INTERRUPT, CW_LEVEL_NMI, CW_LEVELS };
@@ -196,12 +208,55 @@ enum {
 #define CW_STALL_BOUNDS_NS \
   {10000, 50000, 100000, 500000, 1000000, 5000000, 10000000, 100000000, 1000000000}
 
-// Who had the CPU. For an IPI, `comm` and `slot` are the sender's.
+// Who had the CPU. For an IPI, `comm`, `slot` and `pid` are the sender's.
 struct cw_culprit {
   __u64 comm[2];
   __u64 detail;  // the number of an IRQ or a softirq, a kernel function, or a constant from above
-  __u32 slot;
-  __u32 cause;
+  __u16 slot;
+  __u16 cause;
+  __u32 pid;  // of the process; culprits that differ only in this are summed as one
+};
+
+enum { CW_FLIGHT_PARTS = 16, CW_STACK_DEPTH = 28 };
+
+struct cw_flight_part {
+  struct cw_culprit culprit;
+  __u64 ns;
+};
+
+// What happened during one long stall or wait.
+struct cw_flight {
+  __u32 serial;  // rises with each one of a CPU; 0 while it is written
+  __u16 slot;    // of the thread that waited; 0 for a stall
+  __u8 part_count;
+  __u8 has_more_parts;  // the last part stands for all the rest
+  __u64 start_ns;
+  __u64 length_ns;
+  struct cw_task_name thread;
+  __u32 stack_pid;
+  __u8 stack_cause;
+  __u8 stack_depth;
+  __u8 stack_samples;
+  struct cw_flight_part parts[CW_FLIGHT_PARTS];
+  __u64 stack[CW_STACK_DEPTH];
+};
+
+// A time in which every sample found a thread of the owner in a page fault.
+struct cw_fault_burst {
+  __u64 start_ns;
+  __u64 end_ns;
+  struct cw_task_name thread;
+};
+
+enum { CW_FAULT_BURSTS = 16, CW_LONG_NS = 20000000 };
+
+struct cw_fault_sampler {
+  __u64 sampled_ns;
+  __u64 system_ns;
+  __u64 faults;
+  __u32 pid;
+  __u32 newest;
+  struct cw_fault_burst bursts[CW_FAULT_BURSTS];
 };
 
 struct cw_stall {
@@ -233,6 +288,7 @@ struct cw_stall_totals {
   __u64 stalls[CW_CAUSES];
   __u64 buckets[CW_STALL_BUCKETS];
   __u64 long_stalls;
+  __u64 fault_ns;       // sampled, and so in no stall
   __u64 missed_events;  // interrupts that came while the recorder was busy
 };
 
@@ -258,6 +314,7 @@ struct cw_stall_demand {
   // A wait that ended when its thread was moved away, and is not booked yet.
   __u64 moved_since_ns;
   __u64 moved_at_ns;
+  struct cw_task_name first_waiter;
 } __attribute__((aligned(64)));
 
 // Set by other CPUs.
@@ -276,6 +333,7 @@ struct cw_recorder {
   __u32 sequence;  // odd during a change
   __u8 level;
   __u8 in_softirq;
+  __u8 in_memory_work;      // the task reclaims or compacts memory for itself
   __s32 pid;                // of the task on the CPU
   __u32 holder_slot;        // that task's, if it is in a container of the owning pod; else 0
   __u64 holder_entered_ns;  // when its process tree entered that container
@@ -289,7 +347,12 @@ struct cw_recorder {
   struct cw_stall last_stall;
   __u64 largest_part_ns;
   struct cw_culprit levels[CW_LEVELS];  // who has the CPU at each level
+  struct cw_culprit memory_work;
   struct cw_stall_totals totals;
+  struct cw_flight flight;  // of the last stall
+  __u64 sampled_stack[CW_STACK_DEPTH];
+  struct cw_fault_sampler faults;
+  __u32 cpu;
   struct cw_culprit_row culprits[2][CW_CULPRIT_ROWS];
   struct cw_long_stalls long_stalls[2];
 } __attribute__((aligned(128)));
@@ -324,6 +387,9 @@ struct cw_bank {
   struct cw_intruder intruders[2][CW_INTRUDER_ROWS];
   struct cw_cached_account accounts[1 << CW_ACCOUNT_CACHE_BITS];
   struct cw_wait_part parts[CW_WAIT_PARTS];  // scratch
+  struct cw_task_name holders[CW_HOLDERS];   // processes that lately ran for long, by their pids
+  __u32 flights_taken;
+  __u32 flights_offered;
   struct cw_slice_ring rings[CW_SLICE_RINGS];
   struct cw_recorder recorder;
 } __attribute__((aligned(128)));

@@ -98,7 +98,7 @@ static __always_inline void book_intruder(struct cw_bank* bank, struct task_stru
   }
   __u64 stay = now - start;
   __u64 comm[2];
-  __builtin_memcpy(comm, __builtin_assume_aligned(task->comm, 8), sizeof(comm));
+  copy_comm(comm, task);
 
   __u32 period = now >> CW_PERIOD_SHIFT;
   struct cw_intruder* row = intruder_row(bank, period, comm, 0);

@@ -23,6 +23,7 @@ static __always_inline bool start_usual_block(void) {
 #define USUALLY(condition) (__builtin_expect(!!(condition), 1) && start_usual_block())
 #define RARELY(condition) (!USUALLY(!(condition)))
 
+#define PF_MEMALLOC 0x00000800
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
 #define TASK_DEAD 0x80
@@ -144,6 +145,9 @@ struct task_struct {
   int pid;
   int tgid;
   __u64 start_time;
+  __u64 stime;
+  unsigned long min_flt;
+  unsigned long maj_flt;
   struct task_struct* real_parent;
   struct task_struct* group_leader;
   char comm[16];
@@ -155,6 +159,12 @@ struct task_struct {
 };
 struct task_struct___before_5_16 {
   unsigned int cpu;
+};
+struct pt_regs___x86 {
+  unsigned long orig_ax;
+};
+struct pt_regs___arm64 {
+  __s32 syscallno;
 };
 struct work_struct {
   void* func;
@@ -238,6 +248,24 @@ static __always_inline bool is_realtime(struct task_struct* task) {
 // A normal task that holds a lock can be lent a real-time priority for a part of its wait.
 static __always_inline bool is_always_realtime(struct task_struct* task) {
   return task->normal_prio < MAX_RT_PRIO;
+}
+
+// Also true where that can't be told, which is before Linux 5.15.
+static __always_inline bool may_be_in_system_call(struct task_struct* task) {
+  if (!bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs)) {
+    return true;
+  }
+  // NOLINTBEGIN(performance-no-int-to-ptr): the helper is declared to return a number
+#ifdef __TARGET_ARCH_x86
+  return (long)((struct pt_regs___x86*)bpf_task_pt_regs(task))->orig_ax != -1;
+#else
+  return ((struct pt_regs___arm64*)bpf_task_pt_regs(task))->syscallno != -1;
+#endif
+  // NOLINTEND(performance-no-int-to-ptr)
+}
+
+static __always_inline void copy_comm(__u64* comm, struct task_struct* task) {
+  __builtin_memcpy(comm, __builtin_assume_aligned(task->comm, 8), sizeof(task->comm));
 }
 
 // The depth of the cgroup that cgroup_key_in() gives for a pod's task.

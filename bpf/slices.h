@@ -18,7 +18,7 @@ static __always_inline struct cw_slice* slice_at(struct cw_slice_ring* ring, __u
 
 static __always_inline void add_slice(struct cw_slice_ring* ring, struct cw_slice slice) {
   struct cw_slice* last = slice_at(ring, 0);
-  if (last->slot != slice.slot || last->is_realtime != slice.is_realtime) {
+  if (last->slot != slice.slot || last->process != slice.process) {
     ring->slices[++ring->newest % CW_SLICES] = slice;
   }
 }
@@ -42,7 +42,7 @@ static __always_inline void begin_slice(struct cw_bank* bank, struct task_struct
   add_slice(&bank->rings[0], (struct cw_slice){.start = clock,
                                                .slot = bank->running_slot,
                                                .pod = bank->running_pod,
-                                               .is_realtime = is_realtime(task)});
+                                               .process = (2 * task->tgid) + is_realtime(task)});
 }
 
 // How many slices back the instant lies. CW_SLICES if the ring has forgotten it.

@@ -8,6 +8,8 @@
 
 // A process tree that has not wanted the CPU for this long gives way to a younger one.
 #define ELDEST_FOR_NS 60000000000ULL
+// A stack that is taken as the culprit leaves keeps the owner waiting for microseconds more.
+#define WORTH_A_LATE_STACK_NS 1000000
 
 // What a thread has just lost, by the run queue's clock.
 struct cw_loss {
@@ -34,6 +36,12 @@ static __always_inline bool is_of_the_eldest(struct cw_stall_demand* demand, __u
   return true;
 }
 
+static __always_inline void name_first_waiter(struct cw_stall_demand* demand,
+                                              struct task_struct* task) {
+  demand->first_waiter.pid = task->pid;
+  copy_comm(demand->first_waiter.comm, task);
+}
+
 // A few waiters are enough, since the owner wants the CPU while any one waits.
 static __always_inline void add_waiter(struct cw_stall_demand* demand, struct task_struct* task,
                                        __u64 since_ns) {
@@ -49,6 +57,7 @@ static __always_inline void add_waiter(struct cw_stall_demand* demand, struct ta
     demand->realtime_waiter = pid;
   }
   if (!demand->since_ns) {
+    name_first_waiter(demand, task);
     demand->limit = CW_THROTTLE_NONE;
     if (RARELY(is_throttled(task))) {
       demand->limit = is_realtime(task) ? CW_THROTTLE_RT : CW_THROTTLE_CFS;
@@ -113,6 +122,7 @@ static __always_inline void record_arrival(struct cw_recorder* recorder, struct 
                                            struct cw_loss loss, __u64 now) {
   struct cw_stall_demand* demand = &recorder->demand;
   if (RARELY(!demand->since_ns)) {  // the wait's start went unseen
+    name_first_waiter(demand, task);
     demand->since_ns = now - loss.ns;
     demand->limit = loss.throttled_ns ? CW_THROTTLE_CFS : CW_THROTTLE_NONE;
   }
@@ -150,6 +160,10 @@ static __always_inline void record_switch(struct cw_bank* bank, bool preempt,
     record_arrival(recorder, next, loss, now);
   }
   end_segment(recorder, now);
+  if (RARELY(is_in_long_stall(recorder, WORTH_A_LATE_STACK_NS, now)) &&
+      !recorder->flight.stack_samples) {
+    cw_sample_stack(recorder);
+  }
   if (recorder->holder_slot) {
     record_departure(recorder, prev, preempt, clock, now);
   }

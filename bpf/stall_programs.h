@@ -5,6 +5,7 @@
 #include "accounts.h"
 #include "contract.h"
 #include "kernel.h"
+#include "own_memory.h"
 #include "stalls.h"
 
 #define SOFTIRQ_AFTER_INTERRUPT_NS 100000
@@ -17,6 +18,7 @@ static __always_inline void name_ipi(struct cw_recorder* recorder, __u64 detail)
     ipi->comm[0] = recorder->inbox.ipi.comm[0];
     ipi->comm[1] = recorder->inbox.ipi.comm[1];
     ipi->slot = recorder->inbox.ipi.slot;
+    ipi->pid = recorder->inbox.ipi.pid;
     recorder->inbox.ipi.detail = 0;
   }
 }
@@ -47,6 +49,9 @@ static __always_inline int enter_interrupt(__u32 cause, __u32 detail) {
   }
   follow_task(recorder, bpf_get_current_task_btf(), now);
   end_segment(recorder, now);
+  if (RARELY(is_in_long_stall(recorder, recorder->watch.threshold_ns, now))) {
+    cw_sample_stack(recorder);
+  }
   if (cause == CW_CAUSE_IPI) {
     name_ipi(recorder, detail);
   } else {
@@ -76,6 +81,10 @@ static __always_inline int leave_level(__u32 level) {
   recorder->in_softirq = recorder->in_softirq && level != CW_LEVEL_SOFTIRQ;
   recorder->level = recorder->in_softirq ? CW_LEVEL_SOFTIRQ : CW_LEVEL_TASK;
   recorder->interrupt_end_ns = now;
+  __u32 cause = recorder->levels[level].cause;
+  if (cause == CW_CAUSE_TIMER || (IPI_IS_AN_IRQ && cause == CW_CAUSE_IRQ)) {
+    cw_sample_faults(recorder, now);
+  }
   end_change(recorder);
   return 0;
 }

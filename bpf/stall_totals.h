@@ -7,12 +7,51 @@
 
 #include "accounts.h"
 #include "contract.h"
+#include "flights.h"
 
 // An interrupt's softirq or preemption follows within this time, and the owner does not run
 // between.
 #define JOIN_NS 20000
+#define PARTS_FROM_NS 20000  // most stalls are shorter, and are spared the flight recorder
 #define CULPRIT_PROBES 4
 #define TAKES_A_ROW_OF 8  // a segment evicts a row whose total is this many times smaller
+
+__noinline int cw_keep_flight(struct cw_recorder* recorder) {
+  if (!recorder || !recorder->flight.part_count) {
+    return 0;
+  }
+  __u32 cpu = recorder->cpu;
+  struct cw_bank* bank = bpf_map_lookup_elem(&banks, &cpu);
+  struct cw_flight* kept =
+      bank ? open_flight(bank, cpu, recorder->flight.start_ns, recorder->flight.length_ns) : 0;
+  if (kept) {
+    *kept = recorder->flight;
+    close_flight(bank, kept);
+  }
+  return 0;
+}
+
+// Adds a segment, before the last stall has been lengthened by it.
+__noinline int cw_extend_flight(struct cw_recorder* recorder, const struct cw_culprit* culprit,
+                                __u64 length) {
+  if (!recorder) {
+    return 0;
+  }
+  struct cw_flight* flight = &recorder->flight;
+  struct cw_stall* stall = &recorder->last_stall;
+  if (!flight->part_count) {
+    clear_flight(flight);
+    flight->start_ns = stall->start_ns;
+    flight->thread = recorder->demand.first_waiter;
+    if (cw_owner_has_the_cpu(recorder)) {
+      const __u64* comm = recorder->levels[CW_LEVEL_TASK].comm;
+      flight->thread = (struct cw_task_name){{comm[0], comm[1]}, recorder->pid};
+    }
+    cw_add_part(flight, &stall->culprit, stall->length_ns);
+  }
+  flight->length_ns = stall->length_ns + length;
+  return cw_add_part(flight, culprit, length);
+}
 
 // In a storm the longest stalls are kept, and the agent counts the rest as dropped.
 __noinline int cw_keep_long_stall(struct cw_recorder* recorder) {
@@ -23,6 +62,7 @@ __noinline int cw_keep_long_stall(struct cw_recorder* recorder) {
   struct cw_long_stalls* table = &recorder->long_stalls[period & 1];
   __u64 length = recorder->last_stall.length_ns;
   recorder->totals.long_stalls++;
+  cw_keep_flight(recorder);
   if (table->period != period) {
     table->period = period;
     table->count = 0;
@@ -179,8 +219,12 @@ static __always_inline void book_segment(struct cw_recorder* recorder,
     stall->start_ns = start;
     stall->length_ns = 0;
     recorder->largest_part_ns = 0;
+    recorder->flight.part_count = 0;
   }
   __u64 length = end - stall->start_ns - stall->length_ns;
+  if (RARELY(end - stall->start_ns >= PARTS_FROM_NS)) {
+    cw_extend_flight(recorder, culprit, length);
+  }
   stall->length_ns += length;
   recorder->joins_until_ns = end + join_ns;
   __u64 cause = culprit->cause;

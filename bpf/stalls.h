@@ -13,6 +13,7 @@
 #include "stall_totals.h"
 
 #define MOST_ANCESTORS 8
+#define STACK_SAMPLES 4
 #define LONGEST_PERIOD_NS 1000000000  // of a CFS quota
 
 // Null unless the CPU has an owner.
@@ -42,7 +43,8 @@ static __always_inline void name_task(struct cw_culprit* culprit, struct task_st
   culprit->detail = 0;
   culprit->slot = slot;
   culprit->cause = CW_CAUSE_TASK;
-  __builtin_memcpy(culprit->comm, __builtin_assume_aligned(task->comm, 8), sizeof(culprit->comm));
+  culprit->pid = task->tgid;
+  copy_comm(culprit->comm, task);
   if (RARELY(slot == CW_SLOT_IDLE)) {
     culprit->comm[0] = culprit->comm[1] = 0;
   }
@@ -102,6 +104,7 @@ static __always_inline void hand_over(struct cw_recorder* recorder, struct task_
   recorder->task_start_ns = now;
   recorder->level = CW_LEVEL_TASK;
   recorder->in_softirq = false;
+  recorder->in_memory_work = (task->flags / PF_MEMALLOC) & 1;
   recorder->timer_due_ns = 0;
   name_task(&recorder->levels[CW_LEVEL_TASK], task, slot);
   if (owners_slot && recorder->demand.since_ns) {
@@ -122,6 +125,8 @@ __noinline int cw_restart_recorder(struct cw_recorder* recorder, __u64 now) {
   }
   hand_over(recorder, task, account.slot, is_in_owning_pod(recorder, account) ? account.slot : 0,
             entry_time_of(task), now);
+  recorder->cpu = bpf_get_smp_processor_id();
+  recorder->memory_work.cause = CW_CAUSE_MEMORY;
   recorder->started_for_ns = recorder->watch.since_ns;
   recorder->segment_start_ns = now;
   return 0;
@@ -133,8 +138,9 @@ static __always_inline void follow_task(struct cw_recorder* recorder, struct tas
   if (RARELY(recorder->pid != task->pid || recorder->started_for_ns != recorder->watch.since_ns)) {
     cw_restart_recorder(recorder, now);
   } else if (!cw_owner_has_the_cpu(recorder) && recorder->pid) {
-    struct cw_culprit* holder = &recorder->levels[CW_LEVEL_TASK];
-    __builtin_memcpy(holder->comm, __builtin_assume_aligned(task->comm, 8), sizeof(holder->comm));
+    copy_comm(recorder->levels[CW_LEVEL_TASK].comm, task);
+  } else if (RARELY(recorder->in_memory_work)) {  // some drivers set the flag, and tell of no end
+    recorder->in_memory_work = (task->flags / PF_MEMALLOC) & 1;
   }
 }
 
@@ -180,6 +186,53 @@ __noinline int cw_book_wait(struct cw_recorder* recorder, __u64 start, __u64 fro
   return 0;
 }
 
+__noinline int cw_book_memory_work(struct cw_recorder* recorder, __u64 from, __u64 until) {
+  if (recorder) {
+    book_segment(recorder, &recorder->memory_work, from, until, JOIN_NS);
+  }
+  return 0;
+}
+
+// Takes the stack of whoever has the CPU, if that is the culprit of the stall that goes on. A
+// sample may find it in user space, so the deepest of a few is kept.
+__noinline int cw_sample_stack(struct cw_recorder* recorder) {
+  if (!recorder) {
+    return 0;
+  }
+  struct cw_flight* flight = &recorder->flight;
+  const struct cw_culprit* culprit = &recorder->last_stall.culprit;
+  const struct cw_culprit* holder = &recorder->levels[recorder->level % CW_LEVELS];
+  if (recorder->level == CW_LEVEL_TASK && cw_owner_has_the_cpu(recorder)) {
+    if (!recorder->in_memory_work) {
+      return 0;
+    }
+    holder = &recorder->memory_work;
+  }
+  if (holder->cause != culprit->cause || holder->pid != culprit->pid || !recorder->pid) {
+    return 0;
+  }
+  if (flight->stack_cause != culprit->cause || flight->stack_pid != culprit->pid) {
+    flight->stack_cause = culprit->cause;
+    flight->stack_pid = culprit->pid;
+    flight->stack_depth = flight->stack_samples = 0;
+  }
+  if (flight->stack_samples < STACK_SAMPLES) {
+    flight->stack_samples++;
+    __u8 depth = take_stack(recorder->sampled_stack);
+    if (depth > flight->stack_depth) {
+      flight->stack_depth = depth;
+      __builtin_memcpy(flight->stack, recorder->sampled_stack, sizeof(flight->stack));
+    }
+  }
+  return 0;
+}
+
+// True just after end_segment(), if that has lengthened a stall to at least `least_ns`.
+static __always_inline bool is_in_long_stall(struct cw_recorder* recorder, __u64 least_ns,
+                                             __u64 now) {
+  return recorder->last_stall.length_ns >= least_ns && recorder->joins_until_ns >= now;
+}
+
 static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now) {
   __u64 start = recorder->segment_start_ns;
   if (RARELY(now <= start)) {
@@ -191,6 +244,8 @@ static __always_inline void end_segment(struct cw_recorder* recorder, __u64 now)
     recorder->settled_ns = now;
     if (recorder->level != CW_LEVEL_TASK) {
       book_segment(recorder, &recorder->levels[recorder->level % CW_LEVELS], start, now, JOIN_NS);
+    } else if (RARELY(recorder->in_memory_work)) {
+      cw_book_memory_work(recorder, start, now);
     }
     return;
   }

@@ -96,7 +96,7 @@ __noinline int cw_find_part(struct cw_bank* bank, const struct cw_wait* wait, __
   if (!bank || !wait) {
     return 0;
   }
-  struct cw_slice slice = {.slot = CW_SLOT_UNKNOWN, .is_realtime = true};
+  struct cw_slice slice = {.slot = CW_SLOT_UNKNOWN, .process = 1};
   __u64 length = wait->until - wait->since;
   if (wait->is_exact) {
     slice = *slice_at(&bank->rings[0], index);
@@ -116,12 +116,12 @@ __noinline int cw_find_part(struct cw_bank* bank, const struct cw_wait* wait, __
     }
   }
   // The scheduler passes over a real-time task only if that task's class has used up its share.
-  if (wait->is_realtime && !slice.is_realtime &&
+  if (wait->is_realtime && !(slice.process & 1) &&
       (wait->is_throttled || slice.start >= wait->since)) {
     slice = (struct cw_slice){.slot = CW_SLOT_PARENT_LIMIT};
   }
-  bank->parts[index % CW_WAIT_PARTS] =
-      (struct cw_wait_part){.ns = length, .slot = slice.slot, .pod = slice.pod};
+  bank->parts[index % CW_WAIT_PARTS] = (struct cw_wait_part){
+      .ns = length, .slot = slice.slot, .pod = slice.pod, .pid = slice.process / 2};
   return 0;
 }
 
@@ -194,7 +194,8 @@ __noinline int cw_split_wait(struct cw_bank* bank, struct cw_wait* wait) {
 
 static __always_inline void book_wait(struct cw_bank* bank, struct cw_wait* wait) {
   struct cw_slice* open = slice_at(&bank->rings[0], 0);
-  if (USUALLY(wait->since >= open->start && !wait->throttled_ns && !wait->is_realtime)) {
+  if (USUALLY(wait->since >= open->start && !wait->throttled_ns && !wait->is_realtime &&
+              wait->until - wait->since < CW_LONG_NS)) {
     book_part(wait, open->slot, open->pod, wait->until - wait->since);
   } else {
     cw_split_wait(bank, wait);

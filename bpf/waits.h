@@ -8,6 +8,7 @@
 
 #include "accounts.h"
 #include "contract.h"
+#include "long_waits.h"
 #include "stall_demand.h"
 #include "throttling.h"
 #include "wait_split.h"
@@ -110,6 +111,9 @@ static __always_inline struct cw_loss end_wait(struct cw_bank* bank, struct cw_t
     wait.throttled_ns = loss.throttled_ns = throttled_part(thread, task, loss.ns);
     if (settings.wait_rows) {
       book_wait(bank, &wait);
+      if (RARELY(loss.ns >= CW_LONG_NS)) {
+        record_long_wait(bank, &wait, task, loss.ns);
+      }
     }
   }
   thread->waits_since = 0;
@@ -159,6 +163,9 @@ static __always_inline __u64 depart(struct cw_bank* bank, struct task_struct* ta
     struct cw_slice* open = slice_at(&bank->rings[0], 0);
     open->slot = bank->running_slot;
     open->pod = bank->running_pod;
+    if (RARELY((open->start ^ clock) >> FINE_GRID_SHIFT)) {
+      note_holder(bank, task);
+    }
   }
   struct cw_thread* thread = bank->running_pod ? thread_of(task) : place_of(task->pid);
   if (!thread || thread->pid != (__u32)task->pid) {
@@ -261,6 +268,8 @@ int cw_catch_up(struct bpf_raw_tracepoint_args* context) {
   if (!may_be_limited) {
     thread->waits_since = wait.until;
     cw_book_parts(bank, &wait);
+    struct cw_task_name name = {.pid = thread->pid};
+    cw_record_long_wait(bank, &wait, &name, wait.until - wait.since);
   }
   return 0;
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "agent/base/lookup.h"
+#include "agent/report/recent_loss.h"
 #include "agent/wire/activity.h"
 #include "exporters/json_report.h"
 
@@ -50,26 +51,15 @@ CpuActivity activity_of(const CpuReport& cpu, const Timeline& timeline, const Re
   return activity;
 }
 
-std::vector<PodWaits> shared_pool_of(const Reading& latest) {
-  constexpr Duration kSpan = 10s;
+std::vector<PodWaits> shared_pool_of(const Timeline& timeline) {
   constexpr std::size_t kMostPods = 8;
   constexpr std::size_t kMostCulprits = 3;
-  std::map<PodName, PodWaits> pods;
-  Duration span{};
-  for (const auto& reading : latest.report.observation->waits.recent_waits) {
-    if (latest.observed_at - reading->end < kSpan) {
-      add_by_pod(*reading,
-                 latest.report.audit->time + (reading->end - reading->span - latest.audited_at),
-                 pods);
-      span += reading->span;
-    }
-  }
-  for (const CpuReport& cpu : latest.report.audit->cpus) {
+  std::map<PodName, PodWaits> pods = RecentLoss(timeline, 10s).waits();
+  for (const CpuReport& cpu : timeline.latest.report.audit->cpus) {
     pods.erase(cpu.holder.pod);
   }
   std::vector<PodWaits> busiest;
   for (auto& [name, pod] : pods) {
-    pod.recorded = span;
     pod.keep_largest(kMostCulprits);
     busiest.push_back(std::move(pod));
   }
@@ -90,7 +80,7 @@ ActivityAnswer activity_since(const Reading& base, const Timeline& timeline, Ins
        .memory_nodes = audit.memory_nodes,
        .intruders = audit.intruders,
        .intrusion_limits = audit.intrusion_limits,
-       .shared_pool = shared_pool_of(latest)}};
+       .shared_pool = shared_pool_of(timeline)}};
   for (Intruder& intruder : answer.intruders) {
     intruder.ago += now - latest.audited_at;
   }
@@ -276,6 +266,7 @@ JsonObject pod_json(const PodReport& pod, const Timeline& timeline, Instant now)
   ActivityAnswer answer =
       activity_since(is_long_enough ? base : timeline.ticks.front(), timeline, now);
   answer.pod = comparison.view();
+  answer.pod->lost_time = RecentLoss(timeline, kWaitWindow).judge(pod);
   return to_wire(answer, heading_json(*timeline.latest.report.audit));
 }
 

@@ -92,10 +92,19 @@ void add_findings(const Audit& audit, MetricSet& set) {
     }
   }
   const Metric info = set.gauge("finding_info", "An open finding and its subject.");
+  const Metric lost =
+      set.gauge("finding_lost_seconds", "The time that a finding's culprit has cost its pod.");
+  const Metric lost_at = set.gauge("finding_lost_timestamp_seconds", "When that loss began.");
   std::size_t total = 0;
   for (const auto& [rank, finding] : by_rank) {
     if (++total <= kMostFindingSeries) {
       info.add(labels_of(*finding), 1);
+      if (finding->lost > 0s) {
+        lost.add({{"id", finding->id()}, {"culprit", finding->culprit}}, to_seconds(finding->lost));
+        lost_at.add({{"id", finding->id()}},
+                    to_seconds(std::chrono::floor<std::chrono::milliseconds>(
+                        finding->lost_at.time_since_epoch())));
+      }
     }
   }
   std::size_t omitted = total - std::min(total, kMostFindingSeries);

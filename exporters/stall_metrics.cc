@@ -73,8 +73,11 @@ void add_stall_metrics(const Observation& observation, MetricSet& set) {
   lost.add({{"where", "nested"}}, static_cast<double>(observation.stall_totals.missed));
   lost.add({{"where", "history"}}, static_cast<double>(observation.history_dropped));
   const Metric is_writable = set.gauge("history_ok", "0 while the history can't be written.");
+  const Metric given_up = set.counter("history_files_given_up_total",
+                                      "Old files of the history that gave way to a full disk.");
   if (observation.history_ok) {
     is_writable.add({}, *observation.history_ok ? 1 : 0);
+    given_up.add({}, static_cast<double>(observation.history_files_given_up));
   }
 }
 

@@ -114,6 +114,11 @@ Result<WallTime> parse_date_or_time(std::string_view text) {
          chrono::seconds(parts.tm_sec - parts.tm_gmtoff);
 }
 
+Result<WallTime> parse_exact_time(std::string_view text) {
+  const auto time = parse_date_or_time(text);
+  return time ? *time + fraction_in(text) : time;
+}
+
 Result<WallTime> parse_past_time(std::string_view text, WallTime now) {
   text = trim(text);
   if (const auto ago = parse_duration(text)) {
@@ -122,8 +127,8 @@ Result<WallTime> parse_past_time(std::string_view text, WallTime now) {
   if (const auto moments = moments_around(std::string(text), now); !moments.empty()) {
     return latest_until(now, moments);
   }
-  if (const auto time = parse_date_or_time(text)) {
-    return *time + fraction_in(text);
+  if (auto time = parse_exact_time(text)) {
+    return time;
   }
   if (const auto moments = moments_on_date(text); !moments.empty()) {
     return latest_until(now, moments) + fraction_in(text);

@@ -9,6 +9,8 @@ namespace cpuwarden {
 
 // Parses "2030-01-31", which means that day's start in UTC, or a time with its zone.
 Result<WallTime> parse_date_or_time(std::string_view text);
+// The same, with any fraction of a second.
+Result<WallTime> parse_exact_time(std::string_view text);
 
 // A time as users give it: RFC 3339, a local date and time, the latest local HH:MM[:SS], or a
 // duration ago such as "2h".

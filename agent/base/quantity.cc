@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 #include <optional>
 
@@ -125,6 +126,28 @@ std::string Quantity::binary() const {
     return decimal();
   }
   return with_largest_suffix(nanos_ / kNanosPerUnit, 1024, kBinarySuffixes);
+}
+
+std::pair<std::string, std::string> in_one_unit(Quantity one, Quantity other, bool are_bytes) {
+  constexpr auto kUnits = std::to_array<std::string_view>({"", "Ki", "Mi", "Gi", "Ti"});
+  constexpr int kMostDecimals = 13;
+  const double larger = std::max(std::abs(one.to_double()), std::abs(other.to_double()));
+  std::size_t unit = 0;
+  while (are_bytes && unit + 1 < kUnits.size() && larger >= std::pow(1024, unit + 1)) {
+    ++unit;
+  }
+  const auto text = [&](Quantity amount, int decimals) {
+    std::string digits =
+        fmt::format("{:.{}f}", amount.to_double() / std::pow(1024, unit), decimals);
+    digits.erase(digits.find_last_not_of('0') + 1);
+    return digits.substr(0, digits.size() - (digits.ends_with('.') ? 1 : 0))
+        .append(kUnits.at(unit));
+  };
+  int decimals = 3;
+  while (one != other && decimals < kMostDecimals && text(one, decimals) == text(other, decimals)) {
+    ++decimals;
+  }
+  return {text(one, decimals), text(other, decimals)};
 }
 
 }  // namespace cpuwarden

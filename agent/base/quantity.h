@@ -5,6 +5,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "agent/base/result.h"
 
@@ -45,6 +46,9 @@ class Quantity {
 
   __int128_t nanos_ = 0;
 };
+
+// Two amounts for a sentence that compares them: in one unit, with the digits that tell them apart.
+std::pair<std::string, std::string> in_one_unit(Quantity one, Quantity other, bool are_bytes);
 
 using Resources = std::map<std::string, Quantity, std::less<>>;
 

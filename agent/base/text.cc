@@ -78,6 +78,9 @@ bool strip_suffix(std::string_view& text, std::string_view suffix) {
 std::string valid_utf8(std::string_view text) { return utf8::replace_invalid(text); }
 
 std::string printable(std::string_view text) {
+  if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
+    return std::string(text);  // nearly every key and name of every answer
+  }
   const std::string valid = valid_utf8(text);
   std::string shown;
   shown.reserve(valid.size());

@@ -2,6 +2,7 @@
 
 #include "agent/base/text.h"
 #include "agent/history/history_store.h"
+#include "agent/history/search.h"
 
 namespace cpuwarden {
 namespace {
@@ -23,7 +24,8 @@ void rename_culprit(Culprit& culprit, Pseudonyms& names) {
   }
   culprit.sender = names.of(NameOf::kProcess, culprit.sender);
   if (culprit.cause == Cause::kIrq ||
-      (culprit.cause == Cause::kTask && culprit.by != UsedBy::kIdle)) {
+      (culprit.cause == Cause::kTask && culprit.by != UsedBy::kIdle &&
+       culprit != Culprit::small_tasks())) {
     culprit.name =
         names.of(culprit.cause == Cause::kIrq ? NameOf::kDevice : NameOf::kProcess, culprit.name);
   }
@@ -32,20 +34,25 @@ void rename_culprit(Culprit& culprit, Pseudonyms& names) {
 }  // namespace
 
 void capture_history(Capture& capture) {
-  const std::string folder = history_folder(capture.options.state_folder);
-  if (!start_of_log(folder)) {
+  const HistoryReader log = HistoryReader::of_folder(history_folder(capture.options.state_folder));
+  if (log.range().empty()) {
     return;
   }
-  const LogSource log = std::bind_front(read_log, folder);
   Pseudonyms& names = capture.names;
   FoundStalls stalls = find_stalls(log, {.limit = kMostCaptured});
   for (Stall& stall : stalls.stalls) {
     rename_pod(stall.pod, names);
     stall.container = names.of(NameOf::kContainer, stall.container);
+    stall.pod_uid = names.on() ? "" : stall.pod_uid;
+    stall.thread = names.of(NameOf::kProcess, stall.thread);
     rename_culprit(stall.culprit, names);
+    for (StallPart& part : stall.parts) {
+      rename_culprit(part.culprit, names);
+    }
   }
   for (PodStalls& pod : stalls.pods) {
     rename_pod(pod.pod, names);
+    pod.pod_uid = names.on() ? "" : pod.pod_uid;
     for (CulpritTime& time : pod.culprits) {
       rename_culprit(time.culprit, names);
     }
@@ -55,6 +62,7 @@ void capture_history(Capture& capture) {
     rename_pod(event.pod, names);
     event.message = names.on() ? "" : event.message;  // a message can hold any name
   }
+  events.open_findings.resize(names.on() ? 0 : events.open_findings.size());
   const std::string node = names.of(NameOf::kNode, capture.snapshot.host.name);
   stalls.node = events.node = node;
   capture.tar.add_file("cpuwarden-stalls.json", to_wire(stalls).str() + '\n');

@@ -115,6 +115,7 @@ Examples:
        R"(A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago.
 Examples:
   cpuwarden stalls --since 1h
+  cpuwarden stalls --since 03:10 --until 03:15 --output trace > trace.json
   cpuwarden stalls telco/upf-0 --since 03:10 --until 03:15 --min 1ms)"},
       {"waits",
        waits_command,

@@ -335,8 +335,12 @@ const std::vector<Flag>& all_flags() {
 
     {"--once", "", "Output", "Print once and exit",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.once); }},
-    {"--output", "FORMAT", "Output", "text or json (text)",
-     [](Text v, ParsedFlags& d) { return store(choice(v, {"text", "json"}), d.options.json); }},
+    {"--output", "FORMAT", "Output", "text or json; for stalls and waits also trace (text)",
+     [](Text v, ParsedFlags& d) {
+       const bool has_timeline = d.options.command == "stalls" || d.options.command == "waits";
+       d.options.as_trace = has_timeline && v == "trace";
+       return store(has_timeline ? choice(v, {"text", "json", "trace"}) : choice(v, {"text", "json"}), d.options.json);
+     }},
     {"--anonymize", "", "Output", "Replace names with pod-1, namespace-2 and so on",
      [](Text v, ParsedFlags& d) { return store(choice(v, {"false", "true"}), d.options.anonymize); }},
     {"--fail-on", "SEVERITY", "Output", "info, warning or critical (warning)",

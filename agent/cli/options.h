@@ -30,6 +30,7 @@ struct Options : AgentOptions {
   Severity fail_on = Severity::kWarning;
   std::set<Source> required;
   bool json = false;
+  bool as_trace = false;
   bool once = false;
 
   std::string log_level = "info";

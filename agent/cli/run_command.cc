@@ -33,8 +33,8 @@ int run_command(const Options& options) {
   StateRequest state_request;
   SelfExamination self(options, state_request);
   Daemon daemon;
-  daemon.add_slow_route("/api/v1/preflight", [&](const auto&...) { return self.preflight(); });
-  daemon.add_slow_route("/api/v1/doctor", [&](const auto&...) { return self.doctor(); });
+  daemon.add_slow_route("/api/v1/preflight", {[&](const auto&) { return self.preflight(); }});
+  daemon.add_slow_route("/api/v1/doctor", {[&](const auto&) { return self.doctor(); }});
   HostInput input(options);
   if (const Status listening = daemon.listen(options.web, /*has_counters=*/true); !listening) {
     log::error("cannot start", {{"cause", listening.error().message}});

@@ -174,13 +174,14 @@ Result<Document> AgentApi::get_findings() {
 
 Result<AgentApi::Reply> AgentApi::fetch_directly(const std::string& path) {
   const auto transfer = transport_->start({.path = path});
-  const Instant end = std::chrono::steady_clock::now() + kMaxWait;
+  const Duration patience = path.contains("?since=") ? kMaxSearch : kMaxWait;
+  const Instant end = std::chrono::steady_clock::now() + patience;
   for (transport_->pump(0s); !transfer->done(); transport_->pump(kGlance)) {
     if (!go_on_() || std::chrono::steady_clock::now() > end) {
       return fail(
           "{} gave no answer in {}. Check that the agent runs, and that no network policy "
           "is in the way.",
-          url_, format_duration(kMaxWait));
+          url_, format_duration(patience));
     }
   }
   if (const auto failure = transfer->failure(); failure && transfer->status() < 300) {

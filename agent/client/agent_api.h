@@ -27,6 +27,7 @@ Result<std::string> parse_agent_url(std::string_view text);
 class AgentApi {
  public:
   static constexpr Duration kMaxWait = 5s;
+  static constexpr Duration kMaxSearch = 1min;  // of a large history
 
   struct Reply {
     int status = 0;

@@ -75,6 +75,11 @@ Result<Document> search(AgentApi& api, std::string_view route, std::string_view 
   return answer;
 }
 
+Result<std::string> ask_for_trace(AgentApi& api, const Question& question) {
+  const auto answer = search(api, "trace", "traceEvents", question);
+  return answer ? Result<std::string>(json_output(answer->root())) : propagate(answer);
+}
+
 Result<Explanation> explain_now(AgentApi& api, const std::string& typed) {
   const auto name = find_pod(api, typed);
   const auto answer = name ? api.pod(*name) : propagate(name);
@@ -85,33 +90,70 @@ Result<Explanation> explain_now(AgentApi& api, const std::string& typed) {
                      answer->measurements};
 }
 
-// "03:12" means that minute, and an exact time the minute around it.
+std::vector<std::string> losses_of(const FoundStalls& stalls, const FoundWaits& waits) {
+  std::vector<std::string> details;
+  if (!stalls.pods.empty()) {
+    const PodStalls& totals = stalls.pods.front();
+    if (totals.stolen > 0s) {
+      details.push_back("the hypervisor stole " + format_duration(totals.stolen));
+    }
+    std::ranges::transform(totals.culprits, std::back_inserter(details), &CulpritTime::str);
+  } else if (!waits.pods.empty()) {
+    for (const Blame& part : waits.pods.front().parts()) {
+      details.push_back(fmt::format("{}: {}", part.str(), format_duration(part.time)));
+    }
+  }
+  return details;
+}
+
+std::vector<FindingView> findings_about(const PodName& pod, const FoundStalls& stalls,
+                                        const FoundEvents& history) {
+  std::vector<FindingView> findings;
+  const CpuSet cpus = stalls.pods.empty() ? CpuSet{} : stalls.pods.front().cpus;
+  for (const OpenFinding& open : history.open_findings) {
+    if (open.pod == pod || open.cpus.intersects(cpus)) {
+      findings.push_back({.id = open.id,
+                          .kind = kind_named(open.kind),
+                          .kind_name = open.kind,
+                          .severity = open.severity,
+                          .since = rfc3339(open.since),
+                          .cpus = open.cpus,
+                          .message = open.message,
+                          .advice = open.advice});
+    }
+  }
+  return findings;
+}
+
+// A time stands for the minute of the clock in which it lies.
 Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTime at) {
-  const WallTime since = at == std::chrono::floor<std::chrono::minutes>(at) ? at : at - 30s;
-  const Question range{.pod = typed, .since = since, .until = rfc3339(since + 1min, 6)};
-  const auto answer = search(api, "stalls", "stalls", range);
-  const auto history = answer ? search(api, "history", "events", range) : answer;
-  if (!history) {
-    return propagate(history);
+  const WallTime since = std::chrono::floor<std::chrono::minutes>(at);
+  const Question minute{.pod = typed, .since = since, .until = rfc3339(since + 1min)};
+  const auto answer = search(api, "stalls", "stalls", minute);
+  const auto events = answer ? search(api, "history", "events", minute) : answer;
+  if (!events) {
+    return propagate(events);
   }
-  const auto found = from_history<FoundStalls>(answer->root());
-  const PodStalls totals =
-      found.pods.empty() ? PodStalls{.pod = name_as_typed(typed)} : found.pods.front();
-  PastMinute minute{.stalls = found.stalls,
-                    .culprits = totals.culprits,
-                    .cpus = totals.cpus.size(),
-                    .recorded = totals.recorded / std::max(1, totals.cpus.size()),
-                    .stolen = totals.stolen,
-                    .housekeeping = found.housekeeping.value_or(CpuSet{})};
-  if (const auto now = api.pod(totals.pod)) {
-    minute.budget = now->pod.stall_budget;
+  const auto stalls = from_history<FoundStalls>(answer->root());
+  const auto history = from_history<FoundEvents>(events->root());
+  const bool was_pinned = !stalls.pods.empty() || !stalls.stalls.empty();
+  const auto waited = was_pinned ? Document{} : search(api, "waits", "pods", minute);
+  if (!waited) {
+    return propagate(waited);
   }
-  return Explanation{.node = found.node,
-                     .pod = totals.pod,
-                     .diagnosis = diagnose_past(totals.pod, minute),
-                     .measurements = answer->root().dump(),
-                     .range = {{since, since + 1min}},
-                     .events = from_history<FoundEvents>(history->root()).events};
+  const auto waits = from_history<FoundWaits>(waited->root());
+  // The namespace may have been left out.
+  PodName pod = stalls.pods.empty() ? name_as_typed(typed) : stalls.pods.front().pod;
+  pod = waits.pods.empty() ? pod : waits.pods.front().pod;
+  const Verdict verdict = judge(pod, stalls, waits);
+  return Explanation{
+      .node = stalls.node,
+      .pod = pod,
+      .diagnosis =
+          diagnose_past(verdict, losses_of(stalls, waits), findings_about(pod, stalls, history)),
+      .measurements = (waits.pods.empty() ? answer : waited)->root().dump(),
+      .range = verdict.range.empty() ? TimeRange{since, since + 1min} : verdict.range,
+      .events = history.events};
 }
 
 }  // namespace
@@ -144,6 +186,9 @@ Result<std::string> ask_to_explain(AgentApi& api, const Question& question) {
 }
 
 Result<std::string> ask_for_stalls(AgentApi& api, const Question& question) {
+  if (question.as_trace) {
+    return ask_for_trace(api, question);
+  }
   const auto answer = search(api, "stalls", "stalls", question);
   if (!answer) {
     return propagate(answer);
@@ -154,6 +199,9 @@ Result<std::string> ask_for_stalls(AgentApi& api, const Question& question) {
 }
 
 Result<std::string> ask_for_waits(AgentApi& api, const Question& question) {
+  if (question.as_trace) {
+    return ask_for_trace(api, question);
+  }
   const auto answer = search(api, "waits", "pods", question);
   if (!answer || question.json) {
     return answer ? Result<std::string>(json_output(answer->root())) : propagate(answer);
@@ -166,7 +214,7 @@ Result<std::string> ask_for_waits(AgentApi& api, const Question& question) {
            lines);
   }
   if (!question.pod.empty() && found.pods.size() == 1) {
-    append(pod_waits_lines(found.pods.front(), page_width()), lines);
+    append(pod_waits_lines(found, page_width()), lines);
   } else if (found.unrecorded_because.empty() || !found.pods.empty()) {
     append(worst_waits_lines(found.pods, page_width()), lines);
   }

@@ -16,6 +16,7 @@ struct Question {
   std::optional<WallTime> at;
   Duration min{};
   bool json = false;
+  bool as_trace = false;
 };
 
 Result<std::string> ask_to_explain(AgentApi& api, const Question& question);

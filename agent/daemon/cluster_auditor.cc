@@ -44,6 +44,7 @@ Audit ClusterAuditor::audit() {
           .checks = std::move(states),
           .findings = mark_ignored(tracker_.open(), ignore_file_.rules(), cluster_.now.wall),
           .omitted = tracker_.omitted(),
+          .pending = tracker_.count_pending(),
           .ignore_file_error = ignore_file_.error(),
           .quotas = std::move(cluster_.lines)};
 }

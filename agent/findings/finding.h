@@ -65,6 +65,12 @@ struct Finding {
   std::string writer;
   std::string message;
   std::string advice;
+  std::string command;         // from the advice, where that has one
+  bool is_repairable = false;  // by `fix`
+  // Of a finding about lost time: to whom, how much, and from when.
+  std::string culprit;
+  Duration lost{};
+  WallTime lost_at;
   // The finding's grace starts again when this changes. If this is empty, `expected` is used.
   std::string steady;
   WallTime since;
@@ -99,6 +105,7 @@ inline constexpr auto kFindingFields = std::to_array<FindingField>({
     {"expected", &Finding::expected},
     {"actual", &Finding::actual},
     {"writer", &Finding::writer},
+    {"culprit", &Finding::culprit},
 });
 
 // What it takes to time and to count a finding, without its text.

@@ -224,6 +224,13 @@ std::set<std::string> FindingTracker::pending_ids() const {
   return ids;
 }
 
+std::size_t FindingTracker::count_pending() const {
+  return std::ranges::count_if(tracked_, [](const auto& entry) {
+    const FindingDigest& digest = entry.second.digest;
+    return entry.second.is_pending() && digest.severity != Severity::kInfo && !digest.ignored;
+  });
+}
+
 std::optional<Instant> FindingTracker::next_due() const {
   std::optional<Instant> next;
   for (const auto& [key, tracked] : tracked_) {

@@ -30,6 +30,8 @@ class FindingTracker {
   // The UIDs of the pods that findings name, each with whether one of its findings is open.
   [[nodiscard]] std::map<std::string, bool> pods() const;
   [[nodiscard]] std::set<std::string> pending_ids() const;
+  // Only those above info, and not ignored.
+  [[nodiscard]] std::size_t count_pending() const;
   // When the next pending finding will have lasted.
   [[nodiscard]] std::optional<Instant> next_due() const;
   // Set while a finding has lasted, but rests on cached objects that are older than this time.

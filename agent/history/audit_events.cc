@@ -93,6 +93,24 @@ HistoryEvent finding_event(const Finding& finding, std::string_view change, Wall
           .kind = std::string(name_of(finding.kind))};
 }
 
+std::vector<OpenFinding> open_findings(const Audit& audit) {
+  std::vector<OpenFinding> open;
+  for (const Finding& finding : audit.findings) {
+    if (finding.counts() && finding.severity != Severity::kInfo) {
+      open.push_back({.range = {audit.time, audit.time},
+                      .id = finding.id(),
+                      .kind = std::string(name_of(finding.kind)),
+                      .severity = finding.severity,
+                      .since = finding.since,
+                      .pod = {finding.ns, finding.pod},
+                      .cpus = finding.cpus,
+                      .message = finding.full_message(),
+                      .advice = finding.advice});
+    }
+  }
+  return open;
+}
+
 HistoryEvent correction_event(const Correction& correction, WallTime time) {
   return {.time = time,
           .type = "correction",

@@ -1,214 +1,195 @@
 #include "agent/history/history_store.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/log.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr std::size_t kCulpritsOfAMinute = 6;
-constexpr Duration kWorthAMinute = 1ms;
 constexpr Duration kRetryWrites = 4s;
+constexpr Duration kLateReading = 2s;
+
+// A minute is read a moment after it ends.
+TimeRange on_the_minute(TimeRange range) {
+  const auto snapped = [](WallTime time) {
+    const WallTime minute = std::chrono::round<std::chrono::minutes>(time);
+    return std::chrono::abs(time - minute) < 100ms ? minute : time;
+  };
+  return {snapped(range.since), snapped(range.until)};
+}
 
 }  // namespace
 
-HistoryStore::HistoryStore(const std::string& folder, std::size_t most_bytes)
-    : folders_{folder, folder + "/waits"},
-      files_{{{folders_[kStallsAndEvents], most_bytes}, {folders_[kWaits], most_bytes / 2}}} {}
-
 HistoryStore::~HistoryStore() {
+  is_stopping_ = true;
   writer_.finish();
-  end_minute();
+  end_minutes_but({});
   write();
+  files_.close();
 }
 
-bool HistoryStore::queue(WallTime end, char type, const JsonObject& json) {
-  std::string& waiting = waiting_[type == kWaitsRecord ? kWaits : kStallsAndEvents];
-  // The second half is kept for events and totals, which are rarer than stalls and say more.
-  if (waiting.size() >= kMostWaitingBytes / (type == kStallRecord ? 2 : 1)) {
-    ++dropped_;
-    return false;
-  }
-  waiting += format_log_line({end, type, json.str()});
-  return true;
+OpenMinute& HistoryStore::minute_at(WallTime time) {
+  return minutes_[std::chrono::floor<std::chrono::minutes>(time)];
 }
 
 void HistoryStore::add(const std::vector<HistoryEvent>& events) {
-  if (events.empty()) {
-    return;
-  }
   const std::scoped_lock lock(mutex_);
   for (const HistoryEvent& event : events) {
-    queue(event.time, kEventRecord, to_wire(event));
-  }
-  write_soon();
-}
-
-void HistoryStore::add_stalls(std::vector<const Stall*> stalls, PodStalls& totals, Instant now) {
-  std::ranges::sort(stalls, std::greater{}, &Stall::length);
-  for (const Stall* stall : stalls) {
-    const int digits = static_cast<int>(std::log10(static_cast<double>(stall->length.count()) + 1));
-    Instant& full_at = full_at_[{stall->pod, digits}];
-    const Instant after = std::max(full_at, now) + kRefill;
-    const bool has_token = after - now <= kBurst * kRefill;
-    full_at = has_token ? after : full_at;
-    if (!has_token && stall != stalls.front()) {
+    if (waiting_.bytes() < kMostWaitingBytes) {
+      waiting_.add(kEventRecord, {event.time, event.time}, to_wire(event).str());
+    } else {
       ++dropped_;
-      ++totals.dropped;
-    } else if (!queue(stall->time + stall->length, kStallRecord, to_wire(*stall))) {
-      ++totals.dropped;
     }
+  }
+  if (!events.empty()) {
+    write_soon();
   }
 }
 
-void HistoryStore::add(const std::vector<StallReading>& readings, Now now) {
-  const std::scoped_lock lock(mutex_);
-  const auto waiting_bytes = [&] {
-    return waiting_[kStallsAndEvents].size() + waiting_[kWaits].size();
+// A CPU without a tick books a stall only at its end, which may be minutes after its time was lost.
+bool HistoryStore::add_reading(StallReading reading) {
+  const auto book = [&](const CulpritTime& time) {
+    add_time(time, reading.culprits);
+    reading.causes.at(std::to_underlying(time.culprit.cause)).time += time.total;
   };
-  const std::size_t waited = waiting_bytes();
-  std::map<PodName, std::vector<const Stall*>> stalls;
-  for (const StallReading& reading : readings) {
-    std::erase_if(unwritten_.ongoing, [&](const Stall& stall) { return stall.cpu == reading.cpu; });
-    OpenMinute& open =
-        unwritten_.minutes
-            .try_emplace(reading.pod,
-                         OpenMinute{{.time = now.wall - reading.span, .pod = reading.pod}})
-            .first->second;
-    open.end = now.wall;
-    open.totals += {.cpus = {reading.cpu},
-                    .recorded = reading.span,
-                    .stalled = reading.total(),
-                    .dropped = reading.dropped,
-                    .culprits = reading.culprits};
-    for (const Stall& stall : reading.stalls) {
-      stalls[reading.pod].push_back(&stall);
-    }
-    if (const std::optional<Stall>& ongoing = reading.ongoing) {
-      unwritten_.ongoing.push_back(*ongoing);
-    }
+  const auto ahead = booked_ahead_.extract(reading.cpu);
+  ongoing_.erase(reading.cpu);
+  if (reading.ongoing) {
+    ongoing_[reading.cpu] = *reading.ongoing;
+    book(booked_ahead_[reading.cpu] = {reading.ongoing->culprit, {reading.cpu}, reading.unbooked});
   }
-  for (auto& [pod, own] : stalls) {
-    add_stalls(std::move(own), unwritten_.minutes.at(pod).totals, now.monotonic);
+  if (ahead) {
+    CulpritTime back = ahead.mapped();
+    const auto same = std::ranges::find(reading.culprits, back.culprit, &CulpritTime::culprit);
+    back.total = same != reading.culprits.end() ? -std::min(back.total, same->total) : 0s;
+    book(back);
+    std::erase_if(reading.culprits, [](const CulpritTime& time) { return time.total == 0s; });
   }
-  if (const WallTime minute = std::chrono::floor<std::chrono::minutes>(now.wall);
-      std::exchange(minute_, minute) != minute) {
-    end_minute();
-    // A CPU that has lost its owner has no more readings.
-    std::erase_if(unwritten_.ongoing,
-                  [&](const Stall& stall) { return stall.time + stall.length < now.wall - 30s; });
-    std::erase_if(full_at_, [&](const auto& bucket) { return bucket.second <= now.monotonic; });
+  return minute_at(reading.end - (reading.span / 2))
+      .add(reading, on_the_minute({reading.end - reading.span, reading.end}));
+}
+
+void HistoryStore::add(const LostTimeReadings& readings, Now now) {
+  const std::scoped_lock lock(mutex_);
+  const std::size_t waited = waiting_.bytes();
+  const bool has_new_stalls =
+      std::ranges::count_if(readings.stalls, std::bind_front(&HistoryStore::add_reading, this)) > 0;
+  for (const auto& reading : readings.waits) {
+    const WallTime end = now.wall - (now.monotonic - reading->end);
+    minute_at(end - (reading->span / 2)).add(*reading, on_the_minute({end - reading->span, end}));
   }
-  if (is_writable_ ? waiting_bytes() > waited : now.monotonic - retried_at_ >= kRetryWrites) {
+  for (const Stall& wait : readings.long_waits) {
+    minute_at(wait.range().until).add_long_wait(wait);
+  }
+  end_minutes_but({now.wall - 1min - kLateReading, now.wall});
+  // A CPU that has lost its owner has no more readings.
+  std::erase_if(ongoing_,
+                [&](const auto& cpu) { return cpu.second.range().until < now.wall - 30s; });
+  std::erase_if(booked_ahead_, [&](const auto& cpu) { return !ongoing_.contains(cpu.first); });
+  if (is_writable_ ? has_new_stalls || waiting_.bytes() > waited
+                   : now.monotonic - retried_at_ >= kRetryWrites) {
     retried_at_ = now.monotonic;
     write_soon();
   }
 }
 
-void HistoryStore::add(const WaitReadings& readings, Now now) {
+void HistoryStore::add(const std::vector<OpenFinding>& findings) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& reading : readings) {
-    unwritten_.waits_read_at = now.wall - (now.monotonic - reading->end);
-    add_by_pod(*reading, unwritten_.waits_read_at - reading->span, unwritten_.waits);
+  for (const OpenFinding& finding : findings) {
+    minute_at(finding.range.until).add(finding);
   }
 }
 
-void HistoryStore::add_steal(const PodName& pod, Duration time) {
+void HistoryStore::add_steal(const PodName& pod, Duration time, WallTime at) {
   const std::scoped_lock lock(mutex_);
-  if (OpenMinute* open = find_in(unwritten_.minutes, pod)) {
-    open->totals.stolen += time;
-  }
+  minute_at(at).add_steal(pod, time);
 }
 
-void HistoryStore::end_minute() {
-  for (auto& [pod, open] : std::exchange(unwritten_.minutes, {})) {
-    keep_largest(kCulpritsOfAMinute, open.totals.culprits);
-    queue(open.end, kTotalsRecord, to_wire(open.totals));
-  }
-  for (auto& [pod, waits] : std::exchange(unwritten_.waits, {})) {
-    waits.recorded = unwritten_.waits_read_at - waits.time;
-    waits.keep_largest(kCulpritsOfAMinute);
-    std::erase_if(waits.culprits,
-                  [&](const Blame& blame) { return blame.time < waits.waited() / 500; });
-    if (waits.ran + waits.waited() >= kWorthAMinute) {
-      queue(unwritten_.waits_read_at, kWaitsRecord, to_wire(waits));
+void HistoryStore::end_minutes_but(TimeRange recent) {
+  std::erase_if(minutes_, [&](const auto& entry) {
+    const auto& [start, minute] = entry;
+    if (!(recent & TimeRange{start, start}).empty()) {
+      return false;
     }
-  }
+    // The second half is kept for events, which are rarer and say more.
+    if (waiting_.bytes() < kMostWaitingBytes / 2) {
+      minute.add_to(waiting_);
+    } else {
+      ++dropped_;
+    }
+    dropped_ += minute.dropped_stalls();
+    return true;
+  });
 }
 
 void HistoryStore::write_soon() {
-  writer_.post([this] { write(); });
+  ++writes_due_;
+  const bool is_posted = writer_.post([this] {
+    write();
+    // The lock is given up between the steps, so that a search gets its turn.
+    for (bool needs_more = true; needs_more && !is_stopping_;) {
+      const std::scoped_lock files_lock(files_mutex_);
+      needs_more = files_.make_room();
+      given_up_ = files_.given_up();
+    }
+    --writes_due_;
+  });
+  writes_due_ -= is_posted ? 0 : 1;
 }
 
+// The longest stalls so far are written as a draft, so that a crash does not cost them.
 void HistoryStore::write() {
   const std::scoped_lock files_lock(files_mutex_);
-  Status written;
-  for (const Part part : {kWaits, kStallsAndEvents}) {
-    std::unique_lock lock(mutex_);
-    std::string lines = waiting_[part];
-    const std::size_t size = lines.size();
-    lock.unlock();
-    const Status own = files_[part].append(lines, part == kWaits ? 0 : files_[kWaits].bytes());
-    written = own ? written : own;
-    lock.lock();
-    waiting_[part].erase(0, size - lines.size());
-    waiting_[part].shrink_to_fit();
+  std::unique_lock lock(mutex_);
+  Blocks blocks = std::exchange(waiting_, {});
+  Blocks draft;
+  for (const auto& [start, minute] : minutes_) {
+    minute.add_stalls_to(draft);
+  }
+  lock.unlock();
+  const Status written = blocks.empty() && draft.empty() ? Status{} : files_.append(blocks, draft);
+  given_up_ = files_.given_up();
+  lock.lock();
+  failure_ = written ? "" : written.error().message;
+  if (!written) {
+    blocks.add(waiting_);
+    waiting_ = std::move(blocks);
   }
   if (is_writable_.exchange(written.has_value()) && !written) {
     log::warn("the history waits in memory; --path.state must be a writable folder with free space",
-              {{"cause", written.error().message}});
+              {{"cause", failure_}});
   }
 }
 
-std::string HistoryStore::Unwritten::lines(Part part) const {
-  std::string text;
-  if (part == kWaits) {
-    for (auto [pod, own] : waits) {
-      own.recorded = waits_read_at - own.time;
-      text += format_log_line({waits_read_at, kWaitsRecord, to_wire(own).str()});
-    }
-    return text;
+HistoryReader HistoryStore::reader(std::string_view types) {
+  std::unique_lock files_lock(files_mutex_);
+  HistoryReader reader{folder_, files_.segments()};
+  std::unique_lock lock(mutex_);
+  files_lock.unlock();
+  reader.unwritten = waiting_;
+  const std::map<WallTime, OpenMinute> minutes = minutes_;
+  const std::map<int, Stall> ongoing = ongoing_;
+  lock.unlock();
+  for (const auto& [start, minute] : minutes) {
+    minute.add_to(reader.unwritten, types);
   }
-  for (const Stall& stall : ongoing) {
-    text += format_log_line({stall.time + stall.length, kStallRecord, to_wire(stall).str()});
+  for (const auto& [cpu, stall] : ongoing) {
+    reader.unwritten.add(kStallRecord, stall.range(), to_wire(stall).str());
   }
-  for (const auto& [pod, open] : minutes) {
-    text += format_log_line({open.end, kTotalsRecord, to_wire(open.totals).str()});
-  }
-  return text;
+  return reader;
 }
 
-LogSource HistoryStore::log(Part part) {
-  return [this, part](WallTime since, const std::function<void(const LogEntry&)>& visit) {
-    const std::scoped_lock files_lock(files_mutex_);
-    const std::size_t damaged = read_log(folders_[part], since, visit);
-    std::unique_lock lock(mutex_);
-    std::string lines = waiting_[part];
-    const Unwritten unwritten = unwritten_;
-    lock.unlock();
-    lines += unwritten.lines(part);
-    for (const std::string_view line : split(lines, '\n')) {
-      if (const auto entry = parse_log_line(line)) {
-        visit(*entry);
-      }
-    }
-    return damaged;
-  };
-}
-
-std::optional<WallTime> HistoryStore::start(Part part) {
-  const std::scoped_lock files_lock(files_mutex_);
-  if (const auto start = start_of_log(folders_[part])) {
-    return start;
-  }
+std::string HistoryStore::trouble() {
   const std::scoped_lock lock(mutex_);
-  const std::string_view waiting = waiting_[part];
-  const auto first = parse_log_line(waiting.substr(0, waiting.find('\n')));
-  return first ? std::optional(first->time) : std::nullopt;
+  if (!failure_.empty()) {
+    return "new records wait in memory, and are lost at a restart: " + failure_;
+  }
+  return given_up_ == 0
+             ? ""
+             : fmt::format("the disk has been full, so the oldest {} gave way to new records",
+                           counted(given_up_, "file"));
 }
 
 }  // namespace cpuwarden

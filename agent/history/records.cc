@@ -7,7 +7,17 @@
 namespace cpuwarden {
 namespace {
 
-constexpr std::size_t kMostCulpritsOfAPod = 64;
+void describe_flag(Wire& wire, std::string_view key, bool& flag) {
+  if (wire.is_reading() || flag) {
+    wire.field(key, flag);
+  }
+}
+
+void describe_if_any(Wire& wire, std::string_view key, Duration& time) {
+  if (wire.is_reading() || time > 0s) {
+    wire.field(key, time);
+  }
+}
 
 void describe_culprit(Wire& wire, Culprit& culprit) {
   wire.choice("cause", culprit.cause, kCauseNames).field("culprit", culprit.name);
@@ -18,23 +28,42 @@ void describe_culprit(Wire& wire, Culprit& culprit) {
       .if_set("sender", culprit.sender)
       .if_set("function", culprit.function)
       .field("irq", culprit.irq);
+  describe_flag(wire, "allowed", culprit.is_allowed);
 }
 
 }  // namespace
 
-PodStalls& PodStalls::operator+=(const PodStalls& other) {
-  cpus |= other.cpus;
-  for (const auto sum : {&PodStalls::recorded, &PodStalls::stalled, &PodStalls::stolen}) {
-    this->*sum = std::min(this->*sum + other.*sum, kLongestTotal);
-  }
-  dropped += other.dropped;
-  for (const CulpritTime& culprit : other.culprits) {
-    add_time(culprit, culprits);
-  }
-  if (culprits.size() > 2 * kMostCulpritsOfAPod) {
-    keep_largest(kMostCulpritsOfAPod, culprits);
-  }
+OpenFinding& OpenFinding::operator+=(const OpenFinding& later) {
+  TimeRange both = range;
+  both |= later.range;
+  *this = later;
+  range = both;
   return *this;
+}
+
+void describe(Wire& wire, TimeRange& range) {
+  if (wire.is_reading() || !range.empty()) {
+    wire.field("since", range.since).field("until", range.until);
+  }
+}
+
+void describe(Wire& wire, OpenFinding& finding) {
+  wire.field("time", finding.range.since)
+      .field("until", finding.range.until)
+      .field("id", finding.id)
+      .field("kind", finding.kind)
+      .choice("severity", finding.severity, kSeverityNames)
+      .field("since", finding.since)
+      .if_set("namespace", finding.pod.ns)
+      .if_set("pod", finding.pod.name)
+      .if_set("cpus", finding.cpus)
+      .field("message", finding.message)
+      .field("advice", finding.advice);
+}
+
+void describe(Wire& wire, StallPart& part) {
+  describe_culprit(wire.field("seconds", part.length), part.culprit);
+  wire.field("pid", part.pid);
 }
 
 void describe(Wire& wire, PodName& pod) { wire.field("namespace", pod.ns).field("pod", pod.name); }
@@ -53,24 +82,39 @@ void describe(Wire& wire, Stall& stall) {
   wire.field("time", stall.time).field("seconds", stall.length).id("cpu", stall.cpu);
   describe(wire, stall.pod);
   describe_culprit(wire.field("container", stall.container), stall.culprit);
-  if (wire.is_reading() || stall.is_ongoing) {
-    wire.field("ongoing", stall.is_ongoing);
-  }
+  describe_flag(wire, "ongoing", stall.is_ongoing);
+  wire.if_set("pod_uid", stall.pod_uid)
+      .field("pid", stall.pid)
+      .if_set("thread", stall.thread)
+      .field("tid", stall.tid)
+      .if_set("parts", stall.parts)
+      .if_set("stack", stall.stack);
 }
 
 void describe(Wire& wire, CulpritTime& time) {
   describe_culprit(wire, time.culprit);
-  wire.field("cpus", time.cpus).field("seconds", time.total).field("stalls", time.stalls);
+  wire.field("cpus", time.cpus)
+      .field("seconds", time.total)
+      .field("stalls", time.stalls)
+      .field("busiest_cpu_seconds", time.on_busiest_cpu);
 }
 
 void describe(Wire& wire, PodStalls& stalls) {
-  describe(wire.field("time", stalls.time), stalls.pod);
-  wire.field("cpus", stalls.cpus)
+  describe(wire.field("time", stalls.range.since).field("until", stalls.range.until), stalls.pod);
+  wire.if_set("pod_uid", stalls.pod_uid)
+      .field("cpus", stalls.cpus)
       .field("recorded_seconds", stalls.recorded)
       .field("stalled_seconds", stalls.stalled)
       .field("steal_seconds", stalls.stolen)
       .field("dropped", stalls.dropped)
-      .field("culprits", stalls.culprits);
+      .field("budget_seconds", stalls.budget);
+  describe_if_any(wire, "self_wait_seconds", stalls.queued);
+  wire.field("culprits", stalls.culprits);
+  // Format 1 has no end.
+  if (wire.is_reading() && stalls.range.empty() && stalls.range.since != WallTime::max()) {
+    stalls.range.until = stalls.range.since +
+                         std::min<Duration>(stalls.recorded / std::max(1, stalls.cpus.size()), 24h);
+  }
 }
 
 void describe(Wire& wire, Blame& blame) {
@@ -83,9 +127,7 @@ void describe(Wire& wire, Blame& blame) {
       .if_set("workload", party.workload)
       .if_set("unit", party.account.unit)
       .if_set("reason", reason);
-  if (wire.is_reading() || blame.found_no_row) {
-    wire.field("table_full", blame.found_no_row);
-  }
+  describe_flag(wire, "table_full", blame.found_no_row);
   if (wire.is_reading() && party != WaitParty{}) {
     blame.party = std::make_shared<const WaitParty>(std::move(party));
   }
@@ -95,7 +137,8 @@ void describe(Wire& wire, PodWaits& waits) {
   Duration waited = waits.waited();
   describe(wire.if_set("node", waits.node), waits.pod);
   wire.field("workload", waits.workload)
-      .field("time", waits.time)
+      .field("time", waits.range.since)
+      .field("until", waits.range.until)
       .field("recorded_seconds", waits.recorded)
       .field("ran_seconds", waits.ran)
       .field("waited_seconds", waited)
@@ -106,6 +149,23 @@ void describe(Wire& wire, PodWaits& waits) {
                }
              })
       .field("culprits", waits.culprits);
+}
+
+void describe(Wire& wire, Verdict& verdict) {
+  std::string summary = wire.is_reading() ? "" : verdict.sentence(rfc3339);
+  describe(wire, verdict.pod);
+  describe(wire, verdict.range);
+  wire.field("harms", verdict.harms)
+      .field("summary", summary)
+      .if_set("cause", verdict.cause)
+      .if_set("culprit", verdict.culprit)
+      .if_set("cpus", verdict.cpus)
+      .field("lost_seconds", verdict.lost)
+      .field("share", verdict.share)
+      .field("worst", verdict.worst)
+      .field("over_budget_seconds", verdict.budget)
+      .if_set("advice", verdict.remedy.advice)
+      .if_set("command", verdict.remedy.command);
 }
 
 }  // namespace cpuwarden

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/io/wire.h"
-#include "agent/node/state/stall.h"
+#include "agent/node/derive/verdict.h"
 #include "agent/report/pod_waits.h"
 
 namespace cpuwarden {
@@ -13,6 +13,8 @@ namespace cpuwarden {
 
 // The type of each record in the log.
 inline constexpr char kEventRecord = 'e';
+inline constexpr char kFindingRecord = 'f';
+inline constexpr char kLongWaitRecord = 'l';
 inline constexpr char kStallRecord = 's';
 inline constexpr char kTotalsRecord = 't';
 inline constexpr char kWaitsRecord = 'w';
@@ -26,32 +28,45 @@ struct HistoryEvent {
   std::string kind;  // of a finding
 };
 
-// All the stalls of one pod, however short, in a minute or in a sum of minutes.
-struct PodStalls {
-  WallTime time;  // the start
+// A finding above info, in a minute in which it was open.
+struct OpenFinding {
+  TimeRange range;
+  std::string id;
+  std::string kind;
+  Severity severity = Severity::kWarning;
+  WallTime since;
   PodName pod;
   CpuSet cpus;
-  Duration recorded{};  // summed over the pod's CPUs, as are the times below
-  Duration stalled{};
-  Duration stolen{};          // by the hypervisor, which no tracepoint shows
-  std::uint64_t dropped = 0;  // stalls over the threshold that have no record
-  std::vector<CulpritTime> culprits;
+  std::string message;
+  std::string advice;
 
-  PodStalls& operator+=(const PodStalls& other);
+  OpenFinding& operator+=(const OpenFinding& later);
 };
 
 void describe(Wire& wire, PodName& pod);
 void describe(Wire& wire, HistoryEvent& event);
+void describe(Wire& wire, OpenFinding& finding);
+void describe(Wire& wire, StallPart& part);
 void describe(Wire& wire, Stall& stall);
 void describe(Wire& wire, CulpritTime& time);
 void describe(Wire& wire, PodStalls& stalls);
 void describe(Wire& wire, Blame& blame);
 void describe(Wire& wire, PodWaits& waits);
+void describe(Wire& wire, Verdict& verdict);
+// As `since` and `until`, which are left out while it is empty.
+void describe(Wire& wire, TimeRange& range);
 
 // The history's sums are of far more than a day.
 template <typename Record>
 Record from_history(Json json) {
   return from_wire<Record>(json, kLongestTotal);
+}
+
+// Unset unless the text is JSON.
+template <typename Record>
+std::optional<Record> parse_record(std::string_view text) {
+  const auto document = Document::parse(text);
+  return document ? std::optional(from_history<Record>(document->root())) : std::nullopt;
 }
 
 }  // namespace cpuwarden

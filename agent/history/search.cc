@@ -1,18 +1,21 @@
 #include "agent/history/search.h"
 
 #include <algorithm>
+#include <deque>
 #include <map>
+#include <set>
 
 #include "agent/base/text.h"
+#include "agent/history/format1.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr int kHistorySchema = 1;
-constexpr std::size_t kMostPods = 1000;
+constexpr std::size_t kMostPods = 10'000;
 constexpr std::size_t kMostCulpritsShown = 20;
 
-// Keeps the `limit` items that come first by `order`, in bounded memory.
+// Keeps the `limit` items that come first by `order`.
 template <typename Item, typename Order>
 void keep_first(std::size_t limit, std::vector<Item>& items, std::size_t& omitted, Order order) {
   std::ranges::stable_sort(items, order);
@@ -20,45 +23,129 @@ void keep_first(std::size_t limit, std::vector<Item>& items, std::size_t& omitte
   items.resize(std::min(items.size(), limit));
 }
 
-// Most records of other pods are told without parsing them.
+// Whether the first field of this name has the value. Any later one is a culprit's.
+class FieldTest {
+ public:
+  FieldTest(std::string_view name, const std::string& value)
+      : key_(json_string(name) + ':'), field_(value.empty() ? "" : key_ + json_string(value)) {}
+
+  [[nodiscard]] bool passes(std::string_view json) const {
+    return field_.empty() ||
+           json.substr(std::min(json.find(key_), json.size())).starts_with(field_);
+  }
+
+ private:
+  std::string key_;
+  std::string field_;
+};
+
+// Tells the records of other pods without parsing them.
 class PodTest {
  public:
   explicit PodTest(const HistoryFilter& filter)
-      : part_(filter.pod.empty() ? "" : "\"pod\":" + json_string(filter.pod)) {}
+      : ns_("namespace", filter.ns), pod_("pod", filter.pod) {}
 
-  [[nodiscard]] bool may_pass(const LogEntry& entry) const { return entry.json.contains(part_); }
+  [[nodiscard]] bool passes(std::string_view json) const {
+    return pod_.passes(json) && ns_.passes(json);
+  }
 
  private:
-  std::string part_;
+  FieldTest ns_;
+  FieldTest pod_;
 };
 
-// A minute is read a moment after it ends, and that moment does not put it into the next.
-bool is_in_range(WallTime start, Duration span, const HistoryFilter& filter) {
-  const Duration overlap = std::min(start + span, filter.until) - std::max(start, filter.since);
-  return overlap >= std::min<Duration>({1s, span / 2, (filter.until - filter.since) / 2});
+// Format 1 did not follow the clock's minutes, so a record that only grazes the range is left out.
+bool is_in_range(TimeRange totals, const HistoryFilter& filter) {
+  const Duration overlap = (totals & filter.range()).length();
+  return overlap > 0s &&
+         overlap >= std::min<Duration>({1s, totals.length() / 2, filter.range().length() / 2});
 }
 
-void add_minute(PodStalls minute, const HistoryFilter& filter, std::map<PodName, PodStalls>& pods) {
-  const Duration span = minute.recorded / std::max(1, minute.cpus.size());
-  if (!filter.has(minute.pod) || !is_in_range(minute.time, span, filter) ||
-      (filter.cpu && !minute.cpus.contains(*filter.cpu)) ||
-      (pods.size() >= kMostPods && !pods.contains(minute.pod))) {
-    return;
+// The longest stalls or waits that pass the filter, in bounded memory.
+class LongestFound {
+ public:
+  LongestFound(const HistoryFilter& filter, std::size_t limit)
+      : filter_(filter),
+        limit_(limit),
+        first_(start_at(filter.since)),
+        last_(start_at(filter.until)) {}
+
+  // The record must be of a pod that passes the filter.
+  void offer(std::string_view json) {
+    const Duration length = length_in(json);
+    if (length < filter_.min) {
+      return;
+    }
+    // This spares parsing nearly all of them.
+    if (length <= shortest_ && !filter_.cpu && json >= first_ && json < last_) {
+      ++omitted_;
+      return;
+    }
+    if (auto stall = parse_record<Stall>(json);
+        stall && filter_.has(stall->pod) && stall->time < filter_.until &&
+        stall->range().until >= filter_.since && filter_.cpu.value_or(stall->cpu) == stall->cpu) {
+      found_.push_back(std::move(*stall));
+    }
+    if (found_.size() > 2 * limit_) {
+      keep_first(limit_, found_, omitted_, is_longer);
+      shortest_ = found_.back().length;
+    }
   }
-  std::erase_if(minute.culprits, [&](const CulpritTime& time) {
-    return filter.cpu && !time.cpus.contains(*filter.cpu);
-  });
-  pods.try_emplace(minute.pod, PodStalls{.time = minute.time, .pod = minute.pod}).first->second +=
-      minute;
+
+  std::vector<Stall> take(std::size_t& omitted) {
+    keep_first(limit_, found_, omitted_, is_longer);
+    omitted += omitted_;
+    std::ranges::stable_sort(found_, {}, &Stall::time);
+    return std::move(found_);
+  }
+
+ private:
+  // Records begin with their time, and so sort by it as text.
+  static std::string start_at(WallTime time) { return R"({"time":")" + rfc3339(time, 6); }
+  static bool is_longer(const Stall& a, const Stall& b) { return a.length > b.length; }
+
+  const HistoryFilter& filter_;
+  std::size_t limit_;
+  std::string first_;
+  std::string last_;
+  std::vector<Stall> found_;
+  Duration shortest_{-1};
+  std::size_t omitted_ = 0;
+};
+
+template <typename Totals>
+void add_totals(const Totals& totals, Duration lost, const HistoryFilter& filter,
+                std::map<PodName, Totals>& pods, SearchResult& result) {
+  if (filter.has(totals.pod) && is_in_range(totals.range, filter) &&
+      (pods.size() < kMostPods || pods.contains(totals.pod))) {
+    pods[totals.pod] += totals;
+    result.covers |= totals.range;
+    filter.on_totals(totals.range, lost);
+  }
+}
+
+void search(const HistoryReader& history, const HistoryFilter& filter, std::string_view types,
+            SearchResult& result, const RecordVisitor& visit) {
+  result.damaged = history.read({types, filter.range(), filter.goes_on}, visit);
+  if (result.covers.empty()) {
+    result.covers = filter.range() & history.range();
+  }
 }
 
 void describe_result(Wire& wire, SearchResult& result) {
   int schema = kHistorySchema;
-  wire.field("schema", schema)
-      .field("node", result.node)
-      .field("begins", result.begins)
-      .field("omitted", result.omitted)
-      .field("damaged", result.damaged);
+  wire.field("schema", schema).field("node", result.node).field("begins", result.begins);
+  describe(wire, result.covers);
+  wire.field("omitted", result.omitted)
+      .field("damaged", result.damaged)
+      .if_set("trouble", result.trouble);
+}
+
+std::vector<Stall> those_of(const PodName& pod, const std::vector<Stall>& stalls) {
+  std::vector<Stall> own;
+  std::ranges::copy_if(stalls, std::back_inserter(own),
+                       [&](const Stall& one) { return one.pod == pod; });
+  return own;
 }
 
 }  // namespace
@@ -71,34 +158,61 @@ std::uint64_t FoundStalls::dropped() const {
   return sum;
 }
 
-FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter) {
+std::vector<Verdict> FoundStalls::verdicts() const {
+  std::set<PodName> names;
+  std::ranges::transform(pods, std::inserter(names, names.end()), &PodStalls::pod);
+  std::ranges::transform(stalls, std::inserter(names, names.end()), &Stall::pod);
+  std::vector<Verdict> all;
+  all.reserve(names.size());
+  for (const PodName& name : names) {
+    all.push_back(judge(name, *this, {}));
+  }
+  std::ranges::stable_sort(all, std::greater{},
+                           [](const Verdict& one) { return std::pair(one.harms, one.lost); });
+  return all;
+}
+
+Verdict judge(const PodName& pod, const FoundStalls& stalls, const FoundWaits& waits) {
+  LostTime lost{.pod = pod,
+                .longest = those_of(pod, stalls.stalls),
+                .housekeeping = stalls.housekeeping.value_or(CpuSet{})};
+  if (const auto totals = std::ranges::find(stalls.pods, pod, &PodStalls::pod);
+      totals != stalls.pods.end()) {
+    lost.range = totals->range;
+    lost.stalls = *totals;
+  } else if (!lost.longest.empty()) {  // of the oldest time, only the worst stalls are kept
+    lost.range = stalls.covers;
+    lost.stalls.emplace();
+  } else if (const auto own = std::ranges::find(waits.pods, pod, &PodWaits::pod);
+             own != waits.pods.end()) {
+    lost.range = own->range;
+    lost.waits = *own;
+    lost.longest = those_of(pod, waits.longest);
+  }
+  return judge(lost);
+}
+
+FoundStalls find_stalls(const HistoryReader& history, const HistoryFilter& filter) {
   FoundStalls found;
   std::map<PodName, PodStalls> pods;
   const PodTest test(filter);
-  const auto is_longer = [](const Stall& a, const Stall& b) { return a.length > b.length; };
-  // A record's time in the log is its end.
-  found.damaged = log(filter.since, [&](const LogEntry& entry) {
-    const auto record =
-        entry.type != kEventRecord && entry.time >= filter.since && test.may_pass(entry)
-            ? Document::parse(entry.json)
-            : fail("not wanted");
-    if (record && entry.type == kTotalsRecord) {
-      if (auto minute = from_history<PodStalls>(record->root()); minute.time < filter.until) {
-        add_minute(std::move(minute), filter, pods);
-      }
-    } else if (record && entry.type == kStallRecord) {
-      if (auto stall = from_history<Stall>(record->root());
-          filter.has(stall.pod) && stall.time <= filter.until && stall.length >= filter.min &&
-          filter.cpu.value_or(stall.cpu) == stall.cpu) {
-        found.stalls.push_back(std::move(stall));
-      }
-    }
-    if (found.stalls.size() > 2 * filter.limit) {
-      keep_first(filter.limit, found.stalls, found.omitted, is_longer);
-    }
-  });
-  keep_first(filter.limit, found.stalls, found.omitted, is_longer);
-  std::ranges::stable_sort(found.stalls, {}, &Stall::time);
+  LongestFound longest(filter, filter.limit);
+  search(history, filter, std::string{kStallRecord, kTotalsRecord}, found,
+         [&](char type, std::string_view json) {
+           if (!test.passes(json)) {
+             return;
+           }
+           if (type == kStallRecord) {
+             longest.offer(json);
+           } else if (auto totals = parse_record<PodStalls>(json);
+                      totals && (!filter.cpu || totals->cpus.contains(*filter.cpu))) {
+             std::erase_if(totals->culprits, [&](const CulpritTime& time) {
+               return filter.cpu && !time.cpus.contains(*filter.cpu);
+             });
+             add_totals(*totals, totals->stalled + totals->stolen, filter, pods, found);
+           }
+         });
+  found.stalls = longest.take(found.omitted);
   for (auto& [name, pod] : pods) {
     keep_largest(kMostCulpritsShown, pod.culprits);
     found.pods.push_back(std::move(pod));
@@ -107,88 +221,110 @@ FoundStalls find_stalls(const LogSource& log, const HistoryFilter& filter) {
   return found;
 }
 
-FoundWaits find_waits(const LogSource& log, const HistoryFilter& filter) {
+FoundWaits find_waits(const HistoryReader& history, const HistoryFilter& filter) {
+  constexpr std::size_t kMostLongWaits = 200;
   FoundWaits found;
   std::map<PodName, PodWaits> pods;
   const PodTest test(filter);
-  const auto waited_longer = [](const PodWaits& a, const PodWaits& b) {
-    return a.waited() > b.waited();
-  };
-  found.damaged = log(filter.since, [&](const LogEntry& entry) {
-    const auto record = entry.type == kWaitsRecord && entry.time >= filter.since &&
-                                entry.time - 2min < filter.until && test.may_pass(entry)
-                            ? Document::parse(entry.json)
-                            : fail("not wanted");
-    const auto minute = record ? from_history<PodWaits>(record->root()) : PodWaits{};
-    if (!record || !filter.has(minute.pod) || !is_in_range(minute.time, minute.recorded, filter)) {
-      return;
-    }
-    if (const auto [pod, is_new] = pods.try_emplace(minute.pod, minute); !is_new) {
-      pod->second += minute;
-      pod->second.recorded = std::min(pod->second.recorded + minute.recorded, kLongestTotal);
-    }
-  });
+  LongestFound longest(filter,
+                       filter.pod.empty() ? std::min(filter.limit, kMostLongWaits) : filter.limit);
+  search(history, filter, std::string{kLongWaitRecord, kWaitsRecord}, found,
+         [&](char type, std::string_view json) {
+           if (!test.passes(json)) {
+             return;
+           }
+           if (type == kLongWaitRecord) {
+             longest.offer(json);
+           } else if (const auto totals = parse_record<PodWaits>(json)) {
+             add_totals(*totals, totals->waited(), filter, pods, found);
+           }
+         });
+  std::size_t shorter = 0;
+  found.longest = longest.take(shorter);
   for (auto& [name, pod] : pods) {
     pod.keep_largest(kMostCulpritsShown);
     found.pods.push_back(std::move(pod));
   }
-  keep_first(filter.limit, found.pods, found.omitted, waited_longer);
+  keep_first(filter.limit, found.pods, found.omitted,
+             [](const PodWaits& a, const PodWaits& b) { return a.waited() > b.waited(); });
   return found;
 }
 
-FoundEvents find_events(const LogSource& log, const HistoryFilter& filter) {
+FoundEvents find_events(const HistoryReader& history, const HistoryFilter& filter) {
   FoundEvents found;
   std::deque<HistoryEvent> latest;
-  found.damaged = log(filter.since, [&](const LogEntry& entry) {
-    const auto record =
-        entry.type == kEventRecord && entry.time >= filter.since && entry.time <= filter.until
-            ? Document::parse(entry.json)
-            : fail("not wanted");
-    if (!record) {
-      return;
-    }
-    if (auto event = from_history<HistoryEvent>(record->root());
-        event.pod.name.empty() || filter.has(event.pod)) {
-      latest.push_back(std::move(event));
-    }
-    for (; latest.size() > filter.limit; latest.pop_front()) {
-      ++found.omitted;
-    }
-  });
+  std::map<std::string, OpenFinding> open;
+  search(history, filter, std::string{kEventRecord, kFindingRecord}, found,
+         [&](char type, std::string_view json) {
+           if (type == kFindingRecord) {
+             if (const auto finding = parse_record<OpenFinding>(json);
+                 finding && !(finding->range & filter.range()).empty() &&
+                 (open.size() < filter.limit || open.contains(finding->id))) {
+               open[finding->id] += *finding;
+             }
+           } else if (auto event = parse_record<HistoryEvent>(json);
+                      event && event->time >= filter.since && event->time <= filter.until &&
+                      (event->pod.name.empty() || filter.has(event->pod))) {
+             latest.push_back(std::move(*event));
+           }
+           for (; latest.size() > filter.limit; latest.pop_front()) {
+             ++found.omitted;
+           }
+         });
   std::ranges::move(latest, std::back_inserter(found.events));
   std::ranges::stable_sort(found.events, {}, &HistoryEvent::time);
+  for (auto& [id, finding] : open) {
+    found.open_findings.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(found.open_findings, std::greater{}, &OpenFinding::severity);
   return found;
 }
 
-bool has_records_of(const LogSource& log, const HistoryFilter& filter) {
-  const PodTest test(filter);
-  const std::string ns = filter.ns.empty() ? "" : "\"namespace\":" + json_string(filter.ns);
-  bool has_one = false;
-  log({}, [&](const LogEntry& entry) {
-    has_one = has_one || (test.may_pass(entry) && entry.json.contains(ns));
+std::vector<PodStalls> stall_totals_in(const HistoryReader& history, TimeRange range) {
+  std::vector<PodStalls> all;
+  history.read({std::string{kTotalsRecord}, range}, [&](char /*type*/, std::string_view json) {
+    if (auto totals = parse_record<PodStalls>(json); totals && !(totals->range & range).empty()) {
+      all.push_back(std::move(*totals));
+    }
   });
+  return all;
+}
+
+// The pod is most likely in the range that is asked about, which is quick to read.
+bool has_records_of(const HistoryReader& history, const HistoryFilter& filter) {
+  const PodTest test(filter);
+  bool has_one = false;
+  for (const TimeRange range : {filter.range(), TimeRange::everything()}) {
+    history.read(
+        {"", range, [&] { return !has_one && filter.goes_on(); }},
+        [&](char /*type*/, std::string_view json) { has_one = has_one || (test.passes(json)); });
+  }
   return has_one;
 }
 
 void describe(Wire& wire, FoundStalls& found) {
   describe_result(wire, found);
   std::uint64_t dropped = found.dropped();
-  wire.field("dropped", dropped)
-      .field("stalls", found.stalls)
-      .field("pods", found.pods)
-      .field("housekeeping_cpus", found.housekeeping)
+  wire.field("dropped", dropped).field("stalls", found.stalls).field("pods", found.pods);
+  if (!wire.is_reading()) {
+    std::vector<Verdict> verdicts = found.verdicts();
+    wire.field("verdicts", verdicts);
+  }
+  wire.field("housekeeping_cpus", found.housekeeping)
       .if_set("unrecorded_because", found.unrecorded_because)
       .field("unseen", found.unseen);
 }
 
 void describe(Wire& wire, FoundWaits& found) {
   describe_result(wire, found);
-  wire.field("pods", found.pods).if_set("unrecorded_because", found.unrecorded_because);
+  wire.field("pods", found.pods)
+      .field("longest", found.longest)
+      .if_set("unrecorded_because", found.unrecorded_because);
 }
 
 void describe(Wire& wire, FoundEvents& found) {
   describe_result(wire, found);
-  wire.field("events", found.events);
+  wire.field("events", found.events).field("open_findings", found.open_findings);
 }
 
 }  // namespace cpuwarden

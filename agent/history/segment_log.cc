@@ -4,173 +4,178 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
+#include <span>
+#include <tuple>
 
-#include "agent/base/text.h"
+#include "agent/history/coarsening.h"
+#include "agent/io/clock.h"
 #include "agent/io/file.h"
 
 namespace cpuwarden {
 namespace {
 
-constexpr std::string_view kVersion = ".v1";
-constexpr std::size_t kSegments = 16;
-constexpr std::size_t kNumberDigits = 12;
-constexpr std::size_t kChecksumDigits = 8;
-constexpr std::size_t kLargestSegment = 1024 * kMebibyte;
+// A search reads each file that it touches, so a larger history has more files, not larger ones.
+constexpr std::size_t kLargestFile = 2 * kMebibyte;
+constexpr std::size_t kMostFiles = 8192;
+// In 32nds of the space, by Coarseness. The rest is room for the file that replaces another.
+constexpr auto kShares = std::to_array<std::size_t>({4, 11, 14, 2});
+constexpr std::size_t kAllShares = 32;
 
-std::string checksum_of(std::string_view text) {
-  const std::uint64_t hash = fnv1a_64(text);
-  return fmt::format("{:08x}", static_cast<std::uint32_t>(hash ^ (hash >> 32U)));
+WallTime hour_of(TimeRange range) {
+  return std::chrono::floor<std::chrono::hours>(range.since + (range.length() / 2));
 }
 
-// The files of other versions have numbers too. They are not read, and go when their turn comes.
-std::optional<std::uint64_t> number_of(std::string_view name) {
-  return name.find(".v") == kNumberDigits
-             ? parse_number<std::uint64_t>(name.substr(0, kNumberDigits))
-             : std::nullopt;
-}
-
-std::vector<std::string> readable_segments(const std::string& folder) {
-  std::vector<std::string> paths;
-  for (const FolderEntry& entry : list_folder(folder).value_or(std::vector<FolderEntry>{})) {
-    if (number_of(entry.name) && entry.name.ends_with(kVersion)) {
-      paths.push_back(folder + "/" + entry.name);
-    }
-  }
-  return paths;
-}
-
-std::size_t read_segment(const std::string& path,
-                         const std::function<void(const LogEntry&)>& visit) {
-  std::size_t damaged = 0;
-  const Status read = read_lines(path, kLargestSegment, [&](std::string_view line) {
-    if (const auto entry = parse_log_line(line)) {
-      visit(*entry);
-    } else {
-      damaged += line.empty() ? 0 : 1;
-    }
-  });
-  return damaged + (read || read.error().code == ENOENT ? 0 : 1);
+bool is_full_disk(const Status& status) {
+  return !status && (status.error().code == ENOSPC || status.error().code == EDQUOT);
 }
 
 }  // namespace
 
-std::string format_log_line(const LogEntry& entry) {
-  const auto time = std::chrono::floor<std::chrono::microseconds>(entry.time.time_since_epoch());
-  const std::string text = fmt::format("{} {} {}", time.count(), entry.type, entry.json);
-  return fmt::format("{} {}\n", checksum_of(text), text);
+std::string SegmentLog::path_of(const Segment& segment) const {
+  return folder_ + "/" + segment.name();
 }
 
-std::optional<LogEntry> parse_log_line(std::string_view line) {
-  const std::string_view text = line.substr(std::min(line.size(), kChecksumDigits + 1));
-  const std::size_t gap = text.find(' ');
-  const auto time = parse_number<std::int64_t>(text.substr(0, gap));
-  constexpr std::int64_t kLatest = std::numeric_limits<std::int64_t>::max() / 2000;
-  if (!time || *time < 0 || *time > kLatest || gap == std::string_view::npos ||
-      text.size() < gap + 3 || !line.starts_with(checksum_of(text) + ' ')) {
-    return std::nullopt;
-  }
-  return LogEntry{WallTime(std::chrono::microseconds(*time)), text[gap + 1], text.substr(gap + 3)};
-}
-
-std::size_t read_log(const std::string& folder, WallTime since,
-                     const std::function<void(const LogEntry&)>& visit) {
-  std::size_t damaged = 0;
-  for (const std::string& path : readable_segments(folder)) {
-    // A file's time is coarser than the clock.
-    if (file_info(path).value_or(FileInfo{}).modified + 1s >= since) {
-      damaged += read_segment(path, visit);
-    }
-  }
-  return damaged;
-}
-
-std::optional<WallTime> start_of_log(const std::string& folder) {
-  std::optional<WallTime> start;
-  for (const std::string& path : readable_segments(folder)) {
-    read_segment(path, [&](const LogEntry& entry) { start = start.value_or(entry.time); });
-    if (start) {
-      break;
-    }
-  }
-  return start;
-}
-
-Status SegmentLog::scan() {
+void SegmentLog::scan() {
+  remove_drafts(folder_, read_clocks().wall);
   segments_.clear();
-  const Status made = make_folders(folder_);
-  const auto entries = made ? list_folder(folder_) : propagate(made);
-  if (!entries) {
-    return propagate(entries);
-  }
-  for (const FolderEntry& entry : *entries) {
-    if (number_of(entry.name)) {
-      segments_.push_back(
-          {entry.name, file_info(folder_ + "/" + entry.name).value_or(FileInfo{}).size});
+  for (Segment& segment : list_segments(folder_)) {
+    if (!segments_.empty() && segments_.back().number == segment.number) {
+      unlink(path_of(segments_.back()).c_str());
+      segments_.pop_back();
     }
+    close(segments_.emplace_back(std::move(segment)));
   }
-  has_scanned_ = may_be_torn_ = true;
-  return {};
+  has_scanned_ = true;
+  is_writing_ = false;
 }
 
-void SegmentLog::make_room(std::size_t bytes, std::size_t taken) {
-  if (bytes > 0 &&
-      (segments_.empty() || !segments_.back().name.ends_with(kVersion) ||
-       (segments_.back().bytes > 0 && segments_.back().bytes + bytes > most_bytes_ / kSegments))) {
-    const std::uint64_t last = segments_.empty() ? 0 : number_of(segments_.back().name).value_or(0);
-    segments_.push_back({fmt::format("{:0{}}{}", last + 1, kNumberDigits, kVersion)});
+const std::vector<Segment>& SegmentLog::segments() {
+  if (!has_scanned_) {
+    scan();
   }
-  bytes += taken + this->bytes();
-  for (; bytes > most_bytes_ && segments_.size() > 1; segments_.pop_front()) {
-    unlink((folder_ + "/" + segments_.front().name).c_str());
-    bytes -= segments_.front().bytes;
+  return segments_;
+}
+
+void SegmentLog::close(Segment& segment) const {
+  if (segment.is_closed || segment.version != Segment::kVersion || segment.range.empty()) {
+    return;
+  }
+  const std::string path = path_of(segment);
+  if (const auto fd = open_file(path, O_WRONLY)) {
+    std::ignore = ftruncate(fd->get(), static_cast<off_t>(segment.bytes));
+    fdatasync(fd->get());
+  }
+  segment.is_closed = true;
+  segment.is_closed = rename(path.c_str(), path_of(segment).c_str()) == 0;
+}
+
+void SegmentLog::close() {
+  if (std::exchange(is_writing_, false)) {
+    close(segments_.back());
   }
 }
 
-Status SegmentLog::append_to_last(std::string_view lines) {
+Status SegmentLog::write(std::string_view blocks, std::string_view draft, TimeRange range) {
   Segment& segment = segments_.back();
-  const std::string path = folder_ + "/" + segment.name;
-  const auto fd = open_file(path, O_WRONLY | O_APPEND | O_CREAT);
+  const std::string path = path_of(segment);
+  const auto fd = open_file(path, O_WRONLY | O_CREAT);
   if (!fd) {
     return propagate(fd);
   }
-  // The newline keeps a line that a crash or someone else left unfinished from damaging the next.
-  const off_t size = lseek(fd->get(), 0, SEEK_END);
-  const bool needs_newline = size > 0 && (may_be_torn_ || std::cmp_not_equal(size, segment.bytes));
-  const std::string text = fmt::format("{}{}", needs_newline ? "\n" : "", lines);
-  Status written = write_all(*fd, path, text);
-  may_be_torn_ = !written && ftruncate(fd->get(), size) != 0;  // or a retry would repeat some lines
-  segment.bytes = size + (written ? text.size() : 0);
+  // Someone may have cut or removed the file.
+  segment.bytes = std::min<std::size_t>(segment.bytes, lseek(fd->get(), 0, SEEK_END));
+  lseek(fd->get(), static_cast<off_t>(segment.bytes), SEEK_SET);
+  Status written = write_all(*fd, path, std::string(blocks).append(draft));
+  if (written) {
+    segment.bytes += blocks.size();
+    segment.range |= range;
+  }
+  std::ignore =
+      ftruncate(fd->get(), static_cast<off_t>(segment.bytes + (written ? draft.size() : 0)));
   return written;
 }
 
-std::size_t SegmentLog::bytes() {
-  if (!has_scanned_ && exists(folder_)) {
-    std::ignore = scan();
+Status SegmentLog::append(const Blocks& blocks, const Blocks& draft) {
+  if (!has_scanned_ || !exists(folder_)) {
+    if (Status made = make_folders(folder_); !made) {
+      return made;
+    }
+    scan();
   }
-  std::size_t sum = 0;
-  for (const Segment& segment : segments_) {
-    sum += segment.bytes;
+  if (is_writing_ && !blocks.empty() && !segments_.back().range.empty() &&
+      (hour_of(blocks.range()) != hour_of(segments_.back().range) ||
+       segments_.back().bytes >= std::min(kLargestFile, most_bytes_ / kAllShares * 2))) {
+    close();
   }
-  return sum;
+  if (!std::exchange(is_writing_, true)) {
+    segments_.push_back({.number = segments_.empty() ? 1 : segments_.back().number + 1});
+  }
+  const std::string packed = blocks.packed();
+  const std::string packed_draft = draft.packed();
+  Status written = write(packed, packed_draft, blocks.range());
+  while (is_full_disk(written) && remove_oldest()) {
+    ++given_up_;
+    written = write(packed, packed_draft, blocks.range());
+  }
+  return written;
 }
 
-Status SegmentLog::append(std::string& lines, std::size_t taken) {
-  if (taken > 0) {
-    make_room(0, taken);
+bool SegmentLog::remove_oldest() {
+  if (segments_.size() <= (is_writing_ ? 1 : 0)) {
+    return false;
   }
-  while (!lines.empty()) {
-    if (Status scanned = has_scanned_ && exists(folder_) ? Status{} : scan(); !scanned) {
-      return scanned;
-    }
-    const std::size_t end =
-        std::min(lines.find('\n', most_bytes_ / kSegments / 2), lines.size() - 1) + 1;
-    make_room(end + 1, taken);
-    if (Status written = append_to_last(std::string_view(lines).substr(0, end)); !written) {
-      return written;
-    }
-    lines.erase(0, end);
+  unlink(path_of(segments_.front()).c_str());
+  segments_.erase(segments_.begin());
+  return true;
+}
+
+// Format 1 is first only packed, which loses nothing and frees most of its space.
+Status SegmentLog::replace(Segment& segment) const {
+  const auto coarseness =
+      static_cast<Coarseness>(std::to_underlying(segment.coarseness) + (segment.format1 ? 0 : 1));
+  const std::string bytes = coarsen(folder_, segment, coarseness);
+  const Segment coarser{segment.number, Segment::kVersion,      coarseness,
+                        true,           range_of_blocks(bytes), bytes.size()};
+  Status replaced = bytes.empty() ? Status{} : replace_file(path_of(coarser), bytes);
+  if (replaced) {
+    unlink(path_of(segment).c_str());
+    segment = coarser;
   }
-  return {};
+  return replaced;
+}
+
+bool SegmentLog::make_room() {
+  const auto closed = std::span(segments_).first(segments_.size() - (is_writing_ ? 1 : 0));
+  std::array<std::size_t, kShares.size()> taken{};
+  for (const Segment& segment : segments_) {
+    taken.at(std::to_underlying(segment.coarseness)) +=
+        std::max(segment.bytes, most_bytes_ / kMostFiles);
+  }
+  const std::size_t share = most_bytes_ / kAllShares;
+  if (std::reduce(taken.begin(), taken.end()) <=
+      std::reduce(kShares.begin(), kShares.end()) * share) {
+    return false;
+  }
+  const auto next = std::ranges::min_element(closed, {}, [&](const Segment& segment) {
+    const std::size_t kind = std::to_underlying(segment.coarseness);
+    return std::tuple(!segment.format1, taken.at(kind) <= kShares.at(kind) * share, kind);
+  });
+  if (next == closed.end()) {
+    return false;
+  }
+  if (next->coarseness == Coarseness::kHighlights) {
+    unlink(path_of(*next).c_str());
+    next->bytes = 0;
+  } else if (const Status replaced = replace(*next); !replaced) {
+    given_up_ += is_full_disk(replaced) ? 1 : 0;
+    return remove_oldest();
+  }
+  if (next->bytes == 0) {
+    segments_.erase(segments_.begin() + (next - closed.begin()));
+  }
+  return true;
 }
 
 }  // namespace cpuwarden

@@ -137,6 +137,18 @@ Result<StdioFile> open_stdio(const std::string& path) {
   return file ? Result<StdioFile>(std::move(file)) : system_failure("open", path);
 }
 
+Result<std::string> read_part(const UniqueFd& fd, std::string_view path, std::size_t offset,
+                              std::size_t size) {
+  std::string bytes(size, 0);
+  const ssize_t count =
+      TEMP_FAILURE_RETRY(pread(fd.get(), bytes.data(), size, static_cast<off_t>(offset)));
+  if (count < 0) {
+    return system_failure("read", path);
+  }
+  bytes.resize(count);
+  return bytes;
+}
+
 Status read_lines(const std::string& path, std::size_t limit,
                   const std::function<void(std::string_view)>& visit) {
   const auto fd = open_file(path, O_RDONLY);

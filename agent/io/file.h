@@ -51,6 +51,9 @@ Result<StdioFile> open_stdio(const std::string& path);
 Status read_lines(const std::string& path, std::size_t limit,
                   const std::function<void(std::string_view)>& visit);
 Result<std::string> read_all(const UniqueFd& fd, std::string_view path, std::size_t limit);
+// Less if the file ends before.
+Result<std::string> read_part(const UniqueFd& fd, std::string_view path, std::size_t offset,
+                              std::size_t size);
 Result<std::string> read_file(const std::string& path, std::size_t limit = kFileLimit);
 // A one-value file of sysfs, procfs or cgroupfs, without its newline.
 Result<std::string> read_value(const std::string& path);

@@ -56,6 +56,8 @@ std::string Json::text() const {
 
 std::optional<std::int64_t> Json::integer() const { return JsonAccess::get<std::int64_t>(*this); }
 
+std::optional<double> Json::number() const { return JsonAccess::get<double>(*this); }
+
 std::optional<bool> Json::boolean() const { return JsonAccess::get<bool>(*this); }
 
 std::vector<Json> Json::items() const {

@@ -36,6 +36,7 @@ class Json {
   // Any scalar as text, since people write both `cpu: 2` and `cpu: "2"`. Else empty.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::optional<std::int64_t> integer() const;
+  [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::optional<bool> boolean() const;
   [[nodiscard]] std::vector<Json> items() const;
   [[nodiscard]] std::vector<std::pair<std::string_view, Json>> members() const;

@@ -12,7 +12,8 @@ constexpr int kMicrosecondDigits = 6;
 constexpr std::int64_t kLargestNumber = std::int64_t{1} << 50U;  // sums of many can't overflow
 
 double number_up_to(Json json, double most) {
-  const double value = parse_number<double>(json.text()).value_or(0);
+  const double value =
+      json.is_string() ? parse_number<double>(json.text()).value_or(0) : json.number().value_or(0);
   return value > 0 ? std::min(value, most) : 0;
 }
 
@@ -57,7 +58,7 @@ bool Wire::read(Json json, Quantity& amount) {
 
 bool Wire::read(Json json, WallTime& time) {
   const std::string text = json.text();
-  time = text.contains('T') ? parse_past_time(text, {}).value_or(WallTime{}) : WallTime{};
+  time = text.contains('T') ? parse_exact_time(text).value_or(WallTime{}) : WallTime{};
   return true;
 }
 

@@ -21,7 +21,6 @@
 #include "agent/report/correction.h"
 #include "agent/report/pod_report.h"
 #include "agent/report/preflight_verdict.h"
-#include "agent/report/stall_minutes.h"
 #include "agent/report/stall_totals.h"
 #include "agent/report/usage.h"
 #include "agent/report/wait_totals.h"
@@ -59,6 +58,7 @@ struct Audit {
   std::map<std::string, std::string> checks;  // by kind, why the check was skipped; empty if it ran
   std::vector<Finding> findings;
   std::vector<OmittedFindings> omitted;
+  std::size_t pending = 0;  // faults above info that have yet to outlast their grace
   std::vector<CpuReport> cpus;
   CpuSet offline;
   std::map<int, CpuInterrupts> interrupts;  // exclusive CPUs only
@@ -96,12 +96,12 @@ struct Observation {
 
   StallState stalls;
   StallTotals stall_totals;
-  StallMinutes stall_minutes;
   std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
   WaitState waits;
   WaitTotals wait_totals;
   std::optional<bool> history_ok;
-  std::uint64_t history_dropped = 0;  // stalls for which the history had no room
+  std::uint64_t history_dropped = 0;         // stalls for which the history had no room
+  std::uint64_t history_files_given_up = 0;  // to a full disk
 };
 
 // A report has two parts, because counters are sampled more often than the node is audited.

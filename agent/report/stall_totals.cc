@@ -6,12 +6,13 @@ namespace cpuwarden {
 
 void StallCounter::PodCounter::add(const StallReading& reading, Instant now) {
   std::ranges::transform(totals.buckets, reading.buckets, totals.buckets.begin(), std::plus{});
-  totals.time += reading.total();
+  totals.time += reading.total() - reading.faulted;
   CauseTotals unnamed = reading.causes;
   for (const CulpritTime& time : reading.culprits) {
     const Culprit key{
         .cause = time.culprit.cause, .name = time.culprit.name, .origin = time.culprit.origin};
-    if (series.add(key, time.total, now, totals.culprits)) {
+    if (time.culprit != Culprit::small_tasks() &&
+        series.add(key, time.total, now, totals.culprits)) {
       unnamed.at(std::to_underlying(key.cause)).time -= time.total;
     }
   }

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/node/derive/verdict.h"
 #include "agent/report/pod_waits.h"
 #include "agent/report/report.h"
 
@@ -99,6 +100,7 @@ struct PodView {
   std::optional<Duration> counted;  // the time over which throttling and interrupts were counted
   std::optional<Duration> stall_budget;
   std::optional<Duration> timed;  // the time over which run time and delay were measured
+  Verdict lost_time;              // of the last minute
 };
 
 // "hog (pod default/web)".

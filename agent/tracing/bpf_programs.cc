@@ -40,6 +40,10 @@ std::uint32_t wait_rows_for(int cpus) {
   return std::bit_floor(static_cast<std::uint32_t>(std::clamp(32768 / cpus, 1024, 4096)));
 }
 
+std::uint8_t flights_for(int cpus) {
+  return std::bit_floor(static_cast<std::uint8_t>(std::clamp(1024 / cpus, 2, 64)));
+}
+
 template <typename Value>
 std::span<Value> map_array(const bpf_map* map, int protection) {
   const std::size_t size = bpf_map__max_entries(map);
@@ -73,21 +77,25 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   std::uint32_t wait_rows = options.wait_rows > 0 ? options.wait_rows : wait_rows_for(cpus);
   wait_rows = options.splits_waits ? wait_rows : 0;
   if (options.records_stalls) {
-    stall_programs_ = std::make_unique<StallPrograms>(skeleton_->obj);
-    bpf_program__set_autoload(skeleton_->progs.cw_name_function, true);
+    stall_programs_ = std::make_unique<StallPrograms>(skeleton_->obj, options.has_tickless_cpus);
   }
+  bpf_program__set_autoload(skeleton_->progs.cw_name_function,
+                            options.records_stalls || options.splits_waits);
   skeleton_->rodata->settings = {.slots = slots_,
                                  .wait_rows = wait_rows,
                                  .cpuset_is_v1 = static_cast<__u8>(options.cpuset_is_v1),
                                  .send_events = static_cast<__u8>(send_events),
                                  .record_stalls = static_cast<__u8>(options.records_stalls),
                                  .sees_all_interrupts = static_cast<__u8>(
-                                     stall_programs_ && stall_programs_->sees_all_interrupts())};
+                                     stall_programs_ && stall_programs_->sees_all_interrupts()),
+                                 .has_tickless_cpus = static_cast<__u8>(options.has_tickless_cpus),
+                                 .flights = flights_for(cpus)};
   const auto& maps = skeleton_->maps;
   bpf_map__set_max_entries(maps.accounts, slots_ * kCgroupsPerSlot);
   bpf_map__set_max_entries(maps.banks, cpus);
   bpf_map__set_max_entries(maps.counters, cpus * slots_);
   bpf_map__set_max_entries(maps.wait_rows, std::max(1U, 2 * wait_rows * cpus));
+  bpf_map__set_max_entries(maps.flights, 2 * flights_for(cpus) * cpus);
   bpf_map__set_max_entries(maps.victims, slots_);
   bpf_map__set_max_entries(maps.events, kRingBytes);
   if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
@@ -98,8 +106,9 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   wait_rows_ = map_array<cw_wait_row>(maps.wait_rows, PROT_READ | PROT_WRITE);
   victims_ = map_array<cw_victim>(maps.victims, PROT_READ);
   threads_ = map_array<cw_thread>(maps.threads, PROT_READ);
-  if (banks_.empty() || counters_.empty() || wait_rows_.empty() || victims_.empty() ||
-      threads_.empty()) {
+  flights_ = map_array<cw_flight>(maps.flights, PROT_READ);
+  if (flights_.empty() || banks_.empty() || counters_.empty() || wait_rows_.empty() ||
+      victims_.empty() || threads_.empty()) {
     return errno;
   }
   if (send_events) {
@@ -115,7 +124,7 @@ BpfPrograms::~BpfPrograms() {
   for (const std::span<std::byte> mapped :
        {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_),
         std::as_writable_bytes(wait_rows_), std::as_writable_bytes(victims_),
-        std::as_writable_bytes(threads_)}) {
+        std::as_writable_bytes(threads_), std::as_writable_bytes(flights_)}) {
     if (!mapped.empty()) {
       munmap(mapped.data(), mapped.size());
     }
@@ -213,6 +222,11 @@ std::vector<std::uint64_t> BpfPrograms::account_keys() const {
 
 std::span<const cw_counter> BpfPrograms::counters(int cpu) const {
   return counters_.subspan(static_cast<std::size_t>(cpu) * slots_, slots_);
+}
+
+std::span<const cw_flight> BpfPrograms::flights(int cpu) const {
+  const std::size_t count = flights_.size() / banks_.size();
+  return flights_.subspan(cpu * count, count);
 }
 
 std::vector<std::span<cw_wait_row>> BpfPrograms::swap_wait_tables() const {

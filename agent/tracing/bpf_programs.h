@@ -23,6 +23,7 @@ struct BpfOptions {
   bool records_stalls = false;
   bool splits_waits = false;
   std::uint32_t wait_rows = 0;  // in one table; 0 to choose by the number of CPUs
+  bool has_tickless_cpus = false;
 };
 
 // Owns the kernel programs and their maps. Nothing is pinned, so all of it goes with the process.
@@ -53,6 +54,7 @@ class BpfPrograms {
   [[nodiscard]] std::uint32_t slots() const { return slots_; }
   [[nodiscard]] std::span<cw_bank> banks() const { return banks_; }
   [[nodiscard]] std::span<const cw_counter> counters(int cpu) const;
+  [[nodiscard]] std::span<const cw_flight> flights(int cpu) const;
 
   // Gives the programs each CPU's other table of waits, and returns the tables that they had.
   [[nodiscard]] std::vector<std::span<cw_wait_row>> swap_wait_tables() const;
@@ -85,6 +87,7 @@ class BpfPrograms {
   std::span<cw_wait_row> wait_rows_;
   std::span<cw_victim> victims_;
   std::span<cw_thread> threads_;
+  std::span<cw_flight> flights_;
   std::unique_ptr<StallPrograms> stall_programs_;
   std::vector<cw_cgroup_event> events_;
 };

@@ -4,6 +4,7 @@
 
 #include "agent/base/lookup.h"
 #include "agent/io/clock.h"
+#include "agent/io/file.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -30,11 +31,14 @@ Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t sl
         "the cgroup folder is not this kernel's cgroup filesystem; check --path.rootfs "
         "and --path.cgroupfs");
   }
-  BpfOptions options{.cpuset_is_v1 = tree.layout().v1,
-                     .slots = slots,
-                     .records_stalls = stalls.is_on,
-                     .splits_waits = waits.is_on,
-                     .wait_rows = waits.rows};
+  BpfOptions options{
+      .cpuset_is_v1 = tree.layout().v1,
+      .slots = slots,
+      .records_stalls = stalls.is_on,
+      .splits_waits = waits.is_on,
+      .wait_rows = waits.rows,
+      .has_tickless_cpus =
+          !read_cpu_list(paths.sysfs + "/devices/system/cpu/nohz_full").value_or(CpuSet{}).empty()};
   auto programs = BpfPrograms::load(options);
   const std::string first_error = programs ? "" : programs.error().message;
   for (bool* part :
@@ -56,7 +60,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t sl
     return propagate(status);
   }
   std::unique_ptr<Tracer> tracer(
-      new Tracer(std::move(*programs), std::move(table), std::chrono::steady_clock::now()));
+      new Tracer(std::move(*programs), std::move(table), paths, std::chrono::steady_clock::now()));
   tracer->stalls_unrecorded_because_ = stalls.is_on ? first_error : "turned off by --stalls off";
   if (options.splits_waits) {
     tracer->waits_.emplace(*tracer->programs_, *tracer->slots_, tracer->sampled_at_);
@@ -64,16 +68,19 @@ Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t sl
     tracer->waits_unrecorded_because_ = first_error;
   }
   if (options.records_stalls) {
-    tracer->recorder_.emplace(*tracer->programs_, *tracer->slots_, paths, stalls.threshold);
+    tracer->recorder_.emplace(*tracer->programs_, *tracer->slots_, tracer->flights_,
+                              stalls.threshold);
   }
   return tracer;
 }
 
-Tracer::Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now)
+Tracer::Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots,
+               const HostPaths& paths, Instant now)
     : programs_(std::move(programs)),
       slots_(std::move(slots)),
       meter_(*programs_, *slots_, now),
       intruders_(*programs_, *slots_, meter_),
+      flights_(*programs_, *slots_, paths),
       sampled_at_(now) {}
 
 Observation Tracer::without_bpf() {
@@ -132,6 +139,7 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
 void Tracer::read_tables(const Snapshot& snapshot, Instant now) {
   tables_read_at_ = now;
   intruders_.read(now);
+  flights_.read_long_waits(snapshot, read_clocks());
   if (recorder_) {
     recorder_->read(snapshot);
   }
@@ -201,8 +209,15 @@ WaitState Tracer::waits() const {
   return waits_ ? WaitState{waits_->recent(), ""} : WaitState{{}, waits_unrecorded_because_};
 }
 
-std::vector<StallReading> Tracer::take_stall_readings() {
-  return recorder_ ? recorder_->take_readings() : std::vector<StallReading>();
+void Tracer::restore_stalls(std::vector<PodStalls> totals, std::vector<Stall> stalls) {
+  if (recorder_) {
+    recorder_->restore(std::move(totals), std::move(stalls));
+  }
+}
+
+LostTimeReadings Tracer::take_readings() {
+  return {recorder_ ? recorder_->take_readings() : std::vector<StallReading>(),
+          waits_ ? waits_->take_readings() : WaitReadings(), flights_.take_long_waits()};
 }
 
 CpuSet Tracer::unwatched(const PodCgroups& cgroups) const {

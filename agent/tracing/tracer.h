@@ -49,20 +49,23 @@ class Tracer {
   [[nodiscard]] StallState stalls() const;
   [[nodiscard]] WaitState waits() const;
   // The readings made since the last call.
-  std::vector<StallReading> take_stall_readings();
-  WaitReadings take_wait_readings() { return waits_ ? waits_->take_readings() : WaitReadings(); }
+  LostTimeReadings take_readings();
+  // Before the first follow(): what an earlier agent recorded in its last minutes.
+  void restore_stalls(std::vector<PodStalls> totals, std::vector<Stall> stalls);
   // After follow(): the exclusive CPUs whose owner has a cgroup and no slot.
   [[nodiscard]] CpuSet unwatched(const PodCgroups& cgroups) const;
   [[nodiscard]] Observation observation(const CpuSet& online) const;
 
  private:
-  Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots, Instant now);
+  Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable> slots,
+         const HostPaths& paths, Instant now);
   void read_tables(const Snapshot& snapshot, Instant now);
 
   std::unique_ptr<BpfPrograms> programs_;
   std::unique_ptr<SlotTable> slots_;
   CpuMeter meter_;
   IntruderLog intruders_;
+  FlightRecorder flights_;
   std::optional<StallRecorder> recorder_;
   std::string stalls_unrecorded_because_;
   std::optional<WaitRecorder> waits_;

@@ -32,7 +32,12 @@ void describe(Wire& wire, CpuActivity& cpu) {
     cpu.stalls = {.recorded = *recorded};
   }
   if (cpu.stalls) {
-    wire.field("culprits", cpu.stalls->culprits).field("worst_stall", cpu.stalls->worst);
+    std::vector<Stall>& longest = cpu.stalls->longest;
+    auto worst = longest.empty() ? std::nullopt : std::optional(longest.front());
+    wire.field("culprits", cpu.stalls->culprits).field("worst_stall", worst);
+    if (wire.is_reading() && worst) {
+      longest = {*worst};
+    }
   }
 }
 
@@ -85,7 +90,7 @@ void describe(Wire& wire, PodView& pod) {
     wire.list_by_id("interrupts", "cpu", pod.interrupts);
   }
   describe(wire.field("timed_seconds", pod.timed), pod.throttling);
-  wire.field("containers", pod.containers);
+  wire.field("containers", pod.containers).field("lost_time", pod.lost_time);
 }
 
 void describe(Wire& wire, ActivityAnswer& answer) {

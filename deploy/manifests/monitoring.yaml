@@ -245,7 +245,12 @@ spec:
       annotations:
         description: 'Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod
           }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} was stalled on CPUs {{
-          $labels.cpus }}. The cause was: {{ $labels.resource }}.'
+          $labels.cpus }}. {{ $of := printf "{job=''%s'', node=''%s'', id=''%s''}" $labels.job
+          $labels.node $labels.id -}} {{ with print "cpuwarden_finding_lost_seconds"
+          $of | query -}} It lost {{ first . | value | humanizeDuration }} to {{ first
+          . | label "culprit" }} {{- with print "cpuwarden_finding_lost_timestamp_seconds"
+          $of | query }}, from {{ first . | value | humanizeTimestamp }}{{ end }}. {{-
+          else }}The kind of cause was: {{ $labels.resource }}.{{ end }}'
         runbook_url: docs/runbooks.md#cpuwardenpodoverstallbudget
         summary: A pinned pod was stalled for longer than its budget.
       expr: |
@@ -262,9 +267,14 @@ spec:
       annotations:
         description: 'Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod
           }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} loses over 5% of CPUs
-          {{ $labels.cpus }}. The cause is: {{ $labels.resource }}.'
+          {{ $labels.cpus }}. {{ $of := printf "{job=''%s'', node=''%s'', id=''%s''}"
+          $labels.job $labels.node $labels.id -}} {{ with print "cpuwarden_finding_lost_seconds"
+          $of | query -}} It lost {{ first . | value | humanizeDuration }} to {{ first
+          . | label "culprit" }} {{- with print "cpuwarden_finding_lost_timestamp_seconds"
+          $of | query }}, from {{ first . | value | humanizeTimestamp }}{{ end }}. {{-
+          else }}The kind of cause is: {{ $labels.resource }}.{{ end }}'
         runbook_url: docs/runbooks.md#cpuwardenpodstalled
-        summary: Others keep stalling a pinned pod.
+        summary: A pinned pod keeps being stalled.
       expr: |
         topk by (node, id) (1, timestamp(
           cpuwarden_finding_info{job="cpuwarden", kind="pod_stalled", severity="warning"}))
@@ -279,7 +289,12 @@ spec:
       annotations:
         description: Container {{ $labels.container }} of pod {{ $labels.namespace }}/{{
           $labels.pod }} on {{ $labels.node }} waits for a CPU although it uses less
-          than its request.
+          than its request. {{ $of := printf "{job='%s', node='%s', id='%s'}" $labels.job
+          $labels.node $labels.id -}} {{ with print "cpuwarden_finding_lost_seconds"
+          $of | query -}} It lost {{ first . | value | humanizeDuration }} to {{ first
+          . | label "culprit" }} {{- with print "cpuwarden_finding_lost_timestamp_seconds"
+          $of | query }}, from {{ first . | value | humanizeTimestamp }}{{ end }}. {{-
+          else }}`waits` says for whom.{{ end }}
         runbook_url: docs/runbooks.md#cpuwardenpodcontended
         summary: Others keep a pod waiting for longer than its budget.
       expr: |
@@ -706,6 +721,23 @@ spec:
         summary: An agent that should correct can only audit.
       expr: cpuwarden_corrections_ready{job="cpuwarden"} == 0
       for: 8m
+      keep_firing_for: 5m
+      labels:
+        severity: warning
+    - alert: CpuwardenHistoryDiskFull
+      annotations:
+        description: The state folder of the agent on {{ $labels.node }} is full, or
+          cannot be written.
+        runbook_url: docs/runbooks.md#cpuwardenhistorydiskfull
+        summary: A node's history is losing records.
+      expr: |
+        cpuwarden_history_ok{job="cpuwarden"} == 0
+        or (
+          cpuwarden_history_files_given_up_total{job="cpuwarden"} > 0
+          unless cpuwarden_history_files_given_up_total{job="cpuwarden"}
+            == cpuwarden_history_files_given_up_total{job="cpuwarden"} offset 1h
+        )
+      for: 5m
       keep_firing_for: 5m
       labels:
         severity: warning

@@ -34,13 +34,16 @@ RequestHandler::RequestHandler(const WebOptions& options, ReportStore& store,
       sample_request_(sample_request),
       gate_(options),
       logins_(wake),
-      slow_requests_(wake) {}
+      slow_requests_(wake),
+      searches_(wake) {}
 
 ClientTracker::Answer RequestHandler::get(MHD_Connection* connection, const Caller& caller,
                                           const std::string& path, const WebConfig& config) {
   const Instant now = std::chrono::steady_clock::now();
-  if (auto ready = slow_requests_.take_answer(connection)) {
-    return clients_.offer("", std::move(*ready), now);
+  for (SlowRequests* requests : {&slow_requests_, &searches_}) {
+    if (auto ready = requests->take_answer(connection)) {
+      return clients_.offer("", std::move(*ready), now);
+    }
   }
   Gate::Decision decision;
   if (auto checked = logins_.take_answer(connection); !checked) {
@@ -49,7 +52,7 @@ ClientTracker::Answer RequestHandler::get(MHD_Connection* connection, const Call
     decision.refusal = std::move(checked);
   }
   if (decision.check) {
-    logins_.begin(connection, std::move(decision.check));
+    logins_.begin(connection, [check = std::move(decision.check)](const auto&) { return check(); });
     return nullptr;
   }
   // A refusal takes no room from the answers that are being delivered.
@@ -65,7 +68,7 @@ ClientTracker::Answer RequestHandler::serve(MHD_Connection* connection, const st
     return shared;
   }
   if (sample_request_ != nullptr &&
-      (path == "/" || path == "/metrics" || path.starts_with("/api/"))) {
+      (path == "/" || path == "/pod" || path == "/metrics" || path.starts_with("/api/"))) {
     sample_request_->request(now);
   }
   const auto packed = [may_compress](Response response) {
@@ -76,7 +79,9 @@ ClientTracker::Answer RequestHandler::serve(MHD_Connection* connection, const st
     return response;
   };
   if (const auto slow = store_.slow_answer(path, query_of(connection))) {
-    slow_requests_.begin(connection, [slow, packed] { return packed(slow()); });
+    (store_.may_take_long(path) ? searches_ : slow_requests_)
+        .begin(connection,
+               [slow, packed](const auto& is_awaited) { return packed(slow(is_awaited)); });
     return nullptr;
   }
   const auto fresh = [&] {
@@ -94,10 +99,12 @@ ClientTracker::Answer RequestHandler::serve(MHD_Connection* connection, const st
 void RequestHandler::forget(MHD_Connection* connection) {
   logins_.take_answer(connection);
   slow_requests_.take_answer(connection);
+  searches_.take_answer(connection);
 }
 
 void RequestHandler::finish() {
   logins_.finish();
+  searches_.finish();
   slow_requests_.finish();
 }
 

@@ -36,6 +36,7 @@ class RequestHandler {
   Gate gate_;
   SlowRequests logins_;
   SlowRequests slow_requests_;
+  SlowRequests searches_;
   // A cluster's scrape is large, and changes only with an audit.
   struct KeptScrape {
     std::weak_ptr<const Audit> audit;

@@ -86,18 +86,26 @@ void ReportStore::add_slow_route(const std::string& path, SlowRoute route) {
   slow_routes_[path] = std::move(route);
 }
 
-std::function<Response()> ReportStore::slow_answer(std::string_view path, Query query) const {
+bool ReportStore::may_take_long(std::string_view path) const {
+  const std::scoped_lock lock(mutex_);
+  const SlowRoute* route = find_in(slow_routes_, path);
+  return route != nullptr && route->may_take_long;
+}
+
+SlowAnswer ReportStore::slow_answer(std::string_view path, Query query) const {
   const std::scoped_lock lock(mutex_);
   const SlowRoute* route = find_in(slow_routes_, path);
   if (route == nullptr) {
     return {};
   }
-  return [this, route = *route, query = std::move(query)] {
+  return [this, route = *route, query = std::move(query)](std::function<bool()> is_awaited) {
     std::unique_lock latest(mutex_);
     const Timeline timeline = timeline_;
     latest.unlock();
     const Report& report = timeline.latest.report;
-    return report.audit && report.observation ? route(query, timeline) : still_starting();
+    return report.audit && report.observation
+               ? route.answer({query, timeline, std::move(is_awaited)})
+               : still_starting();
   };
 }
 
@@ -147,8 +155,7 @@ Response ReportStore::answer(std::string_view path, Instant now) const {
             .body = render_metrics(report)};
   }
   if (path == "/") {
-    return {.content_type = "text/html; charset=utf-8",
-            .body = render_page(timeline, age >= kStuckAfter)};
+    return {.content_type = kHtmlType, .body = render_page(timeline, age >= kStuckAfter)};
   }
   const bool is_ready = report.audit && report.observation;
   if (path == "/readyz") {

@@ -23,9 +23,22 @@ struct Response {
 
 using Query = std::map<std::string, std::string, std::less<>>;
 
-// A route that reads files or asks another server. It runs on a thread of its own, so that no
-// scrape or probe waits for it. The timeline has an audit and an observation.
-using SlowRoute = std::function<Response(const Query& query, const Timeline& timeline)>;
+inline constexpr const char* kHtmlType = "text/html; charset=utf-8";
+
+struct SlowQuestion {
+  const Query& query;
+  const Timeline& timeline;          // has an audit and an observation
+  std::function<bool()> is_awaited;  // false once the client has left, or the server stops
+};
+
+// A route that reads files or asks another server. It runs on another thread, so that no scrape or
+// probe waits for it.
+struct SlowRoute {
+  std::function<Response(const SlowQuestion&)> answer;
+  bool may_take_long = false;  // then the other slow routes do not wait for it either
+};
+
+using SlowAnswer = std::function<Response(std::function<bool()> is_awaited)>;
 
 Response json_response(const JsonObject& json);
 Response refuse(RouteError error, std::string_view why);
@@ -48,7 +61,8 @@ class ReportStore {
   // The route must own all that it uses, since it may run until the server stops.
   void add_slow_route(const std::string& path, SlowRoute route);
   // Empty if the path has no slow route.
-  [[nodiscard]] std::function<Response()> slow_answer(std::string_view path, Query query) const;
+  [[nodiscard]] SlowAnswer slow_answer(std::string_view path, Query query) const;
+  [[nodiscard]] bool may_take_long(std::string_view path) const;
 
  private:
   [[nodiscard]] Response no_such_route() const;

@@ -34,6 +34,17 @@ std::string load_text(std::optional<double> load) {
   return load ? fmt::format("{:.0f}%", 100 * *load) : "?";
 }
 
+// Empty unless the finding is about who may run on its CPUs, or about their settings.
+std::string_view mark_for(const Finding& finding) {
+  if (!finding.counts() || finding.severity == Severity::kInfo) {
+    return "";
+  }
+  if (finding.kind == Kind::kCoreConflict) {
+    return "conflict";
+  }
+  return name_of(finding.kind).ends_with("_drift") ? "drift" : "";
+}
+
 class CpuTiles {
  public:
   explicit CpuTiles(const Timeline& timeline)
@@ -43,11 +54,15 @@ class CpuTiles {
     for (const CpuReport& cpu : audit_.cpus) {
       nodes_[cpu.place.numa_node][cpu.place.core].push_back(&cpu);
       if (!cpu.pod_uid.empty()) {
-        const auto [entry, is_new] = owner_at_.try_emplace(key_of(cpu), owners_.size());
-        if (is_new) {
-          owners_.emplace_back();
-        }
-        owners_[entry->second].push_back(&cpu);
+        owners_[key_of(cpu)].cpus.add(cpu.cpu);
+      }
+    }
+    for (std::size_t index = 0; auto& [key, owner] : owners_) {
+      owner.letters = owner_letters(index++);
+    }
+    for (const Finding& finding : audit_.findings) {
+      for (const int cpu : mark_for(finding).empty() ? CpuSet{} : finding.cpus) {
+        faults_.try_emplace(cpu, &finding);
       }
     }
   }
@@ -73,14 +88,19 @@ class CpuTiles {
 
  private:
   using Threads = std::vector<const CpuReport*>;
-  using OwnerKey = std::pair<std::string, std::string>;
+  using OwnerKey = std::pair<ContainerName, std::string>;
 
-  static OwnerKey key_of(const CpuReport& cpu) { return {cpu.pod_uid, cpu.holder.container}; }
+  struct Owner {
+    std::string letters;
+    CpuSet cpus;
+  };
+
+  static OwnerKey key_of(const CpuReport& cpu) { return {cpu.holder, cpu.pod_uid}; }
 
   [[nodiscard]] std::string legend() const {
     std::string text = fmt::format(
         "A box is a core, and a line in it a thread: CPU, {}, load in about the last half minute, "
-        "and EPP. * marks an EPP that is not the wanted one.",
+        "and EPP. * marks an EPP that is not the wanted one, and ! a conflict or a drift.",
         is_dense_ ? "pool or owner" : "pool, owner");
     if (is_dense_) {
       text +=
@@ -111,15 +131,26 @@ class CpuTiles {
     return join(parts, ", ");
   }
 
-  [[nodiscard]] Html holder(const CpuReport& cpu, const std::string& owner) const {
+  [[nodiscard]] Html holder(const CpuReport& cpu) const {
     if (!is_dense_) {
-      return Html().add(R"(<span class="pool">{}</span><span class="owner">{}</span>)",
-                        name_of(cpu.pool), owner);
+      return Html().add(R"(<span class="pool">{}</span><span class="owner">{} {}</span>)",
+                        name_of(cpu.pool), pod_link(cpu.holder.pod), cpu.holder.container);
     }
-    const std::size_t* index = find_in(owner_at_, key_of(cpu));
-    return Html().add(R"(<span class="pool">{} {}</span>)",
-                      cpu.pool == Pool::kExclusive ? "" : name_of(cpu.pool),
-                      index != nullptr ? owner_letters(*index) : "");
+    const Owner* owner = find_in(owners_, key_of(cpu));
+    return Html().add(
+        R"(<span class="pool">{} {}</span>)", cpu.pool == Pool::kExclusive ? "" : name_of(cpu.pool),
+        owner != nullptr
+            ? Html().add(R"(<a href="{}">{}</a>)", pod_address(cpu.holder.pod), owner->letters)
+            : Html());
+  }
+
+  [[nodiscard]] Html fault(int cpu) const {
+    const Finding* finding = value_in(faults_, cpu);
+    return finding == nullptr
+               ? Html()
+               : Html().add(R"(<a class="fault" href="#finding-{}" title="{}">!{}</a>)",
+                            finding->id(), name_of(finding->kind),
+                            is_dense_ ? "" : " " + std::string(mark_for(*finding)));
   }
 
   [[nodiscard]] Html thread(const CpuReport& cpu) const {
@@ -128,23 +159,19 @@ class CpuTiles {
     const bool is_wrong = !cpu.epp.empty() && !cpu.wanted_epp.empty() && cpu.epp != cpu.wanted_epp;
     const std::string_view epp = cpu.epp.empty() ? std::string_view("-") : cpu.epp;
     return Html().add(
-        R"(<div class="cpu {1}" id="cpu{0}" title="CPU {0}: {1} {2}{3}" style="--load:{4}%">)"
-        R"(<b>{0}</b>{5}<span class="load">{6}</span><span class="epp">{7}{8}</span></div>)",
+        R"(<div class="cpu {1}{9}" id="cpu{0}" title="CPU {0}: {1} {2}{3}" style="--load:{4}%">)"
+        R"(<b>{0}</b>{5}{10}<span class="load">{6}</span><span class="epp">{7}{8}</span></div>)",
         cpu.cpu, name_of(cpu.pool), owner, is_wrong ? "; wanted EPP " + cpu.wanted_epp : "",
-        std::lround(100 * load.value_or(0)), holder(cpu, owner), load_text(load),
-        is_dense_ ? short_epp(epp) : epp, is_wrong ? "*" : "");
+        std::lround(100 * load.value_or(0)), holder(cpu), load_text(load),
+        is_dense_ ? short_epp(epp) : epp, is_wrong ? "*" : "",
+        faults_.contains(cpu.cpu) ? " faulty" : "", fault(cpu.cpu));
   }
 
   [[nodiscard]] Html owners() const {
     Html entries;
-    for (std::size_t i = 0; i < owners_.size(); ++i) {
-      CpuSet cpus;
-      for (const CpuReport* cpu : owners_[i]) {
-        cpus.add(cpu->cpu);
-      }
-      const ContainerName& name = owners_[i].front()->holder;
-      entries.add("<div><dt>{}<dd>{} {} <small>{}</small></div>", owner_letters(i), name.pod.str(),
-                  name.container, cpus.phrase());
+    for (const auto& [key, owner] : owners_) {
+      entries.add("<div><dt>{}<dd>{} {} <small>{}</small></div>", owner.letters,
+                  pod_link(key.first.pod), key.first.container, owner.cpus.phrase());
     }
     return entries.empty() ? entries
                            : Html().add(R"(<h3>Owners</h3><dl id="owners">{}</dl>)", entries);
@@ -154,8 +181,8 @@ class CpuTiles {
   const Audit& audit_;
   bool is_dense_;
   std::map<int, std::map<int, Threads>> nodes_;
-  std::vector<Threads> owners_;  // in the order of their lowest CPUs
-  std::map<OwnerKey, std::size_t> owner_at_;
+  std::map<OwnerKey, Owner> owners_;
+  std::map<int, const Finding*> faults_;  // by CPU, the gravest
 };
 
 }  // namespace

@@ -21,15 +21,14 @@ std::string machine_summary(const Audit& audit) {
                      name_of(audit.preflight));
 }
 
-// The links are relative, so that they also work through the API server's proxy.
 Html page_footer(const Audit& audit) {
   Html links;
   const auto link = [&](std::string_view route) { links.add(R"( <a href="{0}">/{0}</a>)", route); };
   link("metrics");
   link("api/v1/findings");
   if (audit.is_of_a_node()) {
-    for (const char* route : {"api/v1/cpus", "api/v1/stalls", "api/v1/history", "api/v1/isolation",
-                              "api/v1/preflight", "api/v1/doctor"}) {
+    for (const char* route : {"api/v1/cpus", "api/v1/stalls", "api/v1/waits", "api/v1/history",
+                              "api/v1/isolation", "api/v1/preflight", "api/v1/doctor"}) {
       link(route);
     }
   }
@@ -39,15 +38,12 @@ Html page_footer(const Audit& audit) {
 Html page_body(const Timeline& timeline, std::string_view title, bool is_stuck) {
   const Audit& audit = *timeline.latest.report.audit;
   Html body;
-  body.add("<header><h1>{}</h1><p>{} Audited at {}.</p></header><main>", title,
-           audit.is_of_a_node() ? machine_summary(audit) : "", rfc3339(audit.time));
-  if (is_stuck) {
-    body.add(R"(<p class="card critical" id="stuck"><b>The agent is stuck.</b> It has finished no )"
-             "audit since then, so this page is out of date. See its log.</p>");
-  }
+  body.add("<header><h1>{}</h1><p>{} Audited at {}. Times are UTC.</p></header><main>{}", title,
+           audit.is_of_a_node() ? machine_summary(audit) : "", page_time(audit.time),
+           health_line(audit, is_stuck));
   body.add("{}{}", findings_section(audit), blind_section(audit));
   if (audit.is_of_a_node()) {
-    body.add("{}{}", cpus_section(timeline), stalls_section(timeline));
+    body.add("{}{}", pods_section(timeline), cpus_section(timeline));
   }
   return body.add("{}</main>{}", sources_section(audit), page_footer(audit));
 }
@@ -67,18 +63,11 @@ std::string_view page_title(const Audit* audit) {
 std::string render_page(const Timeline& timeline, bool is_stuck) {
   const Report& report = timeline.latest.report;
   const Audit* audit = report.observation ? report.audit.get() : nullptr;
-  Html page;
-  page.add(R"(<!DOCTYPE html><html lang="en"><head><meta charset="utf-8">)"
-           R"(<meta http-equiv="Content-Security-Policy" content="default-src 'none'; )"
-           R"(style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'">)"
-           R"(<meta name="viewport" content="width=device-width, initial-scale=1">)"
-           R"(<link rel="icon" href="data:,"><title>{} - cpuwarden</title><style>{}</style></head>)"
-           "<body>{}</body></html>\n",
-           page_title(audit), join(words(page_style()), " "),
-           audit != nullptr ? page_body(timeline, page_title(audit), is_stuck)
-                            : Html().add("<h1>cpuwarden</h1><p>The first audit has not finished. "
-                                         "Reload this page in a moment.</p>"));
-  return std::move(page).str();
+  return whole_page(page_title(audit),
+                    audit != nullptr
+                        ? page_body(timeline, page_title(audit), is_stuck)
+                        : Html().add("<h1>cpuwarden</h1><p>The first audit has not finished. "
+                                     "Reload this page in a moment.</p>"));
 }
 
 }  // namespace cpuwarden

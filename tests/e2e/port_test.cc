@@ -1,6 +1,8 @@
 // Who may read the chart's port, by the real API server's reviews.
+#include "agent/io/environment.h"
 #include "tests/e2e/node.h"
 #include "tests/e2e/release.h"
+#include "tests/support/browser.h"
 #include "tests/support/stranger.h"
 
 namespace cpuwarden::test {
@@ -10,6 +12,17 @@ class Port : public Node {
  protected:
   static long status_of(const std::string& path, const std::string& token) {
     return http_get("https://127.0.0.1:10190" + path, token).status;
+  }
+  static Arguments port_forward() {
+    return {"env",
+            "KUBECONFIG=" + lab_file("admin.kubeconfig"),
+            lab({"exec", "sh", "-c", "command -v kubectl"}),
+            "port-forward",
+            "-n",
+            Release::kNamespace,
+            "ds/warden-cpuwarden",
+            "18080:10190",
+            "--pod-running-timeout=1m"};
   }
 };
 
@@ -26,10 +39,7 @@ TEST_F(Port, ATenantGetsOnlyTheProbesAndPrometheusOutlastsAnOutage) {
   EXPECT_EQ(http_get(release.address() + "/readyz").status, 200);
   EXPECT_EQ(status_of("/", "made-up"), 401);
 
-  const Process forward({"env", "KUBECONFIG=" + lab_file("admin.kubeconfig"),
-                         lab({"exec", "sh", "-c", "command -v kubectl"}), "port-forward", "-n",
-                         Release::kNamespace, "ds/warden-cpuwarden", "18080:10190",
-                         "--pod-running-timeout=1m"});
+  const Process forward(port_forward());
   EXPECT_TRUE(eventually([] { return http_get("127.0.0.1:18080/").body.contains("<html"); }))
       << forward.err();
 
@@ -68,6 +78,50 @@ TEST_F(Port, TheUsersCertificateIsServedAndHelmTestPasses) {
                "cpuwarden_build_info"));
   const Finished tested = Release::helm_test();
   EXPECT_EQ(tested.status, 0) << tested.out << tested.err;
+}
+
+TEST_F(Port, ThePageLeadsFromAStalledPodToItsTraceThroughAPortForward) {
+  NEEDS(is_installed("chromium"), "chromium");
+  const int cpu = *start("dpdk", 1).begin();
+  kubectl({"annotate", "pod", "dpdk", "cpuwarden.dev/max-stall=200ms"});
+  run_a_poller_in("dpdk");
+  const Release release("cluster: {enabled: false}");
+  const Process forward(port_forward());
+  const std::string page = "http://127.0.0.1:18080/";
+  ASSERT_TRUE(eventually(
+      [&] { return metric_in(http_get(page + "metrics").body, "cpu_stall_seconds_total") > 0; },
+      kMaxWait))
+      << forward.err();
+  guest(
+      fmt::format("systemd-run --wait --unit archive timeout 0.9 taskset -c {} chrt -f 1 sha256sum "
+                  "/dev/zero || true",
+                  cpu));
+  ASSERT_TRUE(
+      eventually([&] { return http_get(page).body.contains("pod_stalled</h3>"); }, kMaxWait));
+
+  Browser browser;
+  const auto text_of = [&](const std::string& selector) {
+    return browser.evaluate(fmt::format("document.querySelector('{}').innerText", selector));
+  };
+  const auto address_of = [&](const std::string& selector) {
+    return browser.evaluate(fmt::format("document.querySelector('{}').href", selector));
+  };
+  const auto look_at = [&](const std::string& address, const std::string& name) {
+    browser.open(address, {});
+    if (const std::string folder = environment("CPUWARDEN_SCREENSHOTS"); !folder.empty()) {
+      browser.save_screenshot(fmt::format("{}/{}.png", folder, name));
+    }
+  };
+  look_at(page, "real-node");
+  EXPECT_TRUE(mentions(text_of("#health"), "AT FAULT"));
+  const std::string command = text_of("#findings .critical .command");
+  EXPECT_TRUE(mentions(command, "archive.service"));
+  look_at(address_of(".harmed a"), "real-pod");
+  EXPECT_EQ(text_of("h1"), "default/dpdk");
+  EXPECT_EQ(text_of("#verdict .command"), command);
+  EXPECT_TRUE(mentions(text_of("#longest-stalls tr + tr"), "sha256sum (archive.service)"));
+  EXPECT_TRUE(mentions(http_get(address_of("#trace")).body,
+                       R"("ph":"X","name":"sha256sum (archive.service)"));
 }
 
 }  // namespace

@@ -63,5 +63,26 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
   guest(fmt::format("echo {} >{}", usual, affinity));
 }
 
+// A full page cache leaves no free huge page, and only a guest's settings may be changed.
+TEST_F(Node, CompactionInAPinnedPodIsItsOwnStall) {
+  start("dpdk", 1);
+  const NodeAgent agent("--grace 0");
+  ASSERT_TRUE(
+      eventually([&] { return agent.metric("cpu_stall_seconds_total").has_value(); }, kMaxWait));
+  const auto compactions = [] { return guest("grep compact_stall /proc/vmstat"); };
+  const std::string before = compactions();
+  guest(fmt::format(R"(
+cd /sys/kernel/mm/transparent_hugepage && echo always >enabled && echo always >defrag
+truncate -s $(awk '/MemFree/ {{ print $2 "K" }}' /proc/meminfo) /var/tmp/holes && cat /var/tmp/holes >/dev/null
+sh -c 'echo $$ >$(dirname {})/cgroup.procs; for i in 1 2 3 4; do dd if=/dev/zero of=/dev/null bs=16M count=1 status=none; done'
+echo madvise >defrag; rm /var/tmp/holes)",
+                    cgroup_file("dpdk", "app", "cpuset.cpus")));
+  ASSERT_NE(compactions(), before);
+  EXPECT_TRUE(eventually([&] {
+    return agent.get("/api/v1/stalls?pod=dpdk")
+        .body.contains(R"("cause":"memory","culprit":"compaction")");
+  })) << agent.get("/api/v1/stalls?pod=dpdk&limit=3").body;
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

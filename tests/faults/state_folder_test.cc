@@ -91,6 +91,25 @@ TEST_F(SmallDisk, TheHistoryWaitsInMemoryWhileItIsFull) {
   EXPECT_TRUE(mentions(history, R"("damaged":0)"));
 }
 
+TEST_F(SmallDisk, OldRecordsGiveWayToNewOnesAndTheHistorySaysSo) {
+  for (const char* name : {"000000000001.v1", "000000000002.v1"}) {
+    node.write(fmt::format("state/history/{}", name), read_text(fixture("state/history-v1.log")));
+  }
+  fill();
+  node.pin("dpdk", {2});
+  const Arguments flags = node.flags() + Arguments{"--bpf", "off"};
+  {
+    Agent running(flags);
+    EXPECT_TRUE(eventually([&] { return running.metric("history_files_given_up_total") >= 1; }));
+    EXPECT_TRUE(mentions(output_of({cpuwarden_binary(), "history", "--agent", running.address()}),
+                         "the disk has been full"));
+    running.signal(SIGTERM);
+    running.wait();
+  }
+  node.release("dpdk");
+  EXPECT_TRUE(mentions(Agent(flags).get("/api/v1/history").body, "default/dpdk holds CPU 2"));
+}
+
 TEST_F(SmallDisk, RevertWorksAfterItFilledUpInTheMiddleOfALine) {
   start();
   correct("first", {1});

@@ -6,7 +6,9 @@
 #include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/correct/journal.h"
+#include "agent/history/coarsening.h"
 #include "agent/history/search.h"
+#include "agent/history/trace_events.h"
 #include "agent/io/documents.h"
 #include "agent/io/environment.h"
 #include "agent/kube/watch_stream.h"
@@ -151,18 +153,29 @@ void fuzz_unit(std::string_view text) {
 }
 
 // Each line is a record's type and its JSON, as if its checksum were right.
+// The text is read as a file of each format, and as records that have passed their checksums.
 void fuzz_history(std::string_view text) {
-  const LogSource log = [&](WallTime /*since*/, const std::function<void(const LogEntry&)>& visit) {
-    for (const std::string_view line : split(text, '\n')) {
-      std::ignore = parse_log_line(line);
-      if (!line.empty()) {
-        visit({WallTime(24h), line.front(), line.substr(1)});
-      }
+  static const Scratch kFolder;
+  kFolder.write("000000000001.v1", text);
+  kFolder.write("000000000002.v2", text);
+  Blocks records;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.empty()) {
+      records.add(line.front(), TimeRange::everything(), line.substr(1));
     }
-    return 0;
-  };
-  require(Document::parse(to_wire(find_stalls(log, {})).str()).has_value());
-  require(Document::parse(to_wire(find_events(log, {})).str()).has_value());
+  }
+  kFolder.write("000000000003.v2", records.packed());
+  const HistoryReader history = HistoryReader::of_folder(kFolder.root());
+  const FoundStalls stalls = find_stalls(history, {});
+  const FoundWaits waits = find_waits(history, {});
+  const FoundEvents events = find_events(history, {});
+  for (const JsonObject& answer :
+       {to_wire(stalls), to_wire(waits), to_wire(events), trace_events(stalls, waits, events)}) {
+    require(Document::parse(answer.str()).has_value());
+  }
+  const std::string coarser =
+      coarsen(kFolder.root(), history.segments.back(), Coarseness::kQuarters);
+  require(read_blocks(coarser, {}, [](char, std::string_view) {}) == 0);
 }
 
 using Target = void (*)(std::string_view);

@@ -16,9 +16,11 @@ TEST(LivePage, ChartsARealStallAndNamesItsCulprit) {
   std::string page;
   EXPECT_TRUE(eventually([&] {
     page = agent.get("/").body;
-    return page.contains("lately most by hog (pod default/web)") && page.contains(R"("load">100%)");
+    return page.contains("to hog (pod default/web) on CPU 1") && page.contains(R"("load">100%)");
   })) << page;
-  EXPECT_TRUE(mentions(page, R"(<path d="M5)"));
+  page = agent.get("/pod?namespace=default&pod=dpdk").body;
+  EXPECT_TRUE(mentions(page, "<summary>hog (pod default/web)"));
+  EXPECT_TRUE(mentions(page, "<rect "));
   EXPECT_TRUE(mentions(agent.get("/api/v1/doctor").body, "the programs run"));
 }
 

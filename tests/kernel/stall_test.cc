@@ -218,9 +218,10 @@ TEST_F(Stalls, TlbShootdownsHaveTheirSenderStartAndLength) {
   ASSERT_TRUE(eventually([&] { return middles->all().size() == kBursts; }));
   Moments moments;
   std::ranges::transform(middles->all(), std::back_inserter(moments), &Gap::start);
-  expect_19_of_20(moments, [](const Stall& stall, std::size_t) {
+  expect_19_of_20(moments, [&](const Stall& stall, std::size_t) {
     return stall.culprit.cause == Cause::kIpi && stall.culprit.name.contains("tlb") &&
-           stall.culprit.sender == "unmapper" && stall.culprit.origin == "default/dpdk";
+           stall.culprit.sender == "unmapper" && stall.culprit.origin == "default/dpdk" &&
+           stall.pid == poller->pid();
   });
 }
 

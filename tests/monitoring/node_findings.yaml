@@ -391,6 +391,12 @@ tests:
     input_series:
       - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="pod_stalled", severity="critical", id="1", cpus="2-3", namespace="ran", pod="du-0", container="l1", resource="irq"}'
         values: 1x20 stale
+      - series: 'cpuwarden_finding_lost_seconds{job="cpuwarden", node="a", id="1", culprit="IRQ 24 (eth0)"}'
+        values: 0.0048x20 stale
+      - series: 'cpuwarden_finding_lost_timestamp_seconds{job="cpuwarden", node="a", id="1"}'
+        values: 1772334727.5x20 stale
+      - series: 'cpuwarden_finding_lost_seconds{job="cpuwarden", node="b", id="1", culprit="elsewhere"}'
+        values: 9x20 stale
       - series: 'cpuwarden_finding_info{job="cpuwarden", node="b", kind="pod_stalled", severity="info", id="2", cpus="2-3"}'
         values: 1x20 stale
     alert_rule_test:
@@ -402,7 +408,7 @@ tests:
             exp_annotations:
               summary: A pinned pod was stalled for longer than its budget.
               description: >-
-                Pod ran/du-0 on a was stalled on CPUs 2-3. The cause was: irq.
+                Pod ran/du-0 on a was stalled on CPUs 2-3. It lost 4.8ms to IRQ 24 (eth0), from 2026-03-01 03:12:07.5 +0000 UTC.
               runbook_url: docs/runbooks.md#cpuwardenpodoverstallbudget
       - {eval_time: 27m, alertname: CpuwardenPodOverStallBudget}
 
@@ -411,6 +417,12 @@ tests:
     input_series:
       - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="pod_stalled", severity="warning", id="1", cpus="2-3", namespace="ran", pod="du-0", container="l1", resource="irq"}'
         values: 1x20 stale
+      - series: 'cpuwarden_finding_lost_seconds{job="cpuwarden", node="a", id="1", culprit="IRQ 24 (eth0)"}'
+        values: 0.0048x20 stale
+      - series: 'cpuwarden_finding_lost_timestamp_seconds{job="cpuwarden", node="a", id="1"}'
+        values: 1772334727.5x20 stale
+      - series: 'cpuwarden_finding_lost_seconds{job="cpuwarden", node="b", id="1", culprit="elsewhere"}'
+        values: 9x20 stale
       - series: 'cpuwarden_finding_info{job="cpuwarden", node="b", kind="pod_stalled", severity="info", id="2", cpus="2-3"}'
         values: 1x20 stale
     alert_rule_test:
@@ -420,9 +432,9 @@ tests:
         exp_alerts:
           - exp_labels: {job: cpuwarden, node: a, kind: pod_stalled, severity: warning, id: "1", namespace: ran, pod: du-0}
             exp_annotations:
-              summary: Others keep stalling a pinned pod.
+              summary: A pinned pod keeps being stalled.
               description: >-
-                Pod ran/du-0 on a loses over 5% of CPUs 2-3. The cause is: irq.
+                Pod ran/du-0 on a loses over 5% of CPUs 2-3. It lost 4.8ms to IRQ 24 (eth0), from 2026-03-01 03:12:07.5 +0000 UTC.
               runbook_url: docs/runbooks.md#cpuwardenpodstalled
       - {eval_time: 27m, alertname: CpuwardenPodStalled}
 
@@ -442,7 +454,7 @@ tests:
             exp_annotations:
               summary: Others keep a pod waiting for longer than its budget.
               description: >-
-                Container app of pod shop/web-0 on a waits for a CPU although it uses less than its request.
+                Container app of pod shop/web-0 on a waits for a CPU although it uses less than its request. `waits` says for whom.
               runbook_url: docs/runbooks.md#cpuwardenpodcontended
       - {eval_time: 27m, alertname: CpuwardenPodContended}
 

@@ -362,3 +362,29 @@ tests:
                 edits do not.
               runbook_url: docs/runbooks.md#cpuwardenignorefilebroken
       - {eval_time: 27m, alertname: CpuwardenIgnoreFileBroken}
+
+  - name: the history gives way to a full disk, or cannot be written
+    interval: 1m
+    input_series:
+      - {series: 'cpuwarden_history_files_given_up_total{job="cpuwarden", node="a"}', values: 1x90}
+      - {series: 'cpuwarden_history_files_given_up_total{job="cpuwarden", node="b"}', values: 0x90}
+      - {series: 'cpuwarden_history_ok{job="cpuwarden", node="b"}', values: 1x75 0x15}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: CpuwardenHistoryDiskFull}
+      - eval_time: 5m
+        alertname: CpuwardenHistoryDiskFull
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, severity: warning}
+            exp_annotations:
+              summary: A node's history is losing records.
+              description: The state folder of the agent on a is full, or cannot be written.
+              runbook_url: docs/runbooks.md#cpuwardenhistorydiskfull
+      - {eval_time: 70m, alertname: CpuwardenHistoryDiskFull}
+      - eval_time: 85m
+        alertname: CpuwardenHistoryDiskFull
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: b, severity: warning}
+            exp_annotations:
+              summary: A node's history is losing records.
+              description: The state folder of the agent on b is full, or cannot be written.
+              runbook_url: docs/runbooks.md#cpuwardenhistorydiskfull

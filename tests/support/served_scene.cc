@@ -11,8 +11,8 @@ ServedScene& ServedScene::audit(Duration later) {
   const auto part = [&](double share) { return std::chrono::round<Duration>(share * later); };
   pass(later);
   record_counters(*this);
-  stalls_unrecorded_because = "";
-  for (const int cpu : ownership.in(Pool::kExclusive)) {
+  stalls_unrecorded_because = records_stalls ? "" : "turned off by --stalls off";
+  for (const int cpu : records_stalls ? ownership.in(Pool::kExclusive) : CpuSet{}) {
     stalls[cpu].pod_uid = ownership.cpus.at(cpu).pod_uid;
     stalls[cpu].recorded = kStallWindow;
   }
@@ -36,7 +36,8 @@ ServedScene& ServedScene::audit(Duration later) {
   store.publish({std::make_shared<Audit>(summarize(*this, results, findings)),
                  std::make_shared<Observation>(
                      Observation{.usage = sources.ok(Source::kBpf) ? usage : Usage{},
-                                 .stalls = static_cast<const StallState&>(*this)})},
+                                 .stalls = static_cast<const StallState&>(*this),
+                                 .waits = static_cast<const WaitState&>(*this)})},
                 now.monotonic);
   return *this;
 }

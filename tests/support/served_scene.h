@@ -25,6 +25,7 @@ struct ServedScene : Scene {
 
   std::map<int, std::map<UsedBy, double>> loads;  // the rest is idle
   std::map<std::string, Demand> demands;          // of each pod's container `app`, in CPUs
+  bool records_stalls = true;
   Usage usage;
   ReportStore store{now.monotonic};
 };

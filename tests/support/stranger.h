@@ -30,6 +30,8 @@ inline const Arguments kPrivateRoutes = {"/",
                                          "/api/v1/stalls",
                                          "/api/v1/history",
                                          "/api/v1/waits",
+                                         "/api/v1/trace",
+                                         "/pod",
                                          "/api/v1/throttling?namespace=default&pod=dpdk",
                                          "/api/v1/preflight",
                                          "/api/v1/doctor"};

@@ -21,9 +21,6 @@ struct PodEvidence {
   [[nodiscard]] bool ignores(Kind kind) const;
 };
 
-// A wrong cpuset is what makes the other losses, so it outranks them all.
-inline constexpr double kRootCauseLoss = 2;
-
 // A finding that names no pod is about each pod whose exclusive CPUs it lists.
 inline bool is_about(const FindingView& finding, const PodView& pod) {
   return finding.about.pod_uid.empty() ? finding.cpus.intersects(pod.exclusive)
@@ -46,5 +43,10 @@ Aspect assess_run_delay(const PodEvidence& evidence);
 Aspect assess_intruders(const PodEvidence& evidence);
 Aspect assess_interrupts(const PodEvidence& evidence);
 Aspect assess_stalls(const PodEvidence& evidence);
+
+// The id of the aspect that shows a verdict's cause.
+std::string_view aspect_of(const Verdict& verdict);
+// Makes the aspect say what the verdict says.
+void show(const Verdict& verdict, Aspect& aspect);
 
 }  // namespace cpuwarden

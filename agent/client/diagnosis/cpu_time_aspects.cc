@@ -30,7 +30,7 @@ Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
   if (const auto periods = static_cast<double>(throttling.recent_periods.value_or(0));
       periods > 0 && span.has_value()) {
     const double period = static_cast<double>(throttling.quota->period_us) / 1e6;
-    return {.verdict = Verdict::kHarm,
+    return {.rating = Rating::kHarm,
             .summary = fmt::format("The CFS quota of {} throttled it {} times in {}.", whose,
                                    periods, format_duration(*span)),
             .advice = is_pinned ? "From Kubernetes 1.33 a restarted pod has no quota on exclusive "
@@ -39,7 +39,7 @@ Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
             .loss = std::min(1.0, periods * period / to_seconds(*span))};
   }
   if (throttling.quota->is_unlimited() || throttling.periods == 0U || throttling.recent_periods) {
-    return {.verdict = Verdict::kOk};
+    return {.rating = Rating::kOk};
   }
   return unmeasured(throttling.periods
                         ? std::string(kTooSoon)
@@ -67,13 +67,13 @@ Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvi
                     Duration span) {
   if (ratio(delay, span) <= kHarmfulShare ||
       (container.run > 0s && ratio(delay, container.run.value_or(0s)) <= kLongQueue)) {
-    return {.verdict = Verdict::kOk};
+    return {.rating = Rating::kOk};
   }
   const std::string waited = fmt::format("Container {} waited {} for a CPU in {}", container.name,
                                          format_duration(delay), format_duration(span));
   const bool is_pinned = !container.exclusive.empty();
   if (!is_pinned && !evidence.cpus.empty()) {
-    return {.verdict = Verdict::kNote,
+    return {.rating = Rating::kNote,
             .summary = waited + ", but it is not the pinned one.",
             .advice = "If that container is on the fast path too, give it whole CPUs."};
   }
@@ -82,22 +82,22 @@ Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvi
       container.throttling.recent_periods > 0U || evidence.pod.throttling.recent_periods > 0U;
   if (is_pinned && (delay <= 2 * taken || was_throttled)) {
     return {
-        .verdict = Verdict::kNote,
+        .rating = Rating::kNote,
         .summary = waited + (was_throttled ? ", while it was throttled." : ", behind intruders.")};
   }
   return {
-      .verdict = Verdict::kHarm,
+      .rating = Rating::kHarm,
       .summary = waited + (is_pinned ? ", behind the pod's own threads." : " in the shared pool."),
       .advice = is_pinned ? "Give it as many CPUs as it has busy threads, and pin each to its own."
                           : "Raise its CPU request, or make the pod Guaranteed with whole CPUs.",
       .loss = ratio(delay - taken, container.run.value_or(0s) + delay)};
 }
 
-// Keeps the details, and the graver of the two verdicts.
+// Keeps the details, and the graver of the two ratings.
 void fold(Aspect part, Aspect& whole) {
   const auto gravity = [](const Aspect& aspect) {
-    return std::tuple(aspect.verdict == Verdict::kHarm, aspect.verdict == Verdict::kUnknown,
-                      aspect.verdict == Verdict::kNote, aspect.loss);
+    return std::tuple(aspect.rating == Rating::kHarm, aspect.rating == Rating::kUnknown,
+                      aspect.rating == Rating::kNote, aspect.loss);
   };
   if (gravity(part) > gravity(whole)) {
     part.details = std::move(whole.details);
@@ -125,7 +125,7 @@ Aspect blame(const Intruder& worst, const MachineView& heeded) {
   }
   const Duration watched = value_in(heeded.cpus, worst.cpu).watched_for.value_or(kIntrusionWindow);
   const bool has_left = worst.ago > kLeft;
-  return {.verdict = Verdict::kHarm,
+  return {.rating = Rating::kHarm,
           .summary = fmt::format(
               "{} took {} of CPU {} in {}, {} at worst{}.", identity_of(worst),
               format_duration(worst.total), worst.cpu, format_duration(std::max(watched, total)),
@@ -172,7 +172,7 @@ Aspect assess_interrupts_on(int cpu, CpuInterrupts interrupts, Duration span, bo
   const Duration steal = value_in(interrupts.time, "steal");
   const Duration handling = value_in(interrupts.time, "irq") + value_in(interrupts.time, "softirq");
   if (is_much(steal) && steal > handling) {
-    return {.verdict = Verdict::kHarm,
+    return {.rating = Rating::kHarm,
             .summary =
                 fmt::format("The hypervisor took {} of CPU {}.", percent(ratio(steal, span)), cpu),
             .advice = "Pin this machine's virtual CPUs to cores of their own on its host.",
@@ -187,10 +187,10 @@ Aspect assess_interrupts_on(int cpu, CpuInterrupts interrupts, Duration span, bo
   const bool harms =
       is_much(handling) || rate >= kHarmfulInterrupts || (rate > 0 && asked_for_none);
   if (!harms && rate == 0) {
-    return {.verdict = Verdict::kOk};
+    return {.rating = Rating::kOk};
   }
   const std::string devices = rates_of(interrupts.devices, span, 2, "IRQ ");
-  return {.verdict = harms ? Verdict::kHarm : Verdict::kNote,
+  return {.rating = harms ? Rating::kHarm : Rating::kNote,
           .summary = is_much(handling)
                          ? fmt::format("Interrupts took {} of CPU {}; from devices: {}.",
                                        percent(ratio(handling, span)), cpu, devices)
@@ -203,7 +203,7 @@ Aspect assess_interrupts_on(int cpu, CpuInterrupts interrupts, Duration span, bo
 
 Aspect assess_throttling(const PodEvidence& evidence) {
   const PodView& pod = evidence.pod;
-  Aspect aspect{.verdict = Verdict::kOk, .summary = "No quota is throttling it."};
+  Aspect aspect{.rating = Rating::kOk, .summary = "No quota is throttling it."};
   const auto add = [&](const std::string& whose, const std::string& name,
                        const ThrottlingView& one) {
     if (one.quota) {
@@ -231,7 +231,7 @@ Aspect assess_run_delay(const PodEvidence& evidence) {
   if (!pod.timed) {
     return unmeasured(std::string(kTooSoon));
   }
-  Aspect aspect{.verdict = Verdict::kOk, .summary = "It hardly waits for a CPU."};
+  Aspect aspect{.rating = Rating::kOk, .summary = "It hardly waits for a CPU."};
   bool has_run = false;
   for (const ContainerView& container : pod.containers) {
     if (!container.delay) {
@@ -281,10 +281,10 @@ Aspect assess_intruders(const PodEvidence& evidence) {
   } else if (!gap.empty()) {
     aspect = unmeasured(gap);
   } else if (heeded.intruders.size() < details.size()) {
-    aspect = {.verdict = Verdict::kIgnored, .summary = "Others ran on its CPUs."};
+    aspect = {.rating = Rating::kIgnored, .summary = "Others ran on its CPUs."};
   } else {
     const auto* newest = *std::ranges::min_element(evidence.cpus, {}, &CpuView::watched_for);
-    aspect = {.verdict = Verdict::kOk,
+    aspect = {.rating = Rating::kOk,
               .summary = fmt::format(
                   "{} in {}.",
                   details.empty() ? "Nobody else ran on its CPUs" : "Others took next to nothing",
@@ -300,7 +300,7 @@ Aspect assess_interrupts(const PodEvidence& evidence) {
     return unmeasured(std::string(kTooSoon));
   }
   const FindingView* finding = evidence.finding(Kind::kIrqOnExclusive);
-  Aspect aspect{.verdict = Verdict::kOk,
+  Aspect aspect{.rating = Rating::kOk,
                 .summary = fmt::format(
                     "Interrupts took little time in {}, and none was from the host's devices.",
                     format_duration(*pod.counted))};

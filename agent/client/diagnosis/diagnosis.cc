@@ -75,6 +75,22 @@ std::string obstacle_to_all(const MachineView& machine, const PodView& pod) {
              : "its containers have no names, since " + machine.trouble_with(kPodLogs);
 }
 
+// Where the lost time was recorded, it says what the counters can only suggest.
+void defer_to(const Verdict& verdict, std::string_view id, Aspect& aspect) {
+  if (verdict.range.empty() || id == "stalls") {
+    return;
+  }
+  aspect.loss = 0;
+  if (verdict.harms && aspect_of(verdict) == id) {
+    show(verdict, aspect);
+  } else if (aspect.rating == Rating::kHarm && !verdict.harms &&
+             (id == "intruders" || id == "run_delay")) {
+    aspect.rating = Rating::kNote;
+    aspect.summary += id == "intruders" ? " The pod wanted little of that time." : "";
+    aspect.advice.clear();
+  }
+}
+
 Aspect assess(const AspectRule& rule, const PodEvidence& evidence) {
   for (const Source needed : rule.needs) {
     if (const Source source = evidence.machine.sources.deciding_source(needed);
@@ -86,9 +102,10 @@ Aspect assess(const AspectRule& rule, const PodEvidence& evidence) {
     return unmeasured("only exclusive CPUs are watched");
   }
   Aspect aspect = rule.run(evidence);
-  if ((aspect.verdict == Verdict::kHarm || aspect.verdict == Verdict::kNote) && rule.finding &&
+  defer_to(evidence.pod.lost_time, rule.id, aspect);
+  if ((aspect.rating == Rating::kHarm || aspect.rating == Rating::kNote) && rule.finding &&
       evidence.ignores(*rule.finding)) {
-    aspect.verdict = Verdict::kIgnored;
+    aspect.rating = Rating::kIgnored;
   }
   return aspect;
 }
@@ -107,76 +124,95 @@ void apply_findings(const PodEvidence& evidence, Aspect& aspect) {
   for (const FindingView& finding : evidence.findings) {
     const bool harms = finding.kind == Kind::kCpusetDrift;
     if (aspect_of(finding) != aspect.id || finding.ignored || !is_about(finding, evidence.pod) ||
-        (!harms && aspect.verdict != Verdict::kOk)) {
+        (!harms && aspect.rating != Rating::kOk)) {
       continue;
     }
-    aspect.verdict = harms ? Verdict::kHarm : Verdict::kNote;
+    aspect.rating = harms ? Rating::kHarm : Rating::kNote;
     aspect.summary = finding.message + ".";
     aspect.advice = finding.advice;
-    aspect.loss = harms ? kRootCauseLoss : 0;
   }
 }
 
-std::string titles_of(const std::vector<Aspect>& aspects, Verdict verdict, std::string_view but) {
+std::string titles_of(const std::vector<Aspect>& aspects, Rating rating,
+                      std::initializer_list<std::string_view> but = {}) {
   std::vector<std::string_view> titles;
   for (const Aspect& aspect : aspects) {
-    if (aspect.verdict == verdict && aspect.id != but) {
+    if (aspect.rating == rating && std::ranges::count(but, aspect.id) == 0) {
       titles.push_back(aspect.title);
     }
   }
   return join(titles, ", ");
 }
 
+// A pod on the wrong CPUs waits for other tasks there, so its cpuset is the cause of that loss.
+double rank_of(const Aspect& aspect, const Verdict& verdict) {
+  const bool is_by_tasks =
+      !verdict.harms || verdict.cause == "task" || aspect_of(verdict) == "run_delay";
+  if (aspect.id == "cpus" && is_by_tasks) {
+    return 3;
+  }
+  return verdict.harms && aspect.id == aspect_of(verdict) ? 2 : aspect.loss;
+}
+
+// The id of the aspect that has measured the same loss in another way, if one has.
+std::string_view id_of_cause(const Aspect& worst, const Diagnosis& diagnosis) {
+  static const std::map<std::string_view, std::string_view> kByCause = {{"task", "intruders"},
+                                                                        {"irq", "interrupts"},
+                                                                        {"softirq", "interrupts"},
+                                                                        {"steal", "interrupts"},
+                                                                        {"throttle", "throttling"}};
+  const auto same = std::ranges::find(diagnosis.aspects,
+                                      value_in(kByCause, diagnosis.lost_time.cause), &Aspect::id);
+  return worst.id == "stalls" && same != diagnosis.aspects.end() && same->rating == Rating::kHarm
+             ? same->id
+             : worst.id;
+}
+
 void conclude(Diagnosis& diagnosis) {
   const auto& aspects = diagnosis.aspects;
-  const auto has = [&](Verdict verdict) { return !titles_of(aspects, verdict, "").empty(); };
-  const auto mention = [&](std::string_view lead, Verdict verdict) {
-    if (const std::string titles = titles_of(aspects, verdict, diagnosis.cause); !titles.empty()) {
+  const auto has = [&](Rating rating) { return !titles_of(aspects, rating).empty(); };
+  const auto mention = [&](std::string_view lead, Rating rating, std::string_view but = "") {
+    if (const std::string titles = titles_of(aspects, rating, {diagnosis.cause, but});
+        !titles.empty()) {
       diagnosis.conclusion += fmt::format(" {}: {}.", lead, titles);
     }
   };
-  const Aspect& worst = *std::ranges::max_element(aspects, {}, [](const Aspect& aspect) {
-    const double loss = aspect.verdict == Verdict::kHarm ? aspect.loss : 0;
-    // Stalls repeat the time that other aspects have measured, so those come first.
-    return std::tuple(aspect.verdict == Verdict::kHarm, aspect.verdict == Verdict::kNote,
-                      aspect.id != "stalls" ? loss : 0, loss);
+  const Aspect& worst = *std::ranges::max_element(aspects, {}, [&](const Aspect& aspect) {
+    const bool harms = aspect.rating == Rating::kHarm;
+    return std::tuple(harms, aspect.rating == Rating::kNote,
+                      harms ? rank_of(aspect, diagnosis.lost_time) : 0);
   });
   const bool has_finding = std::ranges::any_of(
       diagnosis.findings, [](const FindingView& finding) { return !finding.ignored; });
 
-  if (has(Verdict::kHarm)) {
-    diagnosis.verdict = Verdict::kHarm;
-    diagnosis.cause = worst.id;
+  if (has(Rating::kHarm)) {
+    diagnosis.rating = Rating::kHarm;
+    diagnosis.cause = id_of_cause(worst, diagnosis);
     diagnosis.conclusion = "Likeliest cause: " + worst.summary;
-    mention("Also harmful", Verdict::kHarm);
-  } else if (has(Verdict::kUnknown)) {
-    diagnosis.conclusion = "No cause found, but this is no all clear.";
-  } else if (has(Verdict::kNote) || has_finding) {
-    diagnosis.verdict = Verdict::kNote;
+    mention("Also harmful", Rating::kHarm, worst.id);
+  } else if (has(Rating::kUnknown)) {
+    diagnosis.conclusion = "Nothing explains it, but this is no all clear.";
+  } else if (has(Rating::kNote) || has_finding) {
+    diagnosis.rating = Rating::kNote;
     diagnosis.conclusion =
-        has_finding ? "No cause found, but see the findings." : "No cause found.";
-  } else if (has(Verdict::kIgnored)) {
-    diagnosis.verdict = Verdict::kIgnored;
-    diagnosis.conclusion = "No cause found but what is ignored.";
+        has_finding ? "Nothing explains it, but see the findings." : "Nothing explains it.";
+  } else if (has(Rating::kIgnored)) {
+    diagnosis.rating = Rating::kIgnored;
+    diagnosis.conclusion = "Nothing explains it but what is ignored.";
   } else {
-    diagnosis.verdict = Verdict::kOk;
+    diagnosis.rating = Rating::kOk;
     diagnosis.conclusion =
         "All clear: everything above was measured, and none of it is harming the pod.";
   }
-  if (worst.verdict == Verdict::kHarm || worst.verdict == Verdict::kNote) {
+  if (worst.rating == Rating::kHarm || worst.rating == Rating::kNote) {
     diagnosis.advice = worst.advice;
     diagnosis.command = worst.command;
   }
-  // The stall recorder knows which of the intruders or interrupts it was, and so what to run.
-  if (const Aspect& stalls = aspects.back();
-      stalls.verdict == Verdict::kHarm && (worst.id == "intruders" || worst.id == "interrupts")) {
-    diagnosis.command = stalls.command;
+  if (diagnosis.rating != Rating::kHarm) {
+    mention("May add jitter", Rating::kNote);
   }
-  if (diagnosis.verdict != Verdict::kHarm) {
-    mention("May add jitter", Verdict::kNote);
-  }
-  mention("Ignored", Verdict::kIgnored);
-  mention("Not measured", Verdict::kUnknown);
+  mention("Ignored", Rating::kIgnored);
+  mention("Not measured", Rating::kUnknown);
 }
 
 }  // namespace
@@ -195,7 +231,7 @@ bool PodEvidence::ignores(Kind kind) const {
 Diagnosis diagnose(const MachineView& machine, const PodView& pod) {
   const PodEvidence evidence = gather_evidence(machine, pod);
   const std::string obstacle = obstacle_to_all(machine, pod);
-  Diagnosis diagnosis{.findings = evidence.findings};
+  Diagnosis diagnosis{.findings = evidence.findings, .lost_time = pod.lost_time};
   for (const AspectRule& rule : aspect_rules()) {
     Aspect& aspect = diagnosis.aspects.emplace_back(
         obstacle.empty() ? assess(rule, evidence) : Aspect{.summary = "Not measured."});

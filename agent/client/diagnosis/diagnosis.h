@@ -11,7 +11,7 @@
 
 namespace cpuwarden {
 
-enum class Verdict : std::uint8_t {
+enum class Rating : std::uint8_t {
   kOk,       // measured, and harmless
   kNote,     // may add jitter, with no sign that it does now
   kHarm,     // is costing the pod time now
@@ -19,18 +19,18 @@ enum class Verdict : std::uint8_t {
   kUnknown,  // not measured
 };
 
-inline constexpr auto kVerdictNames =
+inline constexpr auto kRatingNames =
     std::to_array<std::string_view>({"ok", "note", "harm", "ignored", "unknown"});
 
-inline std::string_view name_of(Verdict verdict) {
-  return kVerdictNames.at(std::to_underlying(verdict));
+inline std::string_view name_of(Rating rating) {
+  return kRatingNames.at(std::to_underlying(rating));
 }
 
 // One possible source of jitter.
 struct Aspect {
   std::string_view id;
   std::string_view title;
-  Verdict verdict = Verdict::kUnknown;
+  Rating rating = Rating::kUnknown;
   std::string summary;  // a sentence that can stand alone as the cause
   std::vector<std::string> details;
   std::string advice;
@@ -39,28 +39,20 @@ struct Aspect {
 };
 
 struct Diagnosis {
-  Verdict verdict = Verdict::kUnknown;  // ok only if every aspect is, and no finding is open
+  Rating rating = Rating::kUnknown;  // ok only if every aspect is, and no finding is open
   std::vector<Aspect> aspects;
   std::vector<FindingView> findings;  // about the pod or its CPUs
   std::string_view cause;             // an aspect's id, if one does harm
   std::string conclusion;
   std::string advice;
   std::string command;  // that mends the cause, where one does
+  Verdict lost_time;
 };
 
 Diagnosis diagnose(const MachineView& machine, const PodView& pod);
 
-// What the history has about a pod, for a minute in the past.
-struct PastMinute {
-  std::vector<Stall> stalls;
-  std::vector<CulpritTime> culprits;
-  int cpus = 0;
-  Duration recorded{};  // on each of them
-  Duration stolen{};
-  std::optional<Duration> budget;
-  CpuSet housekeeping;
-};
-
-Diagnosis diagnose_past(const PodName& pod, const PastMinute& minute);
+// Of a time in the past, only the lost time and the findings are known.
+Diagnosis diagnose_past(const Verdict& verdict, std::vector<std::string> details,
+                        std::vector<FindingView> findings);
 
 }  // namespace cpuwarden

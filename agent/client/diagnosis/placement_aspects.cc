@@ -77,12 +77,11 @@ Aspect assess_cpus(const PodEvidence& evidence) {
   const auto finding = std::ranges::find_if(
       evidence.findings, [&](const FindingView& one) { return misplaces(one, pod); });
 
-  Aspect aspect{.verdict = Verdict::kNote};
+  Aspect aspect{.rating = Rating::kNote};
   if (finding != evidence.findings.end()) {
-    aspect = {.verdict = finding->ignored ? Verdict::kIgnored : Verdict::kHarm,
+    aspect = {.rating = finding->ignored ? Rating::kIgnored : Rating::kHarm,
               .summary = finding->message + ".",
-              .advice = finding->advice,
-              .loss = kRootCauseLoss};
+              .advice = finding->advice};
   } else if (evidence.cpus.empty()) {
     aspect.summary = "The pod was given no exclusive CPUs.";
     aspect.advice =
@@ -102,7 +101,7 @@ Aspect assess_cpus(const PodEvidence& evidence) {
   } else {
     aspect.summary = fmt::format("The pod has {} to itself, on {}.", pod.exclusive.phrase(),
                                  nodes_phrase(nodes));
-    aspect.verdict = nodes.size() > 1 ? Verdict::kNote : Verdict::kOk;
+    aspect.rating = nodes.size() > 1 ? Rating::kNote : Rating::kOk;
     aspect.advice = "The single-numa-node topology policy keeps a pod on one NUMA node.";
   }
   for (const ContainerView& container : pod.containers) {
@@ -116,7 +115,7 @@ Aspect assess_siblings(const PodEvidence& evidence) {
   for (const CpuView* cpu : evidence.cpus) {
     own_by_core[cpu->place.core].add(cpu->cpu);
   }
-  Aspect aspect{.verdict = Verdict::kOk, .summary = "The pod shares no core with others."};
+  Aspect aspect{.rating = Rating::kOk, .summary = "The pod shares no core with others."};
   const CpuView* busiest = nullptr;
   bool knows_every_load = true;
   for (const auto& [id, cpu] : evidence.machine.cpus) {
@@ -137,14 +136,14 @@ Aspect assess_siblings(const PodEvidence& evidence) {
   aspect.advice =
       "Ask for whole cores, and enforce that with the kubelet's full-pcpus-only policy option.";
   if (const double busy = busiest->busy().value_or(0); busy >= kBusySibling) {
-    aspect.verdict = Verdict::kHarm;
+    aspect.rating = Rating::kHarm;
     aspect.summary = fmt::format("The pod shares a core with CPU {} ({}), which is {} busy.",
                                  busiest->cpu, holder_of(*busiest), percent(busy));
   } else if (knows_every_load) {
-    aspect.verdict = Verdict::kNote;
+    aspect.rating = Rating::kNote;
     aspect.summary = "The pod shares a core with others, who hardly use it now.";
   } else {
-    aspect.verdict = Verdict::kUnknown;
+    aspect.rating = Rating::kUnknown;
     aspect.summary = "The pod shares a core with others, whose load was not measured.";
   }
   return aspect;
@@ -152,9 +151,9 @@ Aspect assess_siblings(const PodEvidence& evidence) {
 
 Aspect assess_memory(const PodEvidence& evidence) {
   if (evidence.machine.memory_nodes == 1) {
-    return {.verdict = Verdict::kOk, .summary = "The machine has one NUMA node."};
+    return {.rating = Rating::kOk, .summary = "The machine has one NUMA node."};
   }
-  Aspect aspect{.verdict = Verdict::kOk,
+  Aspect aspect{.rating = Rating::kOk,
                 .summary = "What is pinned has its anonymous memory nearby."};
   Bytes most_away = 0;
   bool has_gap = false;
@@ -169,7 +168,7 @@ Aspect assess_memory(const PodEvidence& evidence) {
     aspect.details.push_back(fmt::format("{}: {}", container.name, amounts));
     if (memory.is_remote() && memory.away > most_away) {
       most_away = memory.away;
-      aspect.verdict = Verdict::kHarm;
+      aspect.rating = Rating::kHarm;
       aspect.summary =
           fmt::format("The memory of container {} is remote: {}.", container.name, amounts);
       aspect.advice = "Delete the pod. The Static memory policy keeps its memory local.";
@@ -178,9 +177,8 @@ Aspect assess_memory(const PodEvidence& evidence) {
   if (aspect.details.empty()) {
     return unmeasured("the pod is tied to no NUMA node");
   }
-  return has_gap && aspect.verdict == Verdict::kOk
-             ? unmeasured("it has no memory.numa_stat to read")
-             : aspect;
+  return has_gap && aspect.rating == Rating::kOk ? unmeasured("it has no memory.numa_stat to read")
+                                                 : aspect;
 }
 
 // Under intel_pstate and amd-pstate-epp, `powersave` is the usual governor and EPP decides.
@@ -202,10 +200,10 @@ Aspect assess_epp(const PodEvidence& evidence) {
       (cpu->has_wrong_epp() && cpu->wanted_epp == "performance" ? wrong : thrifty).add(cpu->cpu);
     }
   }
-  Aspect aspect{.verdict = Verdict::kOk, .summary = "Its CPUs are set for performance."};
+  Aspect aspect{.rating = Rating::kOk, .summary = "Its CPUs are set for performance."};
   if (!wrong.empty()) {
     aspect = {
-        .verdict = Verdict::kHarm,
+        .rating = Rating::kHarm,
         .summary =
             fmt::format("EPP saves power on {}, where performance is wanted.", wrong.phrase()),
         .advice = "Let the agent set it with --correct epp, and look for another power tool."};
@@ -213,7 +211,7 @@ Aspect assess_epp(const PodEvidence& evidence) {
     aspect = unmeasured(unread.empty() ? "its CPUs are not known"
                                        : "there is no EPP on " + unread.phrase());
   } else if (!thrifty.empty()) {
-    aspect = {.verdict = Verdict::kNote,
+    aspect = {.rating = Rating::kNote,
               .summary = fmt::format("EPP lets {} slow down between bursts.", thrifty.phrase()),
               .advice = "For the steadiest clock, run the agent with --epp.exclusive performance."};
   }

@@ -11,16 +11,16 @@ namespace {
 
 constexpr int kExplanationSchema = 1;
 constexpr std::size_t kMostDetails = 4;
-constexpr std::size_t kVerdictColumn = 14;
+constexpr std::size_t kRatingColumn = 14;
 constexpr std::size_t kTextColumn = 23;
 
 Lines aspect_lines(const Aspect& aspect, std::size_t width) {
-  constexpr auto kByVerdict =
+  constexpr auto kByRating =
       std::to_array({Style::kGood, Style::kWarning, Style::kAlarm, Style::kDim, Style::kMagenta});
   Line lead(aspect.title, Style::kBold);
-  lead.pad_to(kVerdictColumn)
-      .add(aspect.verdict == Verdict::kHarm ? "HARM" : name_of(aspect.verdict),
-           kByVerdict.at(std::to_underlying(aspect.verdict)))
+  lead.pad_to(kRatingColumn)
+      .add(aspect.rating == Rating::kHarm ? "HARM" : name_of(aspect.rating),
+           kByRating.at(std::to_underlying(aspect.rating)))
       .pad_to(kTextColumn);
   Lines lines = wrap(lead, aspect.summary, width);
 
@@ -49,8 +49,8 @@ Lines explanation_lines(const Explanation& explanation, std::size_t width) {
   const auto& [node, pod, diagnosis, measurements, range, events] = explanation;
   Lines lines = wrap({},
                      fmt::format("Pod {} on node {}{}", pod.str(), node,
-                                 range ? fmt::format(", from {} to {}", local_time(range->first),
-                                                     local_time(range->second))
+                                 range ? fmt::format(", from {} to {}", local_time(range->since),
+                                                     local_time(range->until))
                                        : ""),
                      width, Style::kBold);
   lines.emplace_back();
@@ -80,7 +80,7 @@ std::string explanation_json(const Explanation& explanation) {
   JsonObject aspects;
   for (const Aspect& aspect : diagnosis.aspects) {
     aspects.object(aspect.id, JsonObject()
-                                  .text("verdict", name_of(aspect.verdict))
+                                  .text("verdict", name_of(aspect.rating))
                                   .text("summary", aspect.summary)
                                   .raw("details", array_of(aspect.details, json_string)));
   }
@@ -98,17 +98,18 @@ std::string explanation_json(const Explanation& explanation) {
       .text("node", node)
       .text("namespace", pod.ns)
       .text("pod", pod.name)
-      .text("verdict", name_of(diagnosis.verdict))
+      .text("verdict", name_of(diagnosis.rating))
       .text_if_set("cause", diagnosis.cause)
       .text("conclusion", diagnosis.conclusion)
       .text_if_set("advice", diagnosis.advice)
       .text_if_set("command", diagnosis.command)
+      .object("lost_time", to_wire(diagnosis.lost_time))
       .object("aspects", aspects)
       .raw("findings", array_of(diagnosis.findings, finding_json))
       .raw("measurements", measurements);
   if (range) {
-    json.text("since", rfc3339(range->first))
-        .text("until", rfc3339(range->second))
+    json.text("since", rfc3339(range->since))
+        .text("until", rfc3339(range->until))
         .objects<HistoryEvent>("events", events,
                                [](const HistoryEvent& event) { return to_wire(event); });
   }

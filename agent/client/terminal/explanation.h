@@ -15,7 +15,7 @@ struct Explanation {
   Diagnosis diagnosis;
   std::string measurements;  // as JSON
   // Set only for a question about the past.
-  std::optional<std::pair<WallTime, WallTime>> range;
+  std::optional<TimeRange> range;
   std::vector<HistoryEvent> events;
 };
 

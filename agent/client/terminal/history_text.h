@@ -12,9 +12,13 @@ namespace cpuwarden {
 Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
 Lines history_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
 
+// Of the longest stalls or waits. `omitted` more were left out of the list.
+Lines stall_table(std::vector<Stall> stalls, std::size_t omitted);
+// With the remedy. Empty unless the cause does harm.
+Lines verdict_lines(const Verdict& verdict, std::size_t width);
 Lines event_lines(const std::vector<HistoryEvent>& events, std::size_t width);
 
-// "Stalls on node worker-7, since 03:10", and what the history lacks.
+// "Stalls on node worker-7, from 03:10 to 03:15", and what the history lacks.
 Lines heading_of(std::string_view subject, const SearchResult& found,
                  std::optional<WallTime> asked_since, std::size_t width);
 

@@ -105,6 +105,18 @@ Lines wrap(const Line& lead, std::string_view text, std::size_t width, Style sty
   return lines;
 }
 
+Lines table_of(TextRows rows) {
+  for (auto& row : rows) {
+    std::ranges::transform(row, row.begin(), [](const std::string& cell) { return ascii(cell); });
+  }
+  Lines lines;
+  for (const std::string text = plain_table(rows);
+       const std::string_view line : split(trim(text), '\n')) {
+    lines.emplace_back(line, lines.empty() ? Style::kBold : Style::kPlain);
+  }
+  return lines;
+}
+
 std::string to_text(const Lines& lines, bool in_colour) {
   std::string text;
   for (const Line& line : lines) {

@@ -52,6 +52,9 @@ using Lines = std::vector<Line>;
 void append(const Lines& more, Lines& lines);
 // Wraps `text` after `lead`, indented to line up. A word that fits no line is split.
 Lines wrap(const Line& lead, std::string_view text, std::size_t width, Style style = Style::kPlain);
+using TextRows = std::vector<std::vector<std::string>>;
+// The first row is the heading.
+Lines table_of(TextRows rows);
 std::string to_text(const Lines& lines, bool in_colour);
 
 // A finding's severity, or that it is ignored, and then its kind and message.

@@ -135,8 +135,8 @@ Lines intruder_table(const MachineView& machine, std::size_t width) {
 Lines stall_rows(const MachineView& machine, std::size_t width) {
   std::vector<Stall> worst;
   for (const auto& [id, cpu] : machine.cpus) {
-    if (cpu.stalls && cpu.stalls->worst) {
-      worst.push_back(*cpu.stalls->worst);
+    if (cpu.stalls && !cpu.stalls->longest.empty()) {
+      worst.push_back(cpu.stalls->longest.front());
     }
   }
   std::ranges::stable_sort(worst, std::greater{}, &Stall::length);

@@ -5,8 +5,8 @@
 #include <set>
 #include <span>
 
-#include "agent/base/layout.h"
 #include "agent/base/text.h"
+#include "agent/client/terminal/history_text.h"
 #include "agent/report/view.h"
 
 namespace cpuwarden {
@@ -15,40 +15,9 @@ namespace {
 constexpr std::size_t kMostWaitRows = 10;
 constexpr double kLeastPartShown = 0.005;
 
-using Rows = std::vector<std::vector<std::string>>;
-
-Lines table_of(Rows rows) {
-  for (auto& row : rows) {
-    std::ranges::transform(row, row.begin(), [](const std::string& cell) { return ascii(cell); });
-  }
-  Lines lines;
-  for (const std::string text = plain_table(rows);
-       const std::string_view line : split(trim(text), '\n')) {
-    lines.emplace_back(line, lines.empty() ? Style::kBold : Style::kPlain);
-  }
-  return lines;
-}
-
-std::string_view next_step(WaitCause cause) {
-  switch (cause) {
-    case WaitCause::kOwnLimit:
-      return "Raise the CPU limit of the pod or its container, or remove it.";
-    case WaitCause::kParentLimit:
-      return "Look for a CPU quota on the cgroups above the pod, or for real-time throttling.";
-    case WaitCause::kSelf:
-      return "The pod has more busy threads than CPUs. Give it fewer threads, or more CPUs.";
-    case WaitCause::kPod:
-      return "Raise this pod's CPU request, give the culprit a CPU limit, or move one of the two.";
-    case WaitCause::kHost:
-      return "Give the host's work a CPUQuota= or a lower CPUWeight=, or reserve CPU for it.";
-    default:
-      return "";
-  }
-}
-
-Rows victim_rows(std::span<const PodWaits> pods) {
+TextRows victim_rows(std::span<const PodWaits> pods) {
   const bool has_nodes = !pods.front().node.empty();
-  Rows rows = {{"POD", "RAN", "WAITED", "OF WANTED", "MOSTLY FOR"}};
+  TextRows rows = {{"POD", "RAN", "WAITED", "OF WANTED", "MOSTLY FOR"}};
   for (const PodWaits& pod : pods) {
     rows.push_back({pod.pod.str(), format_duration(pod.ran), format_duration(pod.waited()),
                     percent(pod.share_of_wanted(pod.waited())), pod.parts().front().str()});
@@ -59,7 +28,7 @@ Rows victim_rows(std::span<const PodWaits> pods) {
   return rows;
 }
 
-Rows culprit_rows(const std::vector<PodWaits>& pods) {
+TextRows culprit_rows(const std::vector<PodWaits>& pods) {
   struct Caused {
     std::string culprit;
     Duration time{};
@@ -80,7 +49,7 @@ Rows culprit_rows(const std::vector<PodWaits>& pods) {
   std::vector<Caused> all;
   std::ranges::copy(by_name | std::views::values, std::back_inserter(all));
   std::ranges::stable_sort(all, std::greater{}, &Caused::time);
-  Rows rows = {{"CULPRIT", "CAUSED", "VICTIMS"}};
+  TextRows rows = {{"CULPRIT", "CAUSED", "VICTIMS"}};
   for (const Caused& one : std::span(all).first(std::min(all.size(), kMostWaitRows))) {
     rows.push_back({one.culprit, format_duration(one.time), std::to_string(one.victims.size())});
   }
@@ -89,8 +58,9 @@ Rows culprit_rows(const std::vector<PodWaits>& pods) {
 
 }  // namespace
 
-Lines pod_waits_lines(const PodWaits& pod, std::size_t width) {
-  constexpr double kWorthAdvice = 0.1;
+Lines pod_waits_lines(const FoundWaits& found, std::size_t width) {
+  constexpr std::size_t kMostLongWaits = 5;
+  const PodWaits& pod = found.pods.front();
   Lines lines = wrap(
       {},
       fmt::format(
@@ -99,7 +69,7 @@ Lines pod_waits_lines(const PodWaits& pod, std::size_t width) {
           format_duration(pod.waited()), percent(pod.share_of_wanted(pod.waited()))),
       width);
   const std::vector<Blame> parts = pod.parts();
-  Rows rows = {{"WAITED", "SHARE", "FOR"}};
+  TextRows rows = {{"WAITED", "SHARE", "FOR"}};
   for (const Blame& part : std::span(parts).first(std::min(parts.size(), kMostWaitRows))) {
     if (const double share =
             to_seconds(part.time) / to_seconds(std::max(pod.waited(), Duration(1)));
@@ -112,11 +82,15 @@ Lines pod_waits_lines(const PodWaits& pod, std::size_t width) {
   }
   lines.emplace_back();
   append(table_of(rows), lines);
-  const auto cause =
-      static_cast<WaitCause>(std::ranges::max_element(pod.causes) - pod.causes.begin());
-  if (!next_step(cause).empty() && pod.share_of_wanted(pod.waited()) > kWorthAdvice) {
+  if (std::vector<Stall> longest = found.longest; !longest.empty()) {
+    std::ranges::stable_sort(longest, std::greater{}, &Stall::length);
+    longest.resize(std::min(longest.size(), kMostLongWaits));
     lines.emplace_back();
-    append(wrap(Line("Next: "), next_step(cause), width), lines);
+    append(stall_table(longest, 0), lines);
+  }
+  if (const Verdict verdict = judge(pod.pod, {}, found); verdict.harms) {
+    lines.emplace_back();
+    append(verdict_lines(verdict, width), lines);
   }
   return lines;
 }
@@ -135,7 +109,7 @@ Lines worst_waits_lines(std::vector<PodWaits> pods, std::size_t width) {
                 width, Style::kDim),
            lines);
   }
-  if (const Rows culprits = culprit_rows(pods); culprits.size() > 1) {
+  if (const TextRows culprits = culprit_rows(pods); culprits.size() > 1) {
     lines.emplace_back();
     append(table_of(culprits), lines);
   }

@@ -18,10 +18,11 @@ void add_miscounts(const std::vector<QuotaLine>& lines, std::string_view ledger,
     Finding& finding = findings.emplace_back(about(line, line.used, line.published_used));
     // Both sides move with every pod. Only an error that stays the same is lost for good.
     finding.steady = (line.published_used - line.used).decimal();
-    finding.message = fmt::format("{} shows {} of {}{} {}, and its {} add up to {}", finding.object,
-                                  finding.actual, line.resource,
-                                  line.flavor.empty() ? "" : " of flavor " + line.flavor, state,
-                                  cluster_ledger_named(ledger).holders, finding.expected);
+    const auto [actual, expected] = line.compare(line.published_used, line.used);
+    finding.message =
+        fmt::format("{} shows {} of {}{} {}, and its {} add up to {}", finding.object, actual,
+                    line.resource, line.flavor.empty() ? "" : " of flavor " + line.flavor, state,
+                    cluster_ledger_named(ledger).holders, expected);
     finding.advice = fmt::format(
         "{} Check that {} runs and can list pods; restarting it recounts.",
         above ? "Pods may be refused room that is free." : "Pods may be let in past the quota.",

@@ -29,8 +29,10 @@ std::vector<Finding> check_quota_overused(const ClusterSnapshot& cluster,
     if (line.is_overused()) {
       Finding& finding =
           findings.emplace_back(about(line, line.most_usable.value_or(Quantity{}), line.used));
+      const auto [actual, expected] =
+          line.compare(line.used, line.most_usable.value_or(Quantity{}));
       finding.message = fmt::format("{} uses {} of {}, and is entitled to {}", finding.object,
-                                    finding.actual, line.resource, finding.expected);
+                                    actual, line.resource, expected);
       finding.advice = advice_for(cluster.tree.evictions(line.quota.name));
     }
   }

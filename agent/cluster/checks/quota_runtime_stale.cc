@@ -17,8 +17,9 @@ std::vector<Finding> check_quota_runtime_stale(const ClusterSnapshot& cluster,
         published > rightful ? line.is_overused() : line.has_waiting_pods || line.used > published;
     Finding& finding = findings.emplace_back(about(line, rightful, published));
     finding.severity = affects_pods ? Severity::kWarning : Severity::kInfo;
+    const auto [actual, expected] = line.compare(published, rightful);
     finding.message = fmt::format("{} has a runtime of {} of {}, and the tree now gives it {}",
-                                  finding.object, finding.actual, line.resource, finding.expected);
+                                  finding.object, actual, line.resource, expected);
     finding.advice =
         "Before 1.7, Koordinator refreshes a runtime only when it schedules a pod of that quota. "
         "Upgrade it, or submit any pod to the quota.";

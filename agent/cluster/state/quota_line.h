@@ -12,10 +12,13 @@ namespace cpuwarden {
 inline constexpr std::string_view kElasticQuotaLedger = "elastic_quota";
 inline constexpr std::string_view kResourceQuotaLedger = "resource_quota";
 
+inline bool is_in_bytes(std::string_view resource) {
+  return resource.ends_with("memory") || resource.ends_with("storage") ||
+         resource.contains("hugepages-");
+}
+
 inline std::string format_amount(std::string_view resource, Quantity amount) {
-  const bool in_bytes = resource.ends_with("memory") || resource.ends_with("storage") ||
-                        resource.contains("hugepages-");
-  return in_bytes ? amount.binary() : amount.decimal();
+  return is_in_bytes(resource) ? amount.binary() : amount.decimal();
 }
 
 // One resource of one quota: what its controller publishes, beside what we compute.
@@ -40,6 +43,9 @@ struct QuotaLine {
 
   [[nodiscard]] std::string format(Quantity amount) const {
     return format_amount(resource, amount);
+  }
+  [[nodiscard]] std::pair<std::string, std::string> compare(Quantity one, Quantity other) const {
+    return in_one_unit(one, other, is_in_bytes(resource));
   }
   [[nodiscard]] bool is_overused() const { return most_usable && used > *most_usable; }
 };

@@ -87,6 +87,12 @@ NodeChanges HostInput::read_changes(Snapshot& snapshot) {
   read_pods(changes.pods, snapshot);
   changes.is_node_wide =
       objects_.read(snapshot, changes.pods) || rewritten.everything || !rewritten.cpus.empty();
+  // Or a new pod's first stalls and waits would go by its UID, until the next audit.
+  for (const std::string& uid : changes.pods) {
+    if (const Pod* pod = find_in(snapshot.objects.pods, uid)) {
+      snapshot.names.pods[uid] = pod->name;
+    }
+  }
   return changes;
 }
 

@@ -40,12 +40,11 @@ class HostInput : public NodeInput {
   // Drops the series of the containers that an audit found gone.
   void forget_gone_containers(const Snapshot& snapshot);
   // The readings made since the last call.
-  std::vector<StallReading> take_stall_readings() {
-    return tracer_ ? tracer_->take_stall_readings() : std::vector<StallReading>();
+  LostTimeReadings take_readings() {
+    return tracer_ ? tracer_->take_readings() : LostTimeReadings();
   }
-  WaitReadings take_wait_readings() {
-    return tracer_ ? tracer_->take_wait_readings() : WaitReadings();
-  }
+  // Null without BPF.
+  Tracer* tracer() { return tracer_.get(); }
   // A descriptor becomes readable when there are changes to read.
   [[nodiscard]] std::vector<int> event_fds();
   // When read_changes() and follow_owners() must be called again, if no event comes before.

@@ -1,6 +1,7 @@
 #include "agent/daemon/node/node_service.h"
 
-#include "agent/daemon/node/slow_routes.h"
+#include "agent/daemon/node/history_routes.h"
+#include "agent/daemon/node/throttling_route.h"
 #include "agent/io/clock.h"
 #include "agent/io/log.h"
 
@@ -27,7 +28,11 @@ NodeService::NodeService(const AgentOptions& options, HostInput& input, Daemon& 
   if (!options.correctors.empty() && !options.dry_run) {
     journal_watch_.emplace(options.state_folder);
   }
-  for (auto& [path, route] : slow_routes(history_.store(), options.paths)) {
+  if (Tracer* tracer = input.tracer()) {
+    history_.restore_stalls(*tracer);
+  }
+  daemon.add_slow_route("/api/v1/throttling", throttling_route(options.paths.cgroupfs));
+  for (auto& [path, route] : history_routes(history_.store())) {
     daemon.add_slow_route(path, std::move(route));
   }
 }
@@ -73,18 +78,16 @@ Instant NodeService::step(bool has_events) {
 Observation NodeService::observe(Instant now) {
   Observation observation = input_.observe(reactor_.snapshot(), now);
   pass_on_readings();
-  observation.stall_minutes = stall_minutes_;
   observation.history_ok = history_.store()->is_writable();
+  observation.history_files_given_up = history_.store()->given_up();
   observation.history_dropped = history_.store()->dropped();
   return observation;
 }
 
 void NodeService::pass_on_readings() {
-  const std::vector<StallReading> readings = input_.take_stall_readings();
-  history_.store()->add(input_.take_wait_readings(), read_clocks());
-  history_.store()->add(readings, read_clocks());
-  stall_minutes_.add(readings, read_clocks().monotonic);
-  notifier_.stalls(readings, reactor_.snapshot());
+  const LostTimeReadings readings = input_.take_readings();
+  history_.readings(readings, read_clocks());
+  notifier_.stalls(readings.stalls, reactor_.snapshot());
 }
 
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {

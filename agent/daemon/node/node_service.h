@@ -40,7 +40,6 @@ class NodeService {
   ConditionKeeper condition_;
   HeapTrimmer heap_;
   HistoryFeed history_;
-  StallMinutes stall_minutes_;
   AuditThread audit_thread_;
   Reactor reactor_;
   Instant last_tick_;

@@ -26,9 +26,12 @@ void Notifier::correction(const Correction& made, const Snapshot& snapshot) {
 void Notifier::stalls(const std::vector<StallReading>& readings, const Snapshot& snapshot) {
   constexpr Duration kWorthAnEvent = 1ms;  // for a pod with no budget
   for (const StallReading& reading : readings) {
-    const auto worst = std::ranges::max_element(reading.stalls, {}, &Stall::length);
-    if (api_ != nullptr && worst != reading.stalls.end() && !reading.is_allowed(worst->culprit) &&
-        worst->length > stall_budget(snapshot, reading.pod_uid).value_or(kWorthAnEvent)) {
+    const auto counted_length = [](const Stall& stall) {
+      return stall.culprit.is_allowed || stall.culprit.is_estimate() ? 0s : stall.length;
+    };
+    const auto worst = std::ranges::max_element(reading.stalls, {}, counted_length);
+    if (api_ != nullptr && worst != reading.stalls.end() &&
+        counted_length(*worst) > reading.budget.value_or(kWorthAnEvent)) {
       post(events(snapshot).stalled(*worst, reading.pod_uid, housekeeping_cpus(snapshot),
                                     snapshot.objects, snapshot.now));
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/correct/corrector_table.h"
 #include "agent/daemon/node/saved_findings.h"
 #include "agent/io/log.h"
 #include "agent/node/derive/derive.h"
@@ -224,7 +225,11 @@ void Reactor::confirm_objects(ApiQueue& api) {
 
 void Reactor::publish(Audit audit) {
   audit.findings = mark_ignored(tracker_.open(), ignore_file_.rules(), audit.time);
+  for (Finding& finding : audit.findings) {
+    finding.is_repairable = corrector_for(finding) != nullptr;
+  }
   audit.omitted = tracker_.omitted();
+  audit.pending = tracker_.count_pending();
   audit.ignore_file_error = ignore_file_.error();
   audit.corrections = engine_.counts();
   audit.not_correcting_because = engine_status_ ? "" : engine_status_.error().message;

@@ -56,6 +56,10 @@ void choose_command(const std::vector<const FleetFlag*>& used, FleetCall& call) 
   } else if (!call.operands.empty()) {
     call.options.operand = call.operands.front();
   }
+  if (call.options.format == OutputFormat::kTrace && command.operand != ValueKind::kPodOrNone) {
+    note_problem(fail("--output: only stalls and waits have a trace; use text, wide, json or yaml"),
+                 call);
+  }
   if (!call.options.selection.nodes.empty() && !call.options.selection.label_selector.empty()) {
     note_problem(fail("pass either --node or -l"), call);
   }

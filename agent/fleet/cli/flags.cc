@@ -34,7 +34,7 @@ Status set_choice(const Result<int>& position, Enum& field) {
 }
 
 Status set_format(const std::string& value, FleetOptions& options) {
-  return set_choice(choice(value, {"text", "wide", "json", "yaml"}), options.format);
+  return set_choice(choice(value, {"text", "wide", "json", "yaml", "trace"}), options.format);
 }
 
 Status set_fail_on(const std::string& value, FleetOptions& options) {
@@ -150,7 +150,8 @@ const std::vector<FleetFlag>& fleet_flags() {
       {"node", 0, kNode, "NAME", "Only these nodes; repeat it, or use commas", add_nodes},
       {"selector", 'l', kText, "SELECTOR", "Only the nodes with these labels", set_selector},
       {"parallel", 0, kText, "N", "Agents to ask at a time [64]", set_parallel},
-      {"output", 'o', kText, "text|wide|json|yaml", "The format [text]", set_format},
+      {"output", 'o', kText, "text|wide|json|yaml",
+       "The format; for stalls and waits also trace [text]", set_format},
       {"namespace", 'n', kNamespace, "NAME", "Of the POD; where there is none, of the agents",
        set_text<&FleetOptions::ns>},
       {"all-namespaces", 'A', kNone, "", "Look in all, as for the agents by default",

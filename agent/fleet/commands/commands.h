@@ -59,7 +59,9 @@ inline const std::vector<FleetCommand>& fleet_commands() {
       {"explain", kPod, "at node", "Why may this pod jitter?",
        "POD is NAME, pod/NAME or NAMESPACE/NAME. For a deleted pod, pass --at and --node.",
        fleet_explain},
-      {"stalls", kPod, "since until min node", "What stalled this pod's pinned CPUs?",
+      {"stalls", kPodOrNone, "since until min node selector parallel",
+       "What stalled this pod's pinned CPUs, or any pod's?",
+       "Without POD it asks every node, and exits 2 if one is unreachable or records no stalls.\n"
        "A TIME is RFC 3339, the latest local HH:MM[:SS], or a duration ago such as 2h.",
        fleet_stalls},
       {"waits", kPodOrNone, "since until node selector parallel",

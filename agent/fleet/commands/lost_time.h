@@ -1,4 +1,4 @@
-// Who lost time anywhere in the fleet, and who caused that.
+// Who lost time on any of the chosen nodes, and who caused it.
 #pragma once
 
 #include "agent/fleet/commands/session.h"
@@ -6,5 +6,6 @@
 namespace cpuwarden {
 
 Result<int> survey_waits(FleetSession& session);
+Result<int> survey_stalls(FleetSession& session);
 
 }  // namespace cpuwarden

@@ -99,6 +99,7 @@ Result<int> put_question(const FleetOptions& options, AgentApi& agent, AskAgent 
   Question question = options.question;
   question.pod = pod;
   question.json = wants_document(options);
+  question.as_trace = options.format == OutputFormat::kTrace;
   const auto answer = ask(agent, question);
   return answer ? Result<int>(print_node_answer(options, *answer, kFleetOk)) : propagate(answer);
 }
@@ -128,6 +129,22 @@ Result<int> ask_about_pod(FleetSession& session, AskAgent ask, bool must_run) {
   });
 }
 
+Result<int> ask_about_lost_time(FleetSession& session, AskAgent ask,
+                                Result<int> (*survey)(FleetSession&)) {
+  const FleetOptions& options = session.options();
+  if (!options.operand.empty()) {
+    return ask_about_pod(session, ask, /*must_run=*/false);
+  }
+  if (options.format != OutputFormat::kTrace) {
+    return survey(session);
+  }
+  if (options.selection.nodes.size() != 1) {
+    return fail("a trace is of one node; name a pod, or pass one --node");
+  }
+  return on_node(session, *options.selection.nodes.begin(), session.agent_namespace(),
+                 [&](AgentApi& agent) { return put_question(options, agent, ask, ""); });
+}
+
 }  // namespace
 
 Result<int> fleet_explain(FleetSession& session) {
@@ -135,13 +152,11 @@ Result<int> fleet_explain(FleetSession& session) {
 }
 
 Result<int> fleet_stalls(FleetSession& session) {
-  return ask_about_pod(session, ask_for_stalls, /*must_run=*/false);
+  return ask_about_lost_time(session, ask_for_stalls, survey_stalls);
 }
 
 Result<int> fleet_waits(FleetSession& session) {
-  return session.options().operand.empty()
-             ? survey_waits(session)
-             : ask_about_pod(session, ask_for_waits, /*must_run=*/false);
+  return ask_about_lost_time(session, ask_for_waits, survey_waits);
 }
 
 Result<int> fleet_history(FleetSession& session) {

@@ -10,7 +10,7 @@
 
 namespace cpuwarden {
 
-enum class OutputFormat : std::uint8_t { kText, kWide, kJson, kYaml };
+enum class OutputFormat : std::uint8_t { kText, kWide, kJson, kYaml, kTrace };
 
 struct FleetOptions {
   std::string kubeconfig;

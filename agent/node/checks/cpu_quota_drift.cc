@@ -43,11 +43,14 @@ std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
     return std::nullopt;
   }
   const std::string expected = allowed.front().is_zero() ? "max" : allowed.front().decimal();
+  const auto [has, wants] =
+      in_one_unit(Quantity::parse(quota->str()).value_or(Quantity{}), allowed.front(), false);
   return Finding{.resource = "cpu",
                  .expected = expected,
                  .actual = quota->str(),
                  .message = fmt::format("{} has a CFS quota of {}, but its spec makes it {}", whose,
-                                        quota->str(), expected),
+                                        quota->is_unlimited() ? "max" : has,
+                                        allowed.front().is_zero() ? expected : wants),
                  .advice = kQuotaAdvice};
 }
 

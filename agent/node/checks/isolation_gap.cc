@@ -15,7 +15,8 @@ Findings check_isolation_gap(const CpuState& state, const IsolationState& host) 
                             .per_cpu = true,
                             .resource = std::string(setting.resource),
                             .message = setting.message,
-                            .advice = setting.next_step()});
+                            .advice = setting.next_step(),
+                            .command = setting.command});
       }
     }
   }

@@ -2,14 +2,13 @@
 #include <span>
 
 #include "agent/node/checks/checks.h"
+#include "agent/node/derive/verdict.h"
 #include "agent/node/derive/waits.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr double kUsualBudget = 0.1;
-// A container that hardly runs waits for much of that little, and loses nothing that matters.
-constexpr double kLeastShareOfTime = 0.002;
 constexpr std::size_t kMostCulpritsNamed = 3;
 
 // Zero if the container has none. Only the pod may have one.
@@ -27,13 +26,12 @@ std::string name_the_largest(const std::vector<Blame>& others) {
   return join(named, ", ");
 }
 
-std::string_view advice_against(WaitCause cause) {
-  if (cause == WaitCause::kPod) {
-    return "A request sets a pod's share of a busy CPU, not how soon it gets one. Raise this "
-           "container's CPU request, give the largest culprit a CPU limit, or move one of the two.";
+// Among the others, whatever its limit or its own threads cost it.
+Verdict blame_on_others(Waits waits, TimeRange range) {
+  for (std::size_t cause = 0; cause < waits.causes.size(); ++cause) {
+    waits.causes.at(cause) *= is_by_others(static_cast<WaitCause>(cause)) ? 1 : 0;
   }
-  return "Work outside the pods takes its CPUs. Give that work a CPUQuota= or a lower CPUWeight=, "
-         "or reserve CPU for it with the kubelet's systemReserved.";
+  return judge({.range = range, .waits = waits}, {.share_of_wanted = 0});
 }
 
 }  // namespace
@@ -76,8 +74,8 @@ Findings check_pod_contended(const PodState& state, const WaitState& observed) {
             "Container {} of pod {} waited for others {:.0f}% of the time that it wanted a CPU, "
             "though it used {:.2f} of the {:g} CPUs that it requests. In the last minute it waited "
             "{}",
-            container, pod->name.str(), 100 * share, used, request, name_the_largest(others)),
-        .advice = std::string(advice_against(others.front().cause))});
+            container, pod->name.str(), 100 * share, used, request, name_the_largest(others))});
+    blame_on_others(waits, {state.now.wall - span, state.now.wall}).explain(finding);
     finding.name_pod(uid, state.names);
   }
   return findings;

@@ -13,6 +13,7 @@
 #include "agent/base/names.h"
 #include "agent/base/time.h"
 #include "agent/node/state/cgroup.h"
+#include "agent/node/state/stall.h"
 
 namespace cpuwarden {
 
@@ -45,6 +46,7 @@ struct WaitParty {
   Account account;
   PodName pod;
   std::string workload;
+  bool is_pinned = false;
 
   bool operator==(const WaitParty&) const = default;
 };
@@ -90,6 +92,12 @@ struct WaitReading {
 };
 
 using WaitReadings = std::vector<std::shared_ptr<const WaitReading>>;
+
+struct LostTimeReadings {
+  std::vector<StallReading> stalls;
+  WaitReadings waits;
+  std::vector<Stall> long_waits;
+};
 
 inline constexpr Duration kWaitWindow = 1min;
 

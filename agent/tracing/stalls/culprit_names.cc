@@ -9,7 +9,7 @@ namespace cpuwarden {
 namespace {
 
 static_assert(kCauseNames.size() == CW_CAUSES &&
-              static_cast<Cause>(CW_CAUSE_THROTTLE) == Cause::kThrottle);
+              static_cast<Cause>(CW_CAUSE_MEMORY) == Cause::kOwnMemory);
 
 constexpr auto kSoftirqs = std::to_array<std::string_view>(
     {"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"});
@@ -21,6 +21,11 @@ std::string name_in(std::span<const std::string_view> names, std::uint64_t index
 }
 
 }  // namespace
+
+std::string name_in_comm(std::span<const __u64, 2> comm) {
+  const auto* text = reinterpret_cast<const char*>(comm.data());
+  return {text, strnlen(text, comm.size_bytes())};
+}
 
 const std::string& CulpritNames::function_at(std::uint64_t address) {
   std::string& name = functions_[address];
@@ -41,8 +46,11 @@ const std::string& CulpritNames::device_of(int irq) {
 Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
                            const Names& names) {
   Culprit culprit{.cause = static_cast<Cause>(raw.cause % CW_CAUSES)};
-  const auto* comm = reinterpret_cast<const char*>(raw.comm);
-  const std::string process(comm, strnlen(comm, sizeof(raw.comm)));
+  if (raw.slot >= CW_SLOT_OWN_LIMIT) {
+    return {.cause = Cause::kThrottle,
+            .name = raw.slot == CW_SLOT_OWN_LIMIT ? "cfs_quota" : std::string(kLimitAbovePod)};
+  }
+  const std::string process = name_in_comm(raw.comm);
   if (culprit.cause == Cause::kTask || !process.empty()) {
     const Account& account = slots_.account_of(raw.slot);
     culprit.by = slots_.user_of(raw.slot);
@@ -78,6 +86,9 @@ Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
       break;
     case Cause::kThrottle:
       culprit.name = raw.detail == CW_THROTTLE_RT ? kRealtimeThrottling : "cfs_quota";
+      break;
+    case Cause::kOwnMemory:
+      culprit.name = raw.detail == CW_MEMORY_COMPACTION ? "compaction" : "reclaim";
       break;
   }
   return culprit;

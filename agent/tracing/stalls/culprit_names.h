@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "agent/base/names.h"
 #include "agent/io/host_paths.h"
@@ -9,6 +10,12 @@
 
 namespace cpuwarden {
 
+std::string name_in_comm(std::span<const __u64, 2> comm);
+
+inline std::optional<int> known_pid(std::uint32_t pid) {
+  return pid != 0 ? std::optional(static_cast<int>(pid)) : std::nullopt;
+}
+
 // Turns the kernel program's slots, numbers and addresses into names.
 class CulpritNames {
  public:
@@ -16,6 +23,7 @@ class CulpritNames {
       : programs_(programs), slots_(slots), paths_(std::move(paths)) {}
 
   Culprit name(const cw_culprit& raw, const std::string& owner_uid, const Names& names);
+  const std::string& function_at(std::uint64_t address);
   // Must run now and then, since interrupt numbers and the addresses of modules are reused.
   void forget() {
     functions_.clear();
@@ -23,7 +31,6 @@ class CulpritNames {
   }
 
  private:
-  const std::string& function_at(std::uint64_t address);
   const std::string& device_of(int irq);
 
   const BpfPrograms& programs_;

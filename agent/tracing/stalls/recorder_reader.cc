@@ -43,7 +43,10 @@ std::optional<std::uint64_t> unbooked_since(const cw_recorder& recorder) {
 // The kernel program counts a stall when the next one begins, which on a tickless CPU may be never.
 bool has_last_stall_ended(const cw_recorder& recorder, std::uint64_t now_ns) {
   const std::uint64_t next_loss = unbooked_since(recorder).value_or(
-      recorder.level != CW_LEVEL_TASK ? recorder.segment_start_ns : now_ns - kSettledNs);
+      recorder.level != CW_LEVEL_TASK ||
+              (recorder.in_memory_work != 0 && cw_owner_has_the_cpu(&recorder) != 0)
+          ? recorder.segment_start_ns
+          : now_ns - kSettledNs);
   return recorder.last_stall.length_ns > 0 && next_loss > recorder.joins_until_ns;
 }
 
@@ -87,6 +90,7 @@ cw_stall ongoing_stall(const cw_recorder& recorder, std::uint64_t since_ns, std:
 RecorderReader::RecorderReader(const cw_recorder& shared) : shared_(shared) {
   copy_whole(shared_, *before_);
   reported_ = before_->totals;
+  bursts_until_ns_ = before_->faults.sampled_ns;
   if (before_->last_stall.length_ns > 0) {
     count_stall(before_->last_stall, before_->watch.threshold_ns, reported_);
     reported_until_ns_ = before_->last_stall.start_ns;
@@ -137,6 +141,14 @@ std::optional<RecorderGrowth> RecorderReader::read(Instant now) {
   std::ranges::sort(growth.stalls, {}, &cw_stall::start_ns);
   if (!growth.stalls.empty()) {
     reported_until_ns_ = growth.stalls.back().start_ns;
+  }
+  const std::uint64_t bursts_from_ns = bursts_until_ns_;
+  for (const cw_fault_burst& burst : fresh.faults.bursts) {
+    if (burst.start_ns > bursts_from_ns && burst.end_ns - burst.start_ns >= CW_LONG_NS &&
+        burst.end_ns + (2 * std::uint64_t{CW_LONG_NS}) < now_ns) {
+      growth.bursts.push_back(burst);
+      bursts_until_ns_ = std::max<std::uint64_t>(bursts_until_ns_, burst.start_ns);
+    }
   }
   if (const auto since = unbooked_since(fresh);
       since && *since <= now_ns &&

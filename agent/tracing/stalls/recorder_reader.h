@@ -14,6 +14,7 @@ struct RecorderGrowth {
   cw_stall_totals totals{};
   std::vector<cw_culprit_row> culprits;
   std::vector<cw_stall> stalls;
+  std::vector<cw_fault_burst> bursts;  // those that have ended
   std::optional<cw_stall> ongoing;
   Duration unbooked{};  // the part of `ongoing` that no total has yet
 };
@@ -26,6 +27,7 @@ class RecorderReader {
 
   // Must run at least once a period. Unset if the recorder kept changing under the reader.
   std::optional<RecorderGrowth> read(Instant now);
+  [[nodiscard]] const cw_flight& last_flight() const { return before_->flight; }
 
  private:
   void add_new_rows(const cw_recorder& fresh, RecorderGrowth& growth) const;
@@ -34,6 +36,7 @@ class RecorderReader {
   std::unique_ptr<cw_recorder> before_ = std::make_unique<cw_recorder>();
   cw_stall_totals reported_{};
   std::uint64_t reported_until_ns_ = 0;  // the start of the last stall that was reported
+  std::uint64_t bursts_until_ns_ = 0;    // likewise
 };
 
 }  // namespace cpuwarden

@@ -51,7 +51,7 @@ class Tracepoints {
 
 }  // namespace
 
-StallPrograms::StallPrograms(bpf_object* object) {
+StallPrograms::StallPrograms(bpf_object* object, bool has_tickless_cpus) {
   const Tracepoints tracepoints;
   unseen_ = tracepoints.unseen();
   bpf_program* program = nullptr;
@@ -59,14 +59,15 @@ StallPrograms::StallPrograms(bpf_object* object) {
     std::string_view section = bpf_program__section_name(program);
     if (!bpf_program__autoload(program) &&
         (strip_prefix(section, "tp_btf/") || strip_prefix(section, "raw_tp/")) &&
-        tracepoints.has(section)) {
+        tracepoints.has(section) && (has_tickless_cpus || section != "page_fault_user")) {
       bpf_program__set_autoload(program, true);
       programs_.push_back(program);
     }
   }
   // An entry without its exit would look like an interrupt that never ends.
   std::ranges::stable_partition(programs_, [](const bpf_program* one) {
-    return std::string_view(bpf_program__name(one)).ends_with("_exit");
+    const std::string_view name = bpf_program__name(one);
+    return name.ends_with("_exit") || name.ends_with("_end");
   });
 }
 

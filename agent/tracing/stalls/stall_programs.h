@@ -16,7 +16,7 @@ class StallPrograms {
  public:
   // Marks those for loading that this kernel has tracepoints for. Call it before the object is
   // loaded.
-  explicit StallPrograms(bpf_object* object);
+  StallPrograms(bpf_object* object, bool has_tickless_cpus);
   StallPrograms(const StallPrograms&) = delete;
   StallPrograms& operator=(const StallPrograms&) = delete;
   ~StallPrograms() { detach(); }

@@ -12,7 +12,6 @@ namespace {
 
 // Attaching interrupts every CPU, so a pod that is only replaced does not repeat it.
 constexpr Duration kStayAttached = 1min;
-constexpr Duration kKeepNames = 5min;
 
 // An unchanged mark is not written, since that would take the line from the pinned CPU's cache.
 void mark_kata(cw_stall_watch& watch, const PodCgroup* pod) {
@@ -61,8 +60,10 @@ void StallRecorder::follow(const std::map<int, std::string>& owners, const Snaps
     }
     if (is_new && owner != 0) {
       const Instant now = read_clocks().monotonic;
-      cpus_.emplace(cpu,
-                    WatchedCpu{.pod_uid = uid, .reader = RecorderReader(recorder), .read_at = now});
+      cpus_
+          .emplace(cpu,
+                   WatchedCpu{.pod_uid = uid, .reader = RecorderReader(recorder), .read_at = now})
+          .first->second.window.restore(cpu, uid, earlier_totals_, earlier_stalls_, snapshot.now);
       recorder.demand = {};
       __atomic_store_n(&recorder.watch.since_ns, now.time_since_epoch().count(), __ATOMIC_RELAXED);
     }
@@ -76,6 +77,10 @@ void StallRecorder::follow(const std::map<int, std::string>& owners, const Snaps
           std::exchange(watched->pod, snapshot.names.pod(uid)) != watched->pod || has_lost_a_cpu;
       watched->container = value_in(snapshot.ownership.cpus, cpu).container;
     }
+  }
+  if (!earlier_totals_.empty() &&
+      snapshot.now.wall - earlier_totals_.back().range.until > kWorstStallWindow) {
+    restore({}, {});
   }
   if (has_lost_a_cpu) {
     counter_.keep_pods([&](const PodName& pod) {
@@ -94,33 +99,61 @@ StallReading StallRecorder::name(int cpu, const WatchedCpu& watched, const Recor
       .dropped = growth.totals.long_stalls -
                  std::min<std::uint64_t>(growth.totals.long_stalls, growth.stalls.size()),
       .missed = growth.totals.missed_events,
-      .unbooked = growth.unbooked};
+      .unbooked = growth.unbooked,
+      .faulted = Duration(growth.totals.fault_ns),
+      .end = now.wall,
+      .budget = stall_budget(snapshot, watched.pod_uid)};
   for (std::size_t cause = 0; cause < reading.causes.size(); ++cause) {
     reading.causes.at(cause) = {Duration(growth.totals.time_ns[cause]),
                                 growth.totals.stalls[cause]};
   }
   std::ranges::copy(growth.totals.buckets, reading.buckets.begin());
+  const auto culprit_of = [&](const cw_culprit& raw) {
+    Culprit culprit = flights_.names().name(raw, watched.pod_uid, snapshot.names);
+    culprit.is_allowed =
+        raw.cause == CW_CAUSE_TASK &&
+        snapshot.claims.lets_in(cpu, watched.pod_uid, slots_.account_of(raw.slot).pod_uid);
+    return culprit;
+  };
+  Duration unnamed_tasks = reading.causes.at(CW_CAUSE_TASK).time;
   for (const cw_culprit_row& row : growth.culprits) {
-    const bool is_task = row.culprit.cause == CW_CAUSE_TASK;
-    add_time({.culprit = names_.name(row.culprit, watched.pod_uid, snapshot.names),
-              .cpus = {cpu},
-              .total = Duration(row.total_ns),
-              .stalls = row.stalls,
-              .is_allowed =
-                  is_task && snapshot.claims.lets_in(cpu, watched.pod_uid,
-                                                     slots_.account_of(row.culprit.slot).pod_uid)},
+    add_time({culprit_of(row.culprit), {cpu}, Duration(row.total_ns), row.stalls},
              reading.culprits);
+    unnamed_tasks -= Duration(row.culprit.cause == CW_CAUSE_TASK ? row.total_ns : 0);
+  }
+  const Culprit faults{.cause = Cause::kOwnMemory, .name = std::string(kPageFaults)};
+  reading.causes.at(CW_CAUSE_MEMORY).time += reading.faulted;
+  for (const CulpritTime& time : {CulpritTime{Culprit::small_tasks(), {cpu}, unnamed_tasks},
+                                  {faults, {cpu}, reading.faulted, growth.bursts.size()}}) {
+    if (time.total > 0s) {
+      reading.culprits.push_back(time);
+    }
   }
   keep_largest(reading.culprits.size(), reading.culprits);
-  const auto named = [&](const cw_stall& stall) {
-    return Stall{.time = now.wall - (now.monotonic - from_kernel_time(stall.start_ns)),
-                 .length = Duration(stall.length_ns),
+
+  const auto stall_at = [&](std::uint64_t start_ns, std::uint64_t length_ns, Culprit culprit) {
+    return Stall{.time = now.wall - (now.monotonic - from_kernel_time(start_ns)),
+                 .length = Duration(length_ns),
                  .cpu = cpu,
                  .pod = watched.pod,
                  .container = watched.container,
-                 .culprit = names_.name(stall.culprit, watched.pod_uid, snapshot.names)};
+                 .culprit = std::move(culprit),
+                 .pod_uid = watched.pod_uid};
+  };
+  const auto named = [&](const cw_stall& raw) {
+    Stall stall = stall_at(raw.start_ns, raw.length_ns, culprit_of(raw.culprit));
+    stall.pid = known_pid(raw.culprit.pid);
+    flights_.describe(stall, raw.start_ns, watched.reader.last_flight(), snapshot.names);
+    return stall;
   };
   std::ranges::transform(growth.stalls, std::back_inserter(reading.stalls), named);
+  for (const cw_fault_burst& burst : growth.bursts) {
+    Stall& stall = reading.stalls.emplace_back(
+        stall_at(burst.start_ns, burst.end_ns - burst.start_ns, faults));
+    stall.thread = name_in_comm(burst.thread.comm);
+    stall.tid = known_pid(burst.thread.pid);
+    stall.parts = {{faults, stall.length}};
+  }
   if (growth.ongoing) {
     reading.ongoing = named(*growth.ongoing);
     reading.ongoing->is_ongoing = true;
@@ -130,10 +163,6 @@ StallReading StallRecorder::name(int cpu, const WatchedCpu& watched, const Recor
 
 void StallRecorder::read(const Snapshot& snapshot) {
   const Now now = read_clocks();
-  if (now.monotonic - names_forgotten_at_ >= kKeepNames) {
-    names_forgotten_at_ = now.monotonic;
-    names_.forget();
-  }
   std::vector<StallReading> readings;
   for (auto& [cpu, watched] : cpus_) {
     if (const auto growth = watched.reader.read(now.monotonic)) {

@@ -5,7 +5,7 @@
 #include "agent/node/derive/stalls/window.h"
 #include "agent/report/report.h"
 #include "agent/tracing/cpu_meter.h"
-#include "agent/tracing/stalls/culprit_names.h"
+#include "agent/tracing/stalls/flight_recorder.h"
 #include "agent/tracing/stalls/recorder_reader.h"
 
 namespace cpuwarden {
@@ -13,13 +13,18 @@ namespace cpuwarden {
 // Tells the kernel programs whose stalls to record, and collects them under their names.
 class StallRecorder {
  public:
-  StallRecorder(const BpfPrograms& programs, const SlotTable& slots, const HostPaths& paths,
+  StallRecorder(const BpfPrograms& programs, const SlotTable& slots, FlightRecorder& flights,
                 Duration threshold)
-      : programs_(programs), slots_(slots), names_(programs, slots, paths), threshold_(threshold) {}
+      : programs_(programs), slots_(slots), flights_(flights), threshold_(threshold) {}
 
   // Records the CPUs that the banks say are watched. `owners` has the UID of each exclusive CPU's
   // pod.
   void follow(const std::map<int, std::string>& owners, const Snapshot& snapshot);
+  // What an earlier agent recorded in its last minutes. It goes to the owners that follow() finds.
+  void restore(std::vector<PodStalls> totals, std::vector<Stall> stalls) {
+    earlier_totals_ = std::move(totals);
+    earlier_stalls_ = std::move(stalls);
+  }
   // Must run at least once a period, and before the owners change.
   void read(const Snapshot& snapshot);
   void count_sibling_time(const std::vector<CpuMeter::Spent>& spent, const Snapshot& snapshot);
@@ -45,13 +50,14 @@ class StallRecorder {
 
   const BpfPrograms& programs_;
   const SlotTable& slots_;
-  CulpritNames names_;
+  FlightRecorder& flights_;
   Duration threshold_;
   std::map<int, WatchedCpu> cpus_;
   StallCounter counter_;
   std::vector<StallReading> readings_;
   Instant last_needed_;
-  Instant names_forgotten_at_;
+  std::vector<PodStalls> earlier_totals_;
+  std::vector<Stall> earlier_stalls_;
   std::string failure_;
 };
 

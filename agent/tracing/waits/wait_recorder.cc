@@ -14,6 +14,9 @@ std::shared_ptr<const WaitParty> WaitRecorder::party_of(std::uint32_t slot,
     if (const std::string& uid = party.account.pod_uid; !uid.empty()) {
       party.pod = snapshot.names.pod(uid);
       party.workload = workload_of(snapshot, uid);
+      party.is_pinned = snapshot.claims.pods.contains(uid) &&
+                        snapshot.claims.entry(
+                            uid, snapshot.names.container(party.account.container_id)) != nullptr;
     }
     if (!known.party || *known.party != party) {
       known.party = std::make_shared<const WaitParty>(std::move(party));

@@ -106,5 +106,17 @@ TEST(Quantity, RoundsAwayFromZeroAndSaturates) {
   EXPECT_EQ(quantity("9000Ei").millis(), INT64_MAX);
 }
 
+TEST(InOneUnit, TwoAmountsShareAUnitAndStayApart) {
+  const auto both = [](const char* one, const char* other, bool are_bytes) {
+    const auto [first, second] =
+        in_one_unit(Quantity::parse(one).value(), Quantity::parse(other).value(), are_bytes);
+    return first + " " + second;
+  };
+  EXPECT_EQ(both("1500m", "2", false), "1.5 2");
+  EXPECT_EQ(both("2k", "0", false), "2000 0");
+  EXPECT_EQ(both("1536Mi", "1G", true), "1.5Gi 0.931Gi");
+  EXPECT_EQ(both("1Gi", "1073741825", true), "1Gi 1.000000001Gi");
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

@@ -31,6 +31,9 @@ Remedy move_kernel_thread(const Culprit& culprit, const CpuSet& housekeeping) {
 }
 
 Remedy move_task(const Culprit& culprit, int cpu, const PodName& pod, const CpuSet& housekeeping) {
+  if (culprit.name == "unknown" && culprit.by == UsedBy::kUnknown) {
+    return {};
+  }
   const std::string advice(advice_for_intruder(culprit.by, culprit.name));
   if (culprit.by != UsedBy::kPod && is_container_runtime(culprit.name)) {
     return {advice, kIsolationCommand};
@@ -74,6 +77,32 @@ Remedy stop_the_sender() {
       kIsolationCommand};
 }
 
+// NUMA balancing also runs in the process's own threads, so their name does not rule it out.
+Remedy stop_shootdowns(const Culprit& culprit) {
+  return {
+      fmt::format("A process's threads get a TLB shootdown whenever its mappings change. Stop {} "
+                  "from unmapping memory, and turn off NUMA balancing.",
+                  culprit.sender.empty() ? "the sender" : "the thread " + culprit.sender),
+      "sysctl kernel.numa_balancing=0"};
+}
+
+Remedy remedy_for_memory(const Culprit& culprit) {
+  if (culprit.name == kPageFaults) {
+    return {
+        "The pod touches memory that is not mapped yet. Have it touch and lock its memory at its "
+        "start, as mlockall() does, and reuse that memory."};
+  }
+  if (culprit.name == "compaction") {
+    return {
+        "The pod waits for transparent huge pages to be made. Give it hugepages of its own, or let "
+        "the kernel make them in the background.",
+        "echo defer > /sys/kernel/mm/transparent_hugepage/defrag"};
+  }
+  return {
+      "The pod has to free memory before it gets any. Raise its memory limit, or if it is below "
+      "that, free memory on its NUMA node."};
+}
+
 // On Arm the timer and IPIs are numbered interrupts too, and can't be steered.
 Remedy remedy_for_interrupt(const Culprit& culprit, const CpuSet& housekeeping) {
   if (culprit.name == "arch_timer") {
@@ -103,11 +132,9 @@ Remedy remedy_for(const Culprit& culprit, int cpu, const PodName& pod, const Cpu
                  ? stop_the_tick()
                  : steer_the_device();
     case Cause::kIpi:
-      return culprit.name.contains("tlb")
-                 ? Remedy{"A process's threads get a TLB shootdown whenever its mappings change. "
-                          "Stop the sender from unmapping memory, and turn off NUMA balancing.",
-                          "sysctl kernel.numa_balancing=0"}
-                 : stop_the_sender();
+      return culprit.name.contains("tlb") ? stop_shootdowns(culprit) : stop_the_sender();
+    case Cause::kOwnMemory:
+      return remedy_for_memory(culprit);
     case Cause::kNmi:
       return {"Stop profilers on this CPU, and turn off the NMI watchdog.",
               "sysctl kernel.nmi_watchdog=0"};
@@ -123,6 +150,29 @@ Remedy remedy_for(const Culprit& culprit, int cpu, const PodName& pod, const Cpu
       break;
   }
   return stop_the_tick();
+}
+
+Remedy remedy_for(WaitCause cause) {
+  switch (cause) {
+    case WaitCause::kOwnLimit:
+      return {"Raise its CPU limit, or remove the limit and keep the request."};
+    case WaitCause::kParentLimit:
+      return {"Look for a CPU quota on the cgroups above the pod, or for real-time throttling."};
+    case WaitCause::kSelf:
+      return {"The pod has more busy threads than CPUs. Give it fewer threads, or more CPUs."};
+    case WaitCause::kPod:
+      return {
+          "A request sets a pod's share of a busy CPU, not how soon it gets one. Raise this pod's "
+          "CPU request, give the largest culprit a CPU limit, or move one of the two."};
+    case WaitCause::kHost:
+      return {
+          "Work outside the pods takes its CPUs. Give that work a CPUQuota= or a lower CPUWeight=, "
+          "or reserve CPU for it with the kubelet's systemReserved."};
+    case WaitCause::kKernel:
+      return {"Kernel threads take its CPUs. Find them with `top`, and stop what gives them work."};
+    default:
+      return {};
+  }
 }
 
 }  // namespace cpuwarden

@@ -10,6 +10,9 @@ namespace cpuwarden {
 class StallWindow {
  public:
   void add(const StallReading& reading, Instant now);
+  // Takes over what an earlier agent recorded of this CPU and owner.
+  void restore(int cpu, const std::string& pod_uid, const std::vector<PodStalls>& totals,
+               const std::vector<Stall>& stalls, Now now);
   [[nodiscard]] RecentStalls recent() const;
 
  private:
@@ -17,12 +20,19 @@ class StallWindow {
     Instant end;
     Duration span{};
     std::vector<CulpritTime> culprits;
-    Duration taken_by_tasks{};
   };
+
+  struct Seen {
+    Instant at;
+    Stall stall;
+  };
+
+  void offer(const Stall& stall, Instant at);
+  void expire(Instant now);
 
   std::string pod_uid_;
   std::deque<Part> parts_;
-  std::deque<std::pair<Instant, Stall>> worst_;  // each is later and shorter than the one before
+  std::vector<Seen> longest_;  // of one culprit, each is later and shorter than the one before
   std::optional<CulpritTime> unbooked_;
 };
 

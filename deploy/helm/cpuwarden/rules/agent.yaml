@@ -185,7 +185,13 @@ groups:
           description: >-
             Pod
             {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
-            on {{ $labels.node }} was stalled on CPUs {{ $labels.cpus }}. The cause was: {{ $labels.resource }}.
+            on {{ $labels.node }} was stalled on CPUs {{ $labels.cpus }}.
+            {{ $of := printf "{job='%s', node='%s', id='%s'}" $labels.job $labels.node $labels.id -}}
+            {{ with print "cpuwarden_finding_lost_seconds" $of | query -}}
+            It lost {{ first . | value | humanizeDuration }} to {{ first . | label "culprit" }}
+            {{- with print "cpuwarden_finding_lost_timestamp_seconds" $of | query }},
+            from {{ first . | value | humanizeTimestamp }}{{ end }}.
+            {{- else }}The kind of cause was: {{ $labels.resource }}.{{ end }}
           runbook_url: docs/runbooks.md#cpuwardenpodoverstallbudget
 
       - alert: CpuwardenPodStalled
@@ -196,11 +202,17 @@ groups:
         keep_firing_for: 5m
         labels: {severity: warning, cpus: "", resource: "", container: ""}
         annotations:
-          summary: Others keep stalling a pinned pod.
+          summary: A pinned pod keeps being stalled.
           description: >-
             Pod
             {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
-            on {{ $labels.node }} loses over 5% of CPUs {{ $labels.cpus }}. The cause is: {{ $labels.resource }}.
+            on {{ $labels.node }} loses over 5% of CPUs {{ $labels.cpus }}.
+            {{ $of := printf "{job='%s', node='%s', id='%s'}" $labels.job $labels.node $labels.id -}}
+            {{ with print "cpuwarden_finding_lost_seconds" $of | query -}}
+            It lost {{ first . | value | humanizeDuration }} to {{ first . | label "culprit" }}
+            {{- with print "cpuwarden_finding_lost_timestamp_seconds" $of | query }},
+            from {{ first . | value | humanizeTimestamp }}{{ end }}.
+            {{- else }}The kind of cause is: {{ $labels.resource }}.{{ end }}
           runbook_url: docs/runbooks.md#cpuwardenpodstalled
 
       - alert: CpuwardenPodContended
@@ -215,6 +227,12 @@ groups:
           description: >-
             Container {{ $labels.container }} of pod {{ $labels.namespace }}/{{ $labels.pod }} on {{ $labels.node }}
             waits for a CPU although it uses less than its request.
+            {{ $of := printf "{job='%s', node='%s', id='%s'}" $labels.job $labels.node $labels.id -}}
+            {{ with print "cpuwarden_finding_lost_seconds" $of | query -}}
+            It lost {{ first . | value | humanizeDuration }} to {{ first . | label "culprit" }}
+            {{- with print "cpuwarden_finding_lost_timestamp_seconds" $of | query }},
+            from {{ first . | value | humanizeTimestamp }}{{ end }}.
+            {{- else }}`waits` says for whom.{{ end }}
           runbook_url: docs/runbooks.md#cpuwardenpodcontended
 
       - alert: CpuwardenIsolationGap
@@ -649,6 +667,24 @@ groups:
             The agent on {{ $labels.node }} has --correct, but lacks its lock, its journal, the
             API or the kubelet's settings.
           runbook_url: docs/runbooks.md#cpuwardencorrectionsblocked
+
+      # A file may be given up before the first scrape, which a rate would miss.
+      - alert: CpuwardenHistoryDiskFull
+        expr: |
+          cpuwarden_history_ok{job="cpuwarden"} == 0
+          or (
+            cpuwarden_history_files_given_up_total{job="cpuwarden"} > 0
+            unless cpuwarden_history_files_given_up_total{job="cpuwarden"}
+              == cpuwarden_history_files_given_up_total{job="cpuwarden"} offset 1h
+          )
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A node's history is losing records.
+          description: >-
+            The state folder of the agent on {{ $labels.node }} is full, or cannot be written.
+          runbook_url: docs/runbooks.md#cpuwardenhistorydiskfull
 
       - alert: CpuwardenIgnoreFileBroken
         expr: cpuwarden_ignore_file_ok{job="cpuwarden"} == 0

@@ -39,7 +39,8 @@ TEST_F(PodStalled, OneCulpritOverFivePercentOfAMinuteIsAWarningWithItsCommand) {
   const Finding finding = one("pod_stalled");
   EXPECT_EQ(finding.severity, Severity::kWarning);
   EXPECT_EQ(finding.cpus, CpuSet{2});
-  EXPECT_TRUE(mentions(finding.message, "backup (backup.service) for 16%"));
+  EXPECT_TRUE(mentions(finding.message,
+                       "lost 9.6s in 60s (16% of a CPU) to backup (backup.service) on CPU 2"));
   EXPECT_TRUE(mentions(finding.advice, "systemctl set-property -- backup.service AllowedCPUs=0"));
   record(1min, {{kNic, {2}, 210ms}});
   EXPECT_TRUE(mentions(one("pod_stalled").advice, "echo 0 > /proc/irq/24/smp_affinity_list"));
@@ -67,10 +68,9 @@ TEST_F(PodStalled, WakingFromIdleAndInvitedBatchPodsAreNoFinding) {
   EXPECT_TRUE(check("pod_stalled").empty());
   settings.stall_budget = 1ms;
   record(1min,
-         {{.culprit = {.name = "spark", .by = UsedBy::kPod},
+         {{.culprit = {.name = "spark", .by = UsedBy::kPod, .is_allowed = true},
            .cpus = {2},
-           .total = 1s,
-           .is_allowed = true}},
+           .total = 1s}},
          5ms);
   EXPECT_TRUE(check("pod_stalled").empty());
 }
@@ -80,10 +80,13 @@ TEST_F(PodStalled, OneStallOverTheBudgetIsCriticalForFiveMinutes) {
   record(4s, {{kBackup, {2}, 4ms}}, 4ms);
   EXPECT_TRUE(check("pod_stalled").empty());
   record(4s, {{kBackup, {2}, 5ms}}, 5ms);
+  const WallTime then = now.wall;
   record(4min, {{kNic, {2}, 1ms}}, 1ms);
   const Finding finding = one("pod_stalled");
   EXPECT_EQ(finding.severity, Severity::kCritical);
-  EXPECT_TRUE(mentions(finding.message, "for 5ms"));
+  EXPECT_TRUE(mentions(finding.message, "lost 5ms at " + rfc3339(then, 3) + " to backup"));
+  EXPECT_EQ(std::tuple(finding.culprit, finding.lost, finding.lost_at),
+            std::tuple(kBackup.str(), Duration(5ms), then));
   record(1min, {});
   EXPECT_TRUE(check("pod_stalled").empty());
 }
@@ -128,21 +131,57 @@ TEST(Remedy, NeverSelectsAProcessByItsNameOrSetsAnAffinityThatPodsInherit) {
 }
 
 TEST_F(PodStalled, ManySmallTasksAddUpButWakeUpsDoNot) {
-  const auto record_tasks = [&](const Culprit& culprit, Duration own) {
-    for (int i = 0; i < 16; ++i) {
-      pass(4s);
-      StallReading reading{
-          .cpu = 2, .pod_uid = uid_of("dpdk"), .span = 4s, .culprits = {{culprit, {2}, own}}};
-      reading.causes.at(std::to_underlying(Cause::kTask)).time = 2s;
-      window.add(reading, now.monotonic);
-    }
-    stalls[2] = window.recent();
-  };
-  record_tasks(kBackup, 10ms);
+  std::vector<CulpritTime> tasks = {{kBackup, {2}, 20ms}};
+  for (int i = 0; i < 198; ++i) {
+    tasks.push_back({{.name = fmt::format("job-{}", i), .by = UsedBy::kHost}, {2}, 10ms});
+  }
+  record(1min, tasks);
   EXPECT_TRUE(mentions(one("pod_stalled").message,
-                       "many small tasks, such as backup (backup.service), for 50%"));
-  record_tasks({.name = "idle", .by = UsedBy::kIdle}, 2s);
+                       "(50% of a CPU) to many small tasks such as backup (backup.service)"));
+  record(1min, {{{.name = "idle", .by = UsedBy::kIdle}, {2}, 2s}});
   EXPECT_TRUE(check("pod_stalled").empty());
+}
+
+TEST_F(PodStalled, ALittleOnEachOfManyCpusDoesNotAddUp) {
+  pin("dpdk", "2-7");
+  for (const int cpu : cpus("2-7")) {
+    stalls[cpu] = {uid_of("dpdk"), 1min, {{kBackup, {cpu}, 2s}}};
+  }
+  EXPECT_TRUE(check("pod_stalled").empty());
+  stalls[5].culprits.front().total = 4s;
+  EXPECT_EQ(one("pod_stalled").cpus, CpuSet{5});
+}
+
+TEST_F(PodStalled, ItsOwnPageFaultsAreNoFindingButReclaimIs) {
+  settings.stall_budget = 1ms;
+  record(1min, {{{.cause = Cause::kOwnMemory, .name = "page_faults"}, {2}, 2s}}, 300ms);
+  EXPECT_TRUE(check("pod_stalled").empty());
+  record(4s, {{{.cause = Cause::kOwnMemory, .name = "reclaim"}, {2}, 5ms}}, 5ms);
+  EXPECT_TRUE(mentions(one("pod_stalled").advice, "memory limit"));
+}
+
+TEST_F(PodStalled, OutlastsARestartButNotItsPod) {
+  const std::vector<PodStalls> totals = {{.range = {now.wall - 70s, now.wall - 10s},
+                                          .cpus = {2, 3},
+                                          .recorded = 2min,
+                                          .culprits = {{kBackup, {2}, 9s}},
+                                          .pod_uid = uid_of("dpdk")}};
+  const std::vector<Stall> earlier = {{.time = now.wall - 4min,
+                                       .length = 5ms,
+                                       .cpu = 2,
+                                       .culprit = kNic,
+                                       .pod_uid = uid_of("dpdk")}};
+  window.restore(2, uid_of("dpdk"), totals, earlier, now);
+  stalls[2] = window.recent();
+  EXPECT_EQ(one("pod_stalled").culprit, kBackup.str());
+  settings.stall_budget = 1ms;
+  EXPECT_EQ(one("pod_stalled").culprit, kNic.str());
+  record(64s, {});
+  EXPECT_TRUE(check("pod_stalled").empty());
+
+  StallWindow of_a_namesake;
+  of_a_namesake.restore(2, uid_of("new"), totals, earlier, now);
+  EXPECT_TRUE(of_a_namesake.recent().longest.empty());
 }
 
 }  // namespace
