@@ -145,10 +145,17 @@ static __always_inline struct cw_loss arrive(struct cw_bank* bank, struct task_s
 }
 
 // Some kernels keep a switch from the tracepoint now and then. The task's own stamp still has its
-// time.
+// time. If the wake-up went unseen too, the run delay tells when that was.
 static __noinline int arrive_unseen(struct cw_bank* bank, struct task_struct* task, __u32 cpu) {
   __u64 arrived = arrived_at(task);
   __u64 open = slice_at(&bank->rings[0], 0)->start;
+  struct cw_thread* thread = place_of(task->pid);
+  if (thread && thread->pid == (__u32)task->pid && !thread->waits_since) {
+    struct cw_thread copy = *thread;  // the delay is taken for good when the task departs
+    thread->waits_since = arrived - take_run_delay(&copy, task);
+    thread->is_throttled = false;
+    thread->throttle_mark = throttled_time_of(task);
+  }
   arrive(bank, task, cpu, arrived > open ? arrived : open);
   return 0;
 }

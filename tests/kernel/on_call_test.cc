@@ -124,7 +124,7 @@ TEST_F(OnCall, APodsOwnThreadsShowAsRunDelayAndNotAsIntruders) {
     spin();
   });
   EXPECT_TRUE(comes_to_say({"explain", "default/dpdk", "--output", "json"},
-                           "behind the pod's own threads"));
+                           "to its own other threads"));
   EXPECT_FALSE(ask({"explain", "default/dpdk", "--output", "json"}).contains("twin"));
 }
 
