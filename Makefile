@@ -3,7 +3,7 @@
 .DEFAULT_GOAL := build
 .NOTPARALLEL: # ninja and apt each want the machine to themselves
 .PHONY: build configure build-tests run demo install deb dist image packages manifests
-.PHONY: test test-unit simulate test-package test-matrix test-kernels test-arm64 test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
+.PHONY: test test-unit simulate test-package test-matrix test-kernels test-remedies test-arm64 test-asan test-tsan fuzz e2e e2e-quick e2e-matrix bench lint lint-includes format clean
 
 # make packages ARCH=arm64
 ifneq ($(filter-out arm64 amd64,$(ARCH)),)
@@ -104,6 +104,10 @@ test-matrix e2e-matrix: build-tests packages
 # make test-kernels ROWS='6.1:v1 6.12-rt:v2'
 test-kernels: build-tests
 	@scripts/as-root "for a network namespace and the guests' disks" tests/e2e/kernels $(BUILD) $(ROWS)
+
+# make test-remedies ROWS='6.1:v1 advised'
+test-remedies: build-tests packages
+	@scripts/as-root "for a network namespace and the guests' disks" tests/e2e/remedies $(BUILD) $(ROWS)
 
 test-arm64:
 	@$(MAKE) --no-print-directory packages ARCH=arm64

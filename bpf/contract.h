@@ -154,6 +154,23 @@ struct cw_task {
   __u32 cpu;  // set by the task iterator only
 };
 
+enum { CW_MASK_WORDS = 16 };
+
+// One thread of a pod, from the task iterator.
+struct cw_thread_sample {
+  __u64 busy_ns;  // on a CPU, or waiting for one
+  __u64 mask_hash;
+  __u32 tid;
+  __u32 slot;
+  __u32 cpu;
+  __u16 allowed_cpus;
+  __u16 is_entry;  // a process whose parent is outside its container; two cw_masks then follow
+};
+
+struct cw_mask {
+  __u64 words[CW_MASK_WORDS];
+};
+
 struct cw_intruder {
   __u64 comm[2];
   __u32 period;
@@ -193,6 +210,7 @@ enum { CW_TIMER_IRQ = CW_FIRST_ADDRESS - 1 };
 enum { CW_THROTTLE_NONE, CW_THROTTLE_CFS, CW_THROTTLE_RT };
 enum { CW_MEMORY_RECLAIM, CW_MEMORY_COMPACTION };
 enum { CW_MANY_TASKS = 1 };  // the row is for all tasks of a slot that found no row of their own
+enum { CW_REALTIME_TASK = 2 };
 
 enum { CW_LEVEL_TASK, CW_LEVEL_SOFTIRQ, CW_LEVEL_INTERRUPT, CW_LEVEL_NMI, CW_LEVELS };
 
@@ -390,6 +408,8 @@ struct cw_bank {
   struct cw_task_name holders[CW_HOLDERS];   // processes that lately ran for long, by their pids
   __u32 flights_taken;
   __u32 flights_offered;
+  __u32 tick_kept;     // how often the tick could not be stopped; only its own CPU writes these two
+  __u32 tick_kept_by;  // the kernel's TICK_DEP_MASK of the last time
   struct cw_slice_ring rings[CW_SLICE_RINGS];
   struct cw_recorder recorder;
 } __attribute__((aligned(128)));

@@ -12,6 +12,7 @@
 // it, so no time is lost in between. Events about pods wake the agent. Most of the host's own
 // wait in the ring buffer for the agent's next regular look.
 #include "accounts.h"
+#include "affinity.h"
 #include "contract.h"
 #include "kernel.h"
 #include "stall_programs.h"

@@ -108,7 +108,11 @@ struct cfs_rq___before_5_19 {
   __u64 throttled_clock_task;
   __u64 throttled_clock_task_time;
 };
+struct cpumask {
+  unsigned long bits[1];
+};
 struct sched_entity {
+  __u64 sum_exec_runtime;
   struct sched_entity* parent;
   struct cfs_rq* cfs_rq;
 };
@@ -155,6 +159,8 @@ struct task_struct {
   struct sched_rt_entity rt;
   struct __call_single_node wake_entry;
   struct sched_info sched_info;
+  int nr_cpus_allowed;
+  struct cpumask cpus_mask;
   struct css_set* cgroups;
 };
 struct task_struct___before_5_16 {

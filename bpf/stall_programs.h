@@ -202,7 +202,7 @@ int BPF_PROG(cw_workqueue_execute_start, struct work_struct* work) {
     return 0;
   }
   struct cw_culprit* worker = &recorder->levels[CW_LEVEL_TASK];
-  if (worker->detail) {
+  if (worker->detail >= CW_FIRST_ADDRESS) {
     end_segment(recorder, bpf_ktime_get_ns());
   }
   worker->detail = (__u64)work->func;
@@ -253,5 +253,17 @@ int cw_name_function(struct bpf_raw_tracepoint_args* context) {
   static const char format[] = "%ps";
   __u64 address = context->args[0];
   bpf_snprintf(function_name, sizeof(function_name), format, &address, sizeof(address));
+  return 0;
+}
+
+// The agent loads it only where some CPU has no tick.
+SEC("?tp_btf/tick_stop")
+int BPF_PROG(cw_tick_stop, int has_stopped, int dependency) {
+  __u32 cpu = bpf_get_smp_processor_id();
+  struct cw_bank* bank = bpf_map_lookup_elem(&banks, &cpu);
+  if (bank && !has_stopped) {
+    bank->tick_kept++;
+    bank->tick_kept_by = dependency;
+  }
   return 0;
 }

@@ -40,7 +40,7 @@ static __always_inline void end_change(struct cw_recorder* recorder) {
 
 static __always_inline void name_task(struct cw_culprit* culprit, struct task_struct* task,
                                       __u32 slot) {
-  culprit->detail = 0;
+  culprit->detail = CW_REALTIME_TASK * is_below((__u32)task->normal_prio, MAX_RT_PRIO);
   culprit->slot = slot;
   culprit->cause = CW_CAUSE_TASK;
   culprit->pid = task->tgid;

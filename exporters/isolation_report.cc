@@ -1,5 +1,6 @@
 #include "exporters/isolation_report.h"
 
+#include "agent/node/derive/remedies/remedies.h"
 #include "agent/node/derive/stalls/isolation.h"
 #include "agent/wire/verdicts.h"
 
@@ -8,14 +9,18 @@ namespace {
 
 constexpr int kIsolationSchema = 1;
 
-SettingView view_of(const IsolationSetting& setting, const std::string& blindness) {
+SettingView view_of(const IsolationSetting& setting, const std::string& blindness,
+                    const NodeTraits& node) {
   const std::string resource(setting.resource);
   if (const std::string& why = blindness.empty() ? setting.unknown_because : blindness;
       !why.empty()) {
-    return {.resource = resource, .state = "unknown", .message = why};
+    return {.resource = resource,
+            .state = "unknown",
+            .message = why,
+            .error = setting.is_unreadable ? why : ""};
   }
   if (setting.gap.empty()) {
-    return {.resource = resource, .state = "ok"};
+    return {.resource = resource, .state = "ok", .age = setting.age};
   }
   return {.resource = resource,
           .state = "gap",
@@ -23,15 +28,13 @@ SettingView view_of(const IsolationSetting& setting, const std::string& blindnes
               std::string(name_of(setting.urgent.empty() ? Severity::kInfo : Severity::kWarning)),
           .cpus = setting.gap,
           .message = setting.message,
-          .advice = setting.advice,
-          .command = setting.command,
-          .boot_parameter = setting.boot_parameter};
+          .remedy = remedy_for_setting(resource, setting.gap, node),
+          .age = setting.age};
 }
 
-// Empty unless the settings, or the CPUs that they are held against, could not be read.
+// Empty unless the CPUs that the settings are held against could not be read.
 std::string blindness_of(const Sources& sources) {
-  for (const Source source :
-       {Source::kTopology, sources.deciding_source(Source::kKubeletCpu), Source::kIsolation}) {
+  for (const Source source : {Source::kTopology, sources.deciding_source(Source::kKubeletCpu)}) {
     if (sources.failed(source) || (source == Source::kTopology && !sources.ok(source))) {
       return fmt::format("{} can't be read: {}", name_of(source), sources[source].detail);
     }
@@ -51,7 +54,7 @@ JsonObject isolation_json(const Audit& audit) {
   }
   if (audit.isolation) {
     for (const IsolationSetting& setting : *audit.isolation) {
-      answer.settings.push_back(view_of(setting, answer.error));
+      answer.settings.push_back(view_of(setting, answer.error, *audit.traits));
     }
   }
   return to_wire(answer, JsonObject().number("schema", kIsolationSchema));

@@ -19,7 +19,7 @@ FindingView finding_view(const Finding& finding) {
           .ignore_reason = finding.ignored ? finding.ignored->reason : "",
           .ignore_expires = finding.ignored ? rfc3339(finding.ignored->expires) : "",
           .message = finding.full_message(),
-          .advice = finding.advice};
+          .remedy = finding.remedy};
 }
 
 }  // namespace

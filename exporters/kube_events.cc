@@ -6,7 +6,7 @@
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/json_writer.h"
-#include "agent/node/derive/stalls/remedy.h"
+#include "agent/node/derive/remedies/remedies.h"
 
 namespace cpuwarden {
 namespace {
@@ -14,6 +14,12 @@ namespace {
 // The API allows 1024 bytes, and a character that is cut grows when it is replaced.
 constexpr std::size_t kLongestNote = 1000;
 constexpr std::size_t kLongestInstance = 128;
+
+// A command that is cut short may do something else.
+std::string with_remedy(const std::string& message, const Remedy& remedy) {
+  const std::string whole = message + ". " + remedy.text();
+  return printable(whole).size() <= kLongestNote ? whole : message + ". " + remedy.summary;
+}
 
 }  // namespace
 
@@ -40,9 +46,6 @@ bool KubeEvents::allows(const Finding& finding, std::string_view change, Instant
   if (finding.kind == Kind::kMemoryLeaked && finding.severity == Severity::kInfo) {
     return false;  // the kubelet frees a pod's memory only when it admits the next one
   }
-  if (finding.kind == Kind::kIsolationGap && finding.severity == Severity::kInfo) {
-    return false;  // every untuned node has these
-  }
   std::erase_if(last_sent_, [&](const auto& entry) { return now - entry.second >= kRepeatAfter; });
   const std::string key = fmt::format("{} {} {} {}", finding.id(), change,
                                       name_of(finding.severity), finding.cpus.str());
@@ -60,7 +63,7 @@ std::optional<Request> KubeEvents::opened(const Finding& finding, const Objects&
   }
   return post({.reason = reason_for(name_of(finding.kind)),
                .action = "Audit",
-               .note = finding.full_message() + ". " + finding.advice,
+               .note = with_remedy(finding.full_message(), finding.remedy),
                .warning = finding.severity != Severity::kInfo,
                .pod_uid = finding.pod_uid},
               objects, now.wall);
@@ -92,14 +95,16 @@ std::optional<Request> KubeEvents::corrected(const Correction& correction, const
 }
 
 std::optional<Request> KubeEvents::stalled(const Stall& stall, const std::string& pod_uid,
-                                           const CpuSet& housekeeping, const Objects& objects,
+                                           const NodeTraits& node, const Objects& objects,
                                            Now now) {
   std::erase_if(culprits_told_, [&](const auto& pod) { return !objects.pods.contains(pod.first); });
   auto& told = culprits_told_[pod_uid];
   std::erase_if(
       told, [&](const auto& entry) { return now.monotonic - entry.second >= kRepeatCulpritAfter; });
+  const Duration between =
+      node.budgets.contains(stall.cpu) ? kBetweenCulprits : kBetweenWithoutBudget;
   const bool is_too_soon = std::ranges::any_of(
-      told, [&](const auto& entry) { return now.monotonic - entry.second < kBetweenCulprits; });
+      told, [&](const auto& entry) { return now.monotonic - entry.second < between; });
   if (!objects.pods.contains(pod_uid) || is_too_soon || told.contains(stall.culprit) ||
       !stalls_.spend(now.monotonic)) {
     return std::nullopt;
@@ -107,10 +112,10 @@ std::optional<Request> KubeEvents::stalled(const Stall& stall, const std::string
   told[stall.culprit] = now.monotonic;
   return post({.reason = "Stalled",
                .action = "Record",
-               .note = fmt::format(
-                   "CPU {} was taken for {} at {} by {}. {}", stall.cpu,
-                   format_duration(stall.length), rfc3339(stall.time, 3), stall.culprit.str(),
-                   remedy_for(stall.culprit, stall.cpu, stall.pod, housekeeping).str()),
+               .note = with_remedy(fmt::format("CPU {} was taken for {} at {} by {}", stall.cpu,
+                                               format_duration(stall.length),
+                                               rfc3339(stall.time, 3), stall.culprit.str()),
+                                   remedy_for(stall.culprit, stall.cpu, node)),
                .pod_uid = pod_uid},
               objects, now.wall);
 }

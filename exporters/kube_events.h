@@ -7,6 +7,7 @@
 
 #include "agent/findings/finding.h"
 #include "agent/kube/api.h"
+#include "agent/node/derive/remedies/traits.h"
 #include "agent/node/state/objects.h"
 #include "agent/node/state/stall.h"
 #include "agent/report/correction.h"
@@ -26,6 +27,8 @@ class KubeEvents {
 
   static constexpr Duration kRepeatCulpritAfter = 24h;
   static constexpr Duration kBetweenCulprits = 5min;  // of one pod
+  // A pod with no budget is stalled by one culprit after another, which is one lasting state.
+  static constexpr Duration kBetweenWithoutBudget = 1h;
 
   explicit KubeEvents(std::string node) : node_(std::move(node)) {}
 
@@ -35,7 +38,7 @@ class KubeEvents {
   std::optional<Request> corrected(const Correction& correction, const Objects& objects, Now now);
   // For a culprit that has not stalled this pod lately.
   std::optional<Request> stalled(const Stall& stall, const std::string& pod_uid,
-                                 const CpuSet& housekeeping, const Objects& objects, Now now);
+                                 const NodeTraits& node, const Objects& objects, Now now);
 
  private:
   // A token bucket, kept as the time at which it will be full again.

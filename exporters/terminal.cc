@@ -37,16 +37,24 @@ std::string render_cpus(const Audit& audit) {
   return out;
 }
 
-std::string render_finding(const Finding& finding) {
-  return fmt::format("\n{}{}: {}{}\n", finding.ignored ? "ignored " : "", name_of(finding.severity),
-                     name_of(finding.kind),
-                     finding.ledger.empty() ? "" : " in " + printable(finding.ledger)) +
+// Commands are not wrapped, so that they can be pasted.
+std::string render_remedy(const Remedy& remedy) {
+  return paragraph("  next: ", remedy.describe()) +
+         (remedy.command.empty() ? "" : "  run:  " + printable(remedy.command) + '\n') +
+         (remedy.undo.empty() ? "" : "  undo: " + printable(remedy.undo) + '\n');
+}
+
+std::string render_finding(const Finding& finding, const Audit& audit) {
+  return fmt::format("\n{}{}: {}{} (id {})\n", finding.ignored ? "ignored " : "",
+                     name_of(finding.severity), name_of(finding.kind),
+                     finding.ledger.empty() ? "" : " in " + printable(finding.ledger),
+                     finding.id()) +
          paragraph("  ", finding.full_message() + ".") +
          (finding.writer.empty() ? "" : paragraph("  last written by: ", finding.writer)) +
          (finding.ignored
               ? paragraph("  reason: ", fmt::format("{} (until {})", finding.ignored->reason,
                                                     rfc3339(finding.ignored->expires)))
-              : paragraph("  next: ", finding.advice));
+              : render_remedy(finding.remedy.spelled_for(audit.reader, audit.node)));
 }
 
 std::string render_blind_spots(const Audit& audit) {
@@ -91,7 +99,7 @@ std::string render_text(const Audit& audit, const std::vector<Correction>& corre
   std::string out = audit.cpus.empty() ? "" : render_cpus(audit);
   out += audit.quotas.empty() ? "" : quota_table(audit.quotas);
   for (const Finding& finding : audit.findings) {
-    out += render_finding(finding);
+    out += render_finding(finding, audit);
   }
   for (const OmittedFindings& more : audit.omitted) {
     out += fmt::format("\n{}{}: {}\n  {} more, which are counted and not shown.\n",

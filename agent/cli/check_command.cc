@@ -33,12 +33,7 @@ std::set<std::string> undecided(InlineAuditor& auditor) {
 
 // Waits only for findings that were undecided at first, or a busy node would never be done.
 Audit audit_until_decided(InlineAuditor& auditor) {
-  Audit audit = auditor.audit(read_clocks());
-  if (const Snapshot& seen = auditor.snapshot();
-      !seen.settings.replay && seen.counter_trends.needs_second_reading()) {
-    std::this_thread::sleep_for(kLookAgain);
-    audit = auditor.audit(read_clocks());
-  }
+  Audit audit = auditor.audit_with_counters();
   std::set<std::string> awaited = undecided(auditor);
   if (!awaited.empty()) {
     log::info("something looks wrong; waiting to see if it lasts (--grace 0 does not wait)",

@@ -1,11 +1,14 @@
 #include "agent/cli/command_line.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include "agent/base/layout.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/cli/commands.h"
+#include "agent/io/environment.h"
+#include "agent/io/file.h"
 #include "agent/io/flag_parser.h"
 
 namespace cpuwarden {
@@ -82,6 +85,35 @@ Status apply_arguments(const SplitArguments& given, const Flag* operand, const F
   return apply_flag(*operand, given.operands.front(), parsed);
 }
 
+// The kubelet's flags may hold secrets, and findings are widely read.
+std::vector<std::string> flags_to_repeat(std::string_view command, const SplitArguments& given,
+                                         const FlagList& flags) {
+  const CommandInfo places{.flags = {kNodeFlags, kKubeletFlags, kSourceFlags}};
+  std::vector<std::string> repeated;
+  for (const auto& [position, value] : given.flags) {
+    const Flag& flag = *flags.at(position);
+    if (flag.is_for(places) && flag.is_for(*command_named(command)) &&
+        flag.name != "--kubelet.flags") {
+      repeated.push_back(fmt::format("{}={}", flag.name, value));
+    }
+  }
+  return repeated;
+}
+
+// The chart names the agent's pod as NAMESPACE/NAME.
+Installation installation_of(const HostPaths& paths) {
+  const std::string pod = environment("CPUWARDEN_POD");
+  if (const auto name = split(pod, '/'); name.size() == 2) {
+    return {.program = {"kubectl", "-n", std::string(name[0]), "exec", std::string(name[1]), "-c",
+                        "cpuwarden", "--", "cpuwarden"},
+            .is_in_a_pod = true,
+            .may_write_cgroups = may_write(paths.cgroupfs).has_value(),
+            .may_write_addresses = may_write(paths.cni_networks).has_value()};
+  }
+  const std::string_view program = program_invocation_name;
+  return {.program = {std::string(program.starts_with("/usr/bin/") ? "cpuwarden" : program)}};
+}
+
 }  // namespace
 
 const CommandInfo* command_named(std::string_view name) {
@@ -121,6 +153,9 @@ std::expected<Options, EarlyExit> parse_command_line(const std::vector<std::stri
   if (!options) {
     return wrong_call(options.error().message, command->name);
   }
+  Installation& installation = options->settings.installation = installation_of(options->paths);
+  installation.fix_flags = flags_to_repeat("fix", given, flags);
+  installation.revert_flags = flags_to_repeat("revert", given, flags);
   return std::move(*options);
 }
 

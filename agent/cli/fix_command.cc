@@ -103,6 +103,12 @@ void post_events(const Fix& fix, ApiQueue& api, const Snapshot& snapshot) {
   }
 }
 
+// Running `fix` once more would not help.
+std::string advice_after(const Fix& fix) {
+  const Remedy& remedy = fix.finding.remedy;
+  return remedy.name == "repair" ? "Mend that, or have the pod made again." : remedy.text();
+}
+
 std::string as_text(const Fix& fix) {
   std::string text = printable(fix.finding.full_message()) + ".\n";
   for (const Correction& correction : fix.corrections) {
@@ -113,7 +119,7 @@ std::string as_text(const Fix& fix) {
   }
   if (!fix.refusal.empty()) {
     text += fmt::format("Not repaired: {}.\n{}\n", printable(fix.refusal),
-                        printable(fix.finding.advice));
+                        printable(advice_after(fix)));
   }
   return text;
 }
@@ -125,7 +131,7 @@ std::string as_json(const Fix& fix) {
              .text("kind", name_of(fix.finding.kind))
              .raw("corrections", corrections_json(fix.corrections))
              .text_if_set("not_repaired_because", fix.refusal)
-             .text_if_set("advice", fix.refusal.empty() ? "" : fix.finding.advice)
+             .text_if_set("advice", fix.refusal.empty() ? "" : advice_after(fix))
              .str() +
          '\n';
 }

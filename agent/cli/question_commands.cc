@@ -10,7 +10,8 @@ int print_answer(const Options& options, Result<std::string> (*ask)(AgentApi&, c
   return with_agent_session(
       options, [&](AgentSession& session, const MachineView& /*machine*/) -> Result<int> {
         const auto text = ask(session.api(), {options.pod, options.since, options.until, options.at,
-                                              options.min, options.json, options.as_trace});
+                                              options.min, options.json, options.as_trace,
+                                              options.settings.installation.reader()});
         if (!text) {
           return propagate(text);
         }

@@ -35,6 +35,9 @@ int run_command(const Options& options) {
   Daemon daemon;
   daemon.add_slow_route("/api/v1/preflight", {[&](const auto&) { return self.preflight(); }});
   daemon.add_slow_route("/api/v1/doctor", {[&](const auto&) { return self.doctor(); }});
+  daemon.add_slow_route(
+      "/api/v1/isolation",
+      {.answer = [&](const auto&) { return self.isolation(); }, .only_with = "reread"});
   HostInput input(options);
   if (const Status listening = daemon.listen(options.web, /*has_counters=*/true); !listening) {
     log::error("cannot start", {{"cause", listening.error().message}});

@@ -119,7 +119,7 @@ std::vector<FindingView> findings_about(const PodName& pod, const FoundStalls& s
                           .since = rfc3339(open.since),
                           .cpus = open.cpus,
                           .message = open.message,
-                          .advice = open.advice});
+                          .remedy = {.summary = open.advice}});
     }
   }
   return findings;
@@ -182,7 +182,8 @@ Result<std::string> ask_to_explain(AgentApi& api, const Question& question) {
     return propagate(explanation);
   }
   return question.json ? explanation_json(*explanation)
-                       : to_text(explanation_lines(*explanation, page_width()), wants_colour());
+                       : to_text(explanation_lines(*explanation, page_width(), question.reader),
+                                 wants_colour());
 }
 
 Result<std::string> ask_for_stalls(AgentApi& api, const Question& question) {
@@ -195,7 +196,8 @@ Result<std::string> ask_for_stalls(AgentApi& api, const Question& question) {
   }
   return question.json
              ? json_output(answer->root())
-             : to_text(stalls_lines(answer->root(), question.since, page_width()), wants_colour());
+             : to_text(stalls_lines(answer->root(), question.since, page_width(), question.reader),
+                       wants_colour());
 }
 
 Result<std::string> ask_for_waits(AgentApi& api, const Question& question) {
@@ -231,9 +233,9 @@ Result<std::string> ask_for_history(AgentApi& api, const Question& question) {
              : to_text(history_lines(answer->root(), question.since, page_width()), wants_colour());
 }
 
-std::string isolation_output(Json report, bool json) {
+std::string isolation_output(Json report, bool json, Reader reader) {
   return json ? json_output(report)
-              : to_text(isolation_lines(report, page_width()), wants_colour());
+              : to_text(isolation_lines(report, page_width(), reader), wants_colour());
 }
 
 }  // namespace cpuwarden

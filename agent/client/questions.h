@@ -17,6 +17,7 @@ struct Question {
   Duration min{};
   bool json = false;
   bool as_trace = false;
+  Reader reader = Reader::kOnTheNode;
 };
 
 Result<std::string> ask_to_explain(AgentApi& api, const Question& question);
@@ -27,6 +28,6 @@ Result<std::string> ask_for_history(AgentApi& api, const Question& question);
 // The route with the question as its parameters.
 Result<std::string> search_path(std::string_view route, const Question& question);
 // From the JSON of `isolation` or of its route.
-std::string isolation_output(Json report, bool json);
+std::string isolation_output(Json report, bool json, Reader reader);
 
 }  // namespace cpuwarden

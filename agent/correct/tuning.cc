@@ -12,7 +12,6 @@
 #include "agent/node/derive/crio.h"
 #include "agent/node/derive/ownership.h"
 #include "agent/node/derive/stalls/budget.h"
-#include "agent/sources/isolation/irq_steering.h"
 
 namespace cpuwarden {
 namespace {
@@ -32,12 +31,17 @@ struct Mask {
 };
 
 Result<std::vector<Mask>> masks_of(std::string_view resource, const HostIsolation& host) {
+  if (const std::string* error = find_in(host.errors, resource)) {
+    return fail("{}", *error);
+  }
   std::vector<Mask> masks;
   if (resource == "irq_affinity") {
-    for (const MovableIrq& irq : host.irqs.value_or({})) {
-      masks.push_back({fmt::format("/proc/irq/{}/smp_affinity_list", irq.number),
-                       fmt::format("IRQ {} ({})", irq.number, irq.name), irq.allowed,
-                       std::to_string(irq.number)});
+    for (const DeviceIrq& irq : host.irqs.value_or({})) {
+      if (irq.is_gap()) {
+        masks.push_back({fmt::format("/proc/irq/{}/smp_affinity_list", irq.number),
+                         fmt::format("IRQ {} ({})", irq.number, irq.name), irq.allowed,
+                         std::to_string(irq.number)});
+      }
     }
   } else if (resource == "default_irq_affinity") {
     masks = {{kDefaultIrqMask, "new interrupts", host.default_irq_affinity.value_or({}), "irq"}};
@@ -160,10 +164,6 @@ Attempt apply_mask(const Change& change, const HostPaths& paths) {
   if (!path || CpuSet::parse(change.to).value_or(CpuSet{}).empty()) {
     return {.cause = path ? "an empty mask is never written" : path.error().message};
   }
-  if (const auto irq = parse_number<int>(split(change.target, '/').at(3));
-      irq && irqs_of_hidden_interfaces(paths).contains(*irq)) {
-    return {.cause = "its network interface has been moved into a pod, which steers it itself"};
-  }
   Attempt attempt = write_setting(*path, text_of(change), change,
                                   [&] { return read_cpus_of(change.target, paths); });
   if (attempt.outcome == Outcome::kReadOnly && change.target.ends_with("_list") &&
@@ -190,18 +190,20 @@ std::vector<std::string> tuned_files(const HostPaths& paths) {
 
 Corrector tuning_corrector() {
   using enum Outcome;
-  return {.name = "tuning",
-          .event_action = "SetAffinity",
-          .kind = Kind::kIsolationGap,
-          .outcomes = {kApplied, kDryRun, kReadOnly, kNotKept, kFailed, kNotNeeded},
-          .check = [](const Snapshot& snapshot) { return check_isolation_gap(snapshot, snapshot); },
-          .describe = describe_mask,
-          .spell = spell_mask,
-          .file_repair = FileRepair{.plan = plan_masks,
-                                    .read = read_cpus_of,
-                                    .apply = apply_mask,
-                                    .needs_to_write = tuned_files,
-                                    .give_back = give_cpus_back}};
+  return {
+      .name = "tuning",
+      .event_action = "SetAffinity",
+      .kind = Kind::kIsolationGap,
+      .outcomes = {kApplied, kDryRun, kReadOnly, kNotKept, kFailed, kNotNeeded},
+      .check =
+          [](const Snapshot& snapshot) { return call_with_parts(check_isolation_gap, snapshot); },
+      .describe = describe_mask,
+      .spell = spell_mask,
+      .file_repair = FileRepair{.plan = plan_masks,
+                                .read = read_cpus_of,
+                                .apply = apply_mask,
+                                .needs_to_write = tuned_files,
+                                .give_back = give_cpus_back}};
 }
 
 }  // namespace cpuwarden

@@ -42,7 +42,7 @@ void log_findings(const FindingChanges& changes) {
     log::Fields fields = identify(finding);
     fields.emplace_back("writer", finding.writer);
     fields.emplace_back("detail", finding.full_message());
-    fields.emplace_back("advice", finding.advice);
+    fields.emplace_back("advice", finding.remedy.text());
     (finding.severity == Severity::kInfo ? log::info : log::warn)("finding opened", fields);
   }
   for (const Finding& finding : changes.ignored) {

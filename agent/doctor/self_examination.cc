@@ -5,6 +5,7 @@
 #include "agent/io/clock.h"
 #include "agent/kube/blocking_api.h"
 #include "agent/sources/objects/object_source.h"
+#include "exporters/isolation_report.h"
 
 namespace cpuwarden {
 namespace {
@@ -41,12 +42,18 @@ Response SelfExamination::doctor() {
   const std::string& node = state->snapshot.host.name;
   const auto layout = detect_cgroup_layout(options_.paths.cgroupfs).value_or(CgroupLayout{});
   auto groups = examine_node(options_, state->snapshot, layout, rights(node));
-  if (!state->not_correcting_because.empty()) {
+  if (!state->audit->not_correcting_because.empty()) {
     groups.back().prerequisites.push_back({"correcting", Prerequisite::State::kFailed,
-                                           state->not_correcting_because,
+                                           state->audit->not_correcting_because,
                                            "Until that is mended, the agent only audits."});
   }
   return {.content_type = "application/json", .body = doctor_json(node, groups)};
+}
+
+Response SelfExamination::isolation() {
+  state_.ask_for_reread();
+  const auto state = state_.request(kWaitForAudit);
+  return state ? json_response(isolation_json(*state->audit)) : no_fresh_audit();
 }
 
 Prerequisites SelfExamination::rights(const std::string& node) {

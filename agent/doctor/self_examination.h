@@ -10,8 +10,8 @@
 
 namespace cpuwarden {
 
-// `preflight` and `doctor` inside a running agent, by its own flags and by what it really sees.
-// Both wait for a fresh audit, so they are for neither the reactor nor the HTTP thread.
+// `preflight`, `doctor` and `isolation` inside a running agent, by its own flags and by what it
+// really sees. All wait for a fresh audit, so they are for neither the reactor nor the HTTP thread.
 class SelfExamination {
  public:
   SelfExamination(const AgentOptions& options, StateRequest& state)
@@ -19,6 +19,7 @@ class SelfExamination {
 
   Response preflight();
   Response doctor();
+  Response isolation();  // with the values that are rarely read as they are now
 
  private:
   Prerequisites rights(const std::string& node);

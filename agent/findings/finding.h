@@ -12,6 +12,7 @@
 #include "agent/base/names.h"
 #include "agent/base/time.h"
 #include "agent/findings/kind.h"
+#include "agent/findings/remedy.h"
 
 namespace cpuwarden {
 
@@ -64,9 +65,7 @@ struct Finding {
   std::string actual;
   std::string writer;
   std::string message;
-  std::string advice;
-  std::string command;         // from the advice, where that has one
-  bool is_repairable = false;  // by `fix`
+  Remedy remedy;
   // Of a finding about lost time: to whom, how much, and from when.
   std::string culprit;
   Duration lost{};

@@ -12,6 +12,7 @@ namespace cpuwarden {
 
 // In alphabetical order, which is the order in which findings of one severity are listed.
 enum class Kind : std::uint8_t {
+  kAffinityDrift,
   kAnnotationIgnored,
   kCgroupOrphaned,
   kCheckpointInvalid,
@@ -66,6 +67,7 @@ struct KindInfo {
 
 // clang-format off
 inline constexpr auto kKinds = std::to_array<KindInfo>({
+    {.kind = Kind::kAffinityDrift, .name = "affinity_drift"},
     {.kind = Kind::kAnnotationIgnored, .name = "annotation_ignored", .grace = Grace::kNone},
     {.kind = Kind::kCgroupOrphaned, .name = "cgroup_orphaned", .cleared_by_kubelet = true},
     {.kind = Kind::kCheckpointInvalid, .name = "checkpoint_invalid"},

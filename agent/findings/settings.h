@@ -7,9 +7,11 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "agent/base/known.h"
 #include "agent/base/time.h"
+#include "agent/findings/remedy.h"
 
 namespace cpuwarden {
 
@@ -41,7 +43,22 @@ struct KoordinatorSettings {
   Known<bool> guarantee_usage;
 };
 
+// How a user runs this very agent's commands, for the remedies that take one.
+struct Installation {
+  std::vector<std::string> program = {"cpuwarden"};
+  std::vector<std::string> fix_flags;
+  std::vector<std::string> revert_flags;
+  bool is_in_a_pod = false;
+  bool may_write_cgroups = true;  // a pod has only the rights that its chart gave it
+  bool may_write_addresses = true;
+
+  [[nodiscard]] Reader reader() const {
+    return is_in_a_pod ? Reader::kAtKubectl : Reader::kOnTheNode;
+  }
+};
+
 struct Settings {
+  Installation installation;
   Duration grace = 30s;  // zero ends every wait
   bool replay = false;   // a copy of a node: it won't change, so waiting tells nothing
   EppPolicy epp;

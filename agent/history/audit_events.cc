@@ -105,7 +105,7 @@ std::vector<OpenFinding> open_findings(const Audit& audit) {
                       .pod = {finding.ns, finding.pod},
                       .cpus = finding.cpus,
                       .message = finding.full_message(),
-                      .advice = finding.advice});
+                      .advice = finding.remedy.text()});
     }
   }
   return open;

@@ -29,6 +29,7 @@ void describe_culprit(Wire& wire, Culprit& culprit) {
       .if_set("function", culprit.function)
       .field("irq", culprit.irq);
   describe_flag(wire, "allowed", culprit.is_allowed);
+  describe_flag(wire, "realtime", culprit.is_realtime);
 }
 
 }  // namespace
@@ -163,9 +164,33 @@ void describe(Wire& wire, Verdict& verdict) {
       .field("lost_seconds", verdict.lost)
       .field("share", verdict.share)
       .field("worst", verdict.worst)
-      .field("over_budget_seconds", verdict.budget)
-      .if_set("advice", verdict.remedy.advice)
-      .if_set("command", verdict.remedy.command);
+      .field("over_budget_seconds", verdict.budget);
+  describe_with_parts(wire, verdict.remedy);
+}
+
+void describe(Wire& wire, Remedy& remedy) {
+  std::string run_on = remedy.is_for_kubectl ? "kubectl" : "node";
+  wire.field("name", remedy.name)
+      .field("summary", remedy.summary)
+      .field("run_on", run_on)
+      .field("command", remedy.command)
+      .field("undo", remedy.undo)
+      .if_set("boot_parameter", remedy.boot_parameter)
+      .field("persists", remedy.persists);
+  describe_flag(wire, "needs_login", remedy.needs_login);
+  if (wire.is_reading()) {
+    remedy.is_for_kubectl = run_on == "kubectl";
+  }
+}
+
+void describe_with_parts(Wire& wire, Remedy& remedy) {
+  std::string advice = remedy.describe();
+  wire.if_set("advice", wire.is_reading() ? remedy.summary : advice)
+      .if_set("command", remedy.command)
+      .if_set("boot_parameter", remedy.boot_parameter);
+  if (wire.is_reading() || !remedy.summary.empty()) {
+    wire.field("remedy", remedy);
+  }
 }
 
 }  // namespace cpuwarden

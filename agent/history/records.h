@@ -53,6 +53,9 @@ void describe(Wire& wire, PodStalls& stalls);
 void describe(Wire& wire, Blame& blame);
 void describe(Wire& wire, PodWaits& waits);
 void describe(Wire& wire, Verdict& verdict);
+void describe(Wire& wire, Remedy& remedy);
+// As `remedy`, and its parts as `advice`, `command` and `boot_parameter`.
+void describe_with_parts(Wire& wire, Remedy& remedy);
 // As `since` and `until`, which are left out while it is empty.
 void describe(Wire& wire, TimeRange& range);
 

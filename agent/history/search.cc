@@ -173,9 +173,11 @@ std::vector<Verdict> FoundStalls::verdicts() const {
 }
 
 Verdict judge(const PodName& pod, const FoundStalls& stalls, const FoundWaits& waits) {
-  LostTime lost{.pod = pod,
-                .longest = those_of(pod, stalls.stalls),
-                .housekeeping = stalls.housekeeping.value_or(CpuSet{})};
+  if (const auto given = std::ranges::find(stalls.agents_verdicts, pod, &Verdict::pod);
+      given != stalls.agents_verdicts.end()) {
+    return *given;
+  }
+  LostTime lost{.pod = pod, .longest = those_of(pod, stalls.stalls), .node = stalls.traits.get()};
   if (const auto totals = std::ranges::find(stalls.pods, pod, &PodStalls::pod);
       totals != stalls.pods.end()) {
     lost.range = totals->range;
@@ -306,10 +308,8 @@ void describe(Wire& wire, FoundStalls& found) {
   describe_result(wire, found);
   std::uint64_t dropped = found.dropped();
   wire.field("dropped", dropped).field("stalls", found.stalls).field("pods", found.pods);
-  if (!wire.is_reading()) {
-    std::vector<Verdict> verdicts = found.verdicts();
-    wire.field("verdicts", verdicts);
-  }
+  std::vector<Verdict> verdicts = wire.is_reading() ? std::vector<Verdict>() : found.verdicts();
+  wire.field("verdicts", wire.is_reading() ? found.agents_verdicts : verdicts);
   wire.field("housekeeping_cpus", found.housekeeping)
       .if_set("unrecorded_because", found.unrecorded_because)
       .field("unseen", found.unseen);

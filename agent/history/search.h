@@ -44,6 +44,9 @@ struct FoundStalls : SearchResult {
   std::optional<CpuSet> housekeeping;
   std::string unrecorded_because;
   std::optional<std::vector<std::string>> unseen;  // the causes that this kernel hides
+  // Remedies depend on the node. The agent knows that, and others have the agent's verdicts.
+  std::shared_ptr<const NodeTraits> traits;
+  std::vector<Verdict> agents_verdicts;
 
   [[nodiscard]] std::uint64_t dropped() const;
   // One for each pod that has totals or a stall, the harmed first.

@@ -38,7 +38,7 @@ double RecentLoss::stolen_share(int cpu) const {
 
 Verdict RecentLoss::judge(const PodReport& pod) const {
   const Report& report = timeline_.latest.report;
-  LostTime lost{.pod = pod.name, .housekeeping = report.audit->housekeeping};
+  LostTime lost{.pod = pod.name, .node = report.audit->traits.get()};
   if (pod.exclusive.empty()) {
     if (waits_span_ > 0s) {
       lost.range = {now_ - waits_span_, now_};

@@ -6,6 +6,7 @@
 #include "agent/base/lookup.h"
 #include "agent/node/derive/blindness.h"
 #include "agent/node/derive/ownership.h"
+#include "agent/node/derive/remedies/traits.h"
 #include "agent/node/derive/stalls/budget.h"
 #include "agent/node/derive/stalls/isolation.h"
 #include "agent/node/state/snapshot.h"
@@ -49,6 +50,9 @@ CpuReport describe(int cpu, const CpuHolder& holder, const Snapshot& snapshot) {
           .epp = frequency.epp,
           .wanted_epp = value_in(snapshot.wanted_epp, cpu).value,
           .governor = frequency.governor,
+          .epp_age = frequency.read_at > Instant{} && frequency.read_at < snapshot.now.monotonic
+                         ? std::optional(snapshot.now.monotonic - frequency.read_at)
+                         : std::nullopt,
           .watched_for =
               snapshot.unwatched.contains(cpu) ? std::nullopt : watched_for(holder, snapshot)};
 }
@@ -103,6 +107,8 @@ Audit summarize(const Snapshot& snapshot, const std::vector<CheckResult>& result
   audit.housekeeping = housekeeping_cpus(snapshot);
   audit.isolation =
       std::make_shared<std::vector<IsolationSetting>>(call_with_parts(assess_isolation, snapshot));
+  audit.traits = std::make_shared<NodeTraits>(call_with_parts(traits_of, snapshot));
+  audit.reader = snapshot.settings.installation.reader();
   audit.memory_nodes = snapshot.numa_memory.size();
   return audit;
 }

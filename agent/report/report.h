@@ -28,6 +28,7 @@
 namespace cpuwarden {
 
 struct IsolationSetting;
+struct NodeTraits;
 struct Snapshot;
 
 struct CpuReport {
@@ -40,6 +41,7 @@ struct CpuReport {
   std::string epp;
   std::string wanted_epp;
   std::string governor;
+  std::optional<Duration> epp_age;  // if it is from an earlier audit
   // How long the CPU has been watched for intruders; unset if it is not watched.
   std::optional<Duration> watched_for;
 
@@ -78,6 +80,8 @@ struct Audit {
   CpuSet quiet;
   CpuSet housekeeping;
   std::shared_ptr<const std::vector<IsolationSetting>> isolation;  // of a node
+  std::shared_ptr<const NodeTraits> traits;
+  Reader reader = Reader::kOnTheNode;  // of what this process prints and serves
   std::size_t memory_nodes = 0;
 
   // The open findings that count, or those that are ignored, with or without their details.

@@ -39,7 +39,7 @@ struct FindingView {
   std::string ignore_reason;
   std::string ignore_expires;
   std::string message;
-  std::string advice;
+  Remedy remedy;
 
   // Every untuned node has these, and `isolation` lists them.
   [[nodiscard]] bool is_tuning_advice() const {

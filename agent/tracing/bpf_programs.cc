@@ -151,6 +151,7 @@ Status BpfPrograms::attach_scheduler_program() {
   const auto& programs = skeleton_->progs;
   auto& links = skeleton_->links;
   for (const auto& [program, link] : {std::pair{programs.cw_running, &links.cw_running},
+                                      {programs.cw_affinities, &links.cw_affinities},
                                       {programs.cw_migrate, &links.cw_migrate},
                                       {programs.cw_switch, &links.cw_switch},
                                       {programs.cw_wakeup, &links.cw_wakeup},
@@ -258,6 +259,14 @@ std::string BpfPrograms::function_name(std::uint64_t address) const {
   // A bare address would show users where the kernel lies in memory.
   return status != 0 || name.starts_with("0x") ? "unknown"
                                                : std::string(name.substr(0, name.find(' ')));
+}
+
+Result<std::string> BpfPrograms::thread_samples() const {
+  if (!sees_all_tasks_) {
+    return fail("the agent sees only its own PID namespace; set the chart's agent.hostPID");
+  }
+  const UniqueFd iterator(bpf_iter_create(bpf_link__fd(skeleton_->links.cw_affinities)));
+  return read_all(iterator, "the task iterator", kFileLimit);
 }
 
 BpfPrograms::RunningTasks BpfPrograms::running_tasks() const {

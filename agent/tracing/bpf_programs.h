@@ -68,6 +68,9 @@ class BpfPrograms {
   // The name of the kernel function at this address.
   [[nodiscard]] std::string function_name(std::uint64_t address) const;
 
+  // A series of cw_thread_sample.
+  [[nodiscard]] Result<std::string> thread_samples() const;
+
   struct RunningTasks {
     std::vector<cw_task> tasks;
     bool complete = false;  // every task was visible, so a CPU with none listed is idle

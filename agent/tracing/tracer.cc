@@ -81,6 +81,7 @@ Tracer::Tracer(std::unique_ptr<BpfPrograms> programs, std::unique_ptr<SlotTable>
       meter_(*programs_, *slots_, now),
       intruders_(*programs_, *slots_, meter_),
       flights_(*programs_, *slots_, paths),
+      affinities_(*programs_, *slots_),
       sampled_at_(now) {}
 
 Observation Tracer::without_bpf() {
@@ -142,6 +143,7 @@ void Tracer::read_tables(const Snapshot& snapshot, Instant now) {
   flights_.read_long_waits(snapshot, read_clocks());
   if (recorder_) {
     recorder_->read(snapshot);
+    ticks_.read(programs_->banks(), now);
   }
 }
 
@@ -201,8 +203,11 @@ void Tracer::prune(const Snapshot& snapshot) {
 std::vector<Intrusion> Tracer::intrusions() const { return intruders_.recent(sampled_at_); }
 
 StallState Tracer::stalls() const {
-  return recorder_ ? recorder_->recent()
-                   : StallState{.stalls_unrecorded_because = stalls_unrecorded_because_};
+  StallState state = recorder_
+                         ? recorder_->recent()
+                         : StallState{.stalls_unrecorded_because = stalls_unrecorded_because_};
+  state.tick_blockers = ticks_.blockers();
+  return state;
 }
 
 WaitState Tracer::waits() const {

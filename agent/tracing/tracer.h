@@ -4,9 +4,11 @@
 #include <optional>
 
 #include "agent/report/report.h"
+#include "agent/tracing/affinity_reader.h"
 #include "agent/tracing/cpu_meter.h"
 #include "agent/tracing/intruder_log.h"
 #include "agent/tracing/stalls/stall_recorder.h"
+#include "agent/tracing/stalls/tick_watch.h"
 #include "agent/tracing/tracing_options.h"
 #include "agent/tracing/waits/wait_recorder.h"
 
@@ -48,6 +50,7 @@ class Tracer {
   [[nodiscard]] std::vector<Intrusion> intrusions() const;
   [[nodiscard]] StallState stalls() const;
   [[nodiscard]] WaitState waits() const;
+  const AffinityState& read_affinities(Instant now) { return affinities_.read(now); }
   // The readings made since the last call.
   LostTimeReadings take_readings();
   // Before the first follow(): what an earlier agent recorded in its last minutes.
@@ -66,6 +69,8 @@ class Tracer {
   CpuMeter meter_;
   IntruderLog intruders_;
   FlightRecorder flights_;
+  AffinityReader affinities_;
+  TickWatch ticks_;
   std::optional<StallRecorder> recorder_;
   std::string stalls_unrecorded_because_;
   std::optional<WaitRecorder> waits_;

@@ -16,6 +16,7 @@ void describe(Wire& wire, CpuEntry& cpu) {
       .if_set("epp", cpu.epp)
       .if_set("wanted_epp", cpu.wanted_epp)
       .if_set("governor", cpu.governor)
+      .field("epp_age_seconds", cpu.epp_age)
       .field("seconds", cpu.seconds);
 }
 

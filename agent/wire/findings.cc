@@ -1,4 +1,5 @@
 #include "agent/wire/findings.h"
+#include "agent/history/records.h"
 
 namespace cpuwarden {
 
@@ -20,7 +21,10 @@ void describe(Wire& wire, FindingView& finding) {
         .field("ignore_reason", finding.ignore_reason)
         .field("ignore_expires", finding.ignore_expires);
   }
-  wire.field("message", finding.message).field("advice", finding.advice);
+  std::string advice = finding.remedy.text();
+  wire.field("message", finding.message)
+      .field("advice", wire.is_reading() ? finding.remedy.summary : advice)
+      .field("remedy", finding.remedy);
   if (wire.is_reading()) {
     finding.kind = kind_named(finding.kind_name);
   }

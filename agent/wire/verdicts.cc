@@ -1,4 +1,5 @@
 #include "agent/wire/verdicts.h"
+#include "agent/history/records.h"
 
 namespace cpuwarden {
 
@@ -33,9 +34,9 @@ void describe(Wire& wire, SettingView& setting) {
       .if_set("severity", setting.severity)
       .if_set("cpus", setting.cpus)
       .if_set("message", setting.message)
-      .if_set("advice", setting.advice)
-      .if_set("command", setting.command)
-      .if_set("boot_parameter", setting.boot_parameter);
+      .field("age_seconds", setting.age)
+      .if_set("error", setting.error);
+  describe_with_parts(wire, setting.remedy);
 }
 
 void describe(Wire& wire, IsolationAnswer& answer) {

@@ -1,6 +1,7 @@
 // /api/v1/preflight, /api/v1/doctor, /api/v1/isolation and /api/v1/admission.
 #pragma once
 
+#include "agent/findings/remedy.h"
 #include "agent/io/wire.h"
 #include "agent/report/admission.h"
 
@@ -38,9 +39,9 @@ struct SettingView {
   std::string severity;
   CpuSet cpus;
   std::string message;
-  std::string advice;
-  std::string command;
-  std::string boot_parameter;
+  Remedy remedy;
+  std::optional<Duration> age;
+  std::string error;  // why it could not be read
 };
 
 struct IsolationAnswer {

@@ -293,6 +293,9 @@ spec:
         - {name: CPUWARDEN_ROOTFS, value: /host}
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - {name: CPUWARDEN_POD, value: "cpuwarden/$(POD_NAME)"}
         ports:
         - {name: metrics, containerPort: 10190}
         readinessProbe:

@@ -405,6 +405,21 @@ spec:
       labels:
         cpus: ""
         severity: warning
+    - alert: CpuwardenAffinityDrift
+      annotations:
+        description: The threads of pod {{ if $labels.pod }}{{ $labels.namespace }}/{{
+          $labels.pod }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} are crowded
+          together, while other CPUs of their cpuset are free.
+        runbook_url: docs/runbooks.md#cpuwardenaffinitydrift
+        summary: A container's threads use few of its CPUs.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="affinity_drift", severity="warning"}))
+      for: 10m
+      keep_firing_for: 5m
+      labels:
+        cpus: ""
+        severity: warning
     - alert: CpuwardenPinnedThrottled
       annotations:
         description: Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod

@@ -17,8 +17,9 @@ int main(int argc, char** argv) {
   const std::string lib = std::filesystem::canonical(self, error).parent_path() / "lib";
 
   // A process takes its name from the file that was run, so the loader has the agent's.
-  std::vector<std::string> words = {lib + "/cpuwarden", "--inhibit-cache", "--library-path", lib,
-                                    lib + "/" BUNDLED_PROGRAM};
+  std::vector<std::string> words = {
+      lib + "/cpuwarden", "--inhibit-cache", "--library-path",         lib,
+      "--argv0",          argv[0],           lib + "/" BUNDLED_PROGRAM};
   words.insert(words.end(), argv + 1, argv + argc);
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);

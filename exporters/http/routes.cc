@@ -95,7 +95,7 @@ bool ReportStore::may_take_long(std::string_view path) const {
 SlowAnswer ReportStore::slow_answer(std::string_view path, Query query) const {
   const std::scoped_lock lock(mutex_);
   const SlowRoute* route = find_in(slow_routes_, path);
-  if (route == nullptr) {
+  if (route == nullptr || (!route->only_with.empty() && !query.contains(route->only_with))) {
     return {};
   }
   return [this, route = *route, query = std::move(query)](std::function<bool()> is_awaited) {

@@ -36,6 +36,7 @@ struct SlowQuestion {
 struct SlowRoute {
   std::function<Response(const SlowQuestion&)> answer;
   bool may_take_long = false;  // then the other slow routes do not wait for it either
+  std::string only_with;       // if set, a request without this parameter gets the quick answer
 };
 
 using SlowAnswer = std::function<Response(std::function<bool()> is_awaited)>;

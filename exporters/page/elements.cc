@@ -38,6 +38,17 @@ Html command_to_copy(std::string_view command) {
   return command.empty() ? Html() : Html().add(R"(<code class="command">{}</code>)", command);
 }
 
+Html remedy_paragraphs(const Remedy& remedy) {
+  Html html;
+  if (!remedy.summary.empty()) {
+    html.add("<p><b>Next:</b> {}</p>{}", remedy.describe(), command_to_copy(remedy.command));
+  }
+  if (!remedy.undo.empty()) {
+    html.add("<details><summary>To undo it</summary>{}</details>", command_to_copy(remedy.undo));
+  }
+  return html;
+}
+
 std::string page_time(WallTime time, int digits) {
   std::string text = rfc3339(time, digits);
   text.pop_back();

@@ -11,16 +11,10 @@ namespace {
 constexpr std::size_t kMostUnfolded = 4;
 constexpr std::size_t kMostOnPage = 200;
 
-// The advice's own command, or else the one that tells most about the finding.
+// For a finding whose remedy has no command: the one that tells most about it.
 std::string command_for(const Finding& finding, const Audit& audit) {
-  if (!finding.command.empty()) {
-    return finding.command;
-  }
   if (!audit.is_of_a_node()) {
     return "kubectl cpuwarden findings";
-  }
-  if (finding.is_repairable) {
-    return "cpuwarden fix --dry-run " + finding.id();
   }
   if (finding.kind == Kind::kIsolationGap) {
     return "kubectl cpuwarden isolation " + shell_word(audit.node);
@@ -35,17 +29,18 @@ std::string command_for(const Finding& finding, const Audit& audit) {
 
 Html finding_card(const Finding& finding, const Audit& audit) {
   const std::string_view label = finding.ignored ? "ignored" : name_of(finding.severity);
-  std::string_view advice = finding.advice;
-  strip_suffix(advice, finding.command);
+  const Remedy remedy = finding.remedy.spelled_for(audit.reader, audit.node);
   return Html().add(
       R"(<article class="card {0}" id="finding-{7}"><h3><span class="tag">{0}</span> {1}{2}</h3>)"
       R"(<p class="note">id <code class="id">{7}</code>, since {3} {8}</p>)"
-      "<p>{4}.</p><p><b>{5}:</b> {6}</p>{9}</article>",
+      "<p>{4}.</p>{5}{6}</article>",
       label, name_of(finding.kind), finding.ledger.empty() ? "" : " in " + finding.ledger,
-      page_time(finding.since), finding.full_message(), finding.ignored ? "Reason" : "Next",
-      finding.ignored ? std::string_view(finding.ignored->reason) : advice, finding.id(),
-      audit.is_of_a_node() ? pod_link({finding.ns, finding.pod}) : Html(),
-      finding.ignored ? Html() : command_to_copy(command_for(finding, audit)));
+      page_time(finding.since), finding.full_message(),
+      finding.ignored ? Html().add("<p><b>Reason:</b> {}</p>", finding.ignored->reason)
+                      : remedy_paragraphs(remedy),
+      command_to_copy(finding.ignored || !remedy.command.empty() ? ""
+                                                                 : command_for(finding, audit)),
+      finding.id(), audit.is_of_a_node() ? pod_link({finding.ns, finding.pod}) : Html());
 }
 
 using Tally = std::array<std::size_t, kSeverityNames.size()>;

@@ -26,6 +26,7 @@ struct PodStory {
   FoundEvents events;
   std::vector<LostSpan> stalled;
   std::vector<LostSpan> waited;
+  Reader reader = Reader::kOnTheNode;
 };
 
 // At `/pod`.

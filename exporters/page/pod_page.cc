@@ -131,13 +131,11 @@ Html verdict_card(const PodStory& story) {
         R"(<p id="verdict" class="card">Nothing was recorded of this pod in this time. Try a longer range.</p>)");
   }
   return Html().add(
-      R"(<div id="verdict" class="card {}"><p><b>{}</b> {}</p><p class="note">Recorded from {} to {}.</p>{}{}</div>)",
+      R"(<div id="verdict" class="card {}"><p><b>{}</b> {}</p><p class="note">Recorded from {} to {}.</p>{}</div>)",
       verdict.harms ? "warning" : "healthy",
       verdict.harms ? "Likeliest cause:" : "Nothing did it harm.", verdict.sentence(page_time),
       page_time(verdict.range.since), page_time(verdict.range.until),
-      verdict.remedy.advice.empty() ? Html()
-                                    : Html().add("<p><b>Next:</b> {}</p>", verdict.remedy.advice),
-      command_to_copy(verdict.remedy.command));
+      remedy_paragraphs(verdict.remedy.spelled_for(story.reader, story.stalls.node)));
 }
 
 Html all_pods(const PodStory& story) {

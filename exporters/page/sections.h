@@ -19,6 +19,8 @@ Html pod_name(const PodName& pod);
 Html pod_link(const PodName& pod, std::string_view more_parameters = "");
 // One click selects all of it.
 Html command_to_copy(std::string_view command);
+// The next step, its command and its undo. Empty if there is no remedy.
+Html remedy_paragraphs(const Remedy& remedy);
 // With its milliseconds, if `digits` is 3.
 std::string page_time(WallTime time, int digits = 0);
 

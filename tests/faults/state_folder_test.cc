@@ -63,7 +63,7 @@ TEST_F(SmallDisk, NothingIsWrittenWhileItIsFullAndAllOnceThereIsRoom) {
   EXPECT_EQ(node.cpus_at("performance"), CpuSet{});
   EXPECT_TRUE(mentions(agent->corrections().at(0).cause, "No space left on device"));
   agent->wait(1min);
-  EXPECT_TRUE(mentions(agent->last().findings.at(0).advice, "No space left on device"));
+  EXPECT_TRUE(mentions(agent->last().findings.at(0).remedy.text(), "No space left on device"));
 
   node.remove("state/filler");
   agent->wait(5min);

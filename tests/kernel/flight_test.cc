@@ -166,7 +166,7 @@ TEST_P(FaultFlights, CostWhatThePollerTimesAndRaiseNoFinding) {
   const FoundStalls found = ask<FoundStalls>("stalls");
   const Verdict verdict = found.verdicts().at(0);
   EXPECT_EQ(verdict.culprit, "its own page faults");
-  EXPECT_FALSE(verdict.remedy.str().contains("nohz_full"));
+  EXPECT_FALSE(verdict.remedy.text().contains("nohz_full"));
   ASSERT_TRUE(verdict.worst);
   EXPECT_EQ(verdict.worst.value_or(Stall{}).tid, poller.pid());
   for (const Stall& stall : found.stalls) {

@@ -492,6 +492,24 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardenisolationgap
       - {eval_time: 27m, alertname: CpuwardenIsolationGap}
 
+  - name: affinity_drift, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="affinity_drift", severity="warning", id="1", cpus="1-7", namespace="shop", pod="web-0", container="app", resource="inherited_mask"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 9m, alertname: CpuwardenAffinityDrift}
+      - eval_time: 10m
+        alertname: CpuwardenAffinityDrift
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: affinity_drift, severity: warning, id: "1", namespace: shop, pod: web-0, container: app, resource: inherited_mask}
+            exp_annotations:
+              summary: A container's threads use few of its CPUs.
+              description: >-
+                The threads of pod shop/web-0 on a are crowded together, while other CPUs of their cpuset are free.
+              runbook_url: docs/runbooks.md#cpuwardenaffinitydrift
+      - {eval_time: 27m, alertname: CpuwardenAffinityDrift}
+
   - name: pinned_throttled, warning
     interval: 1m
     input_series:

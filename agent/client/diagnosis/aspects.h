@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/client/diagnosis/diagnosis.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 
@@ -17,6 +18,11 @@ struct PodEvidence {
 
   // Null unless a finding of this kind is open and not ignored.
   [[nodiscard]] const FindingView* finding(Kind kind) const;
+  // That finding's remedy, which the agent has chosen for its node, or else the general one.
+  [[nodiscard]] Remedy remedy_of(Kind kind, const Remedy& general) const {
+    const FindingView* open = finding(kind);
+    return open != nullptr ? open->remedy : general;
+  }
   // There are findings of this kind, and all are ignored.
   [[nodiscard]] bool ignores(Kind kind) const;
 };

@@ -3,6 +3,7 @@
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/client/diagnosis/aspects.h"
+#include "agent/node/derive/remedies/remedies.h"
 
 namespace cpuwarden {
 namespace {
@@ -33,9 +34,7 @@ Aspect assess_quota(const std::string& whose, const ThrottlingView& throttling,
     return {.rating = Rating::kHarm,
             .summary = fmt::format("The CFS quota of {} throttled it {} times in {}.", whose,
                                    periods, format_duration(*span)),
-            .advice = is_pinned ? "From Kubernetes 1.33 a restarted pod has no quota on exclusive "
-                                  "CPUs. Before that, set cpuCFSQuota: false."
-                                : "Raise its CPU limit, or remove the limit and keep the request.",
+            .remedy = is_pinned ? remedy("lift-pinned-quota") : remedy("raise-limit"),
             .loss = std::min(1.0, periods * period / to_seconds(*span))};
   }
   if (throttling.quota->is_unlimited() || throttling.periods == 0U || throttling.recent_periods) {
@@ -75,7 +74,7 @@ Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvi
   if (!is_pinned && !evidence.cpus.empty()) {
     return {.rating = Rating::kNote,
             .summary = waited + ", but it is not the pinned one.",
-            .advice = "If that container is on the fast path too, give it whole CPUs."};
+            .remedy = remedy("pin-the-pod")};
   }
   const Duration taken = taken_from(container, evidence, span);
   const bool was_throttled =
@@ -88,8 +87,7 @@ Aspect assess_queue(const ContainerView& container, Duration delay, const PodEvi
   return {
       .rating = Rating::kHarm,
       .summary = waited + (is_pinned ? ", behind the pod's own threads." : " in the shared pool."),
-      .advice = is_pinned ? "Give it as many CPUs as it has busy threads, and pin each to its own."
-                          : "Raise its CPU request, or make the pod Guaranteed with whole CPUs.",
+      .remedy = is_pinned ? remedy("fewer-threads") : remedy("raise-request"),
       .loss = ratio(delay - taken, container.run.value_or(0s) + delay)};
 }
 
@@ -131,7 +129,8 @@ Aspect blame(const Intruder& worst, const MachineView& heeded) {
               format_duration(worst.total), worst.cpu, format_duration(std::max(watched, total)),
               format_duration(worst.longest),
               has_left ? fmt::format(", but was last seen {}s ago", worst.ago / 1s) : ""),
-          .advice = std::string(advice_for_intruder(worst.by, worst.process)),
+          .remedy = remedy_for({.name = worst.process, .by = worst.by, .origin = worst.origin},
+                               worst.cpu, NodeTraits{}),
           .loss = has_left ? 0 : std::min(1.0, ratio(total, watched))};
 }
 
@@ -175,7 +174,7 @@ Aspect assess_interrupts_on(int cpu, CpuInterrupts interrupts, Duration span, bo
     return {.rating = Rating::kHarm,
             .summary =
                 fmt::format("The hypervisor took {} of CPU {}.", percent(ratio(steal, span)), cpu),
-            .advice = "Pin this machine's virtual CPUs to cores of their own on its host.",
+            .remedy = remedy("pin-virtual-cpus"),
             .loss = ratio(steal, span)};
   }
   std::erase_if(interrupts.devices,
@@ -195,7 +194,7 @@ Aspect assess_interrupts_on(int cpu, CpuInterrupts interrupts, Duration span, bo
                          ? fmt::format("Interrupts took {} of CPU {}; from devices: {}.",
                                        percent(ratio(handling, span)), cpu, devices)
                          : fmt::format("Devices interrupt CPU {}: {}.", cpu, devices),
-          .advice = "Steer them away with irqbalance's banned CPUs, or isolcpus=managed_irq.",
+          .remedy = remedy("see-isolation", {{"node", "NODE"}}),
           .loss = is_much(handling) ? ratio(handling, span) : 0};
 }
 

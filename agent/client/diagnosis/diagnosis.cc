@@ -87,7 +87,7 @@ void defer_to(const Verdict& verdict, std::string_view id, Aspect& aspect) {
              (id == "intruders" || id == "run_delay")) {
     aspect.rating = Rating::kNote;
     aspect.summary += id == "intruders" ? " The pod wanted little of that time." : "";
-    aspect.advice.clear();
+    aspect.remedy = {};
   }
 }
 
@@ -129,7 +129,7 @@ void apply_findings(const PodEvidence& evidence, Aspect& aspect) {
     }
     aspect.rating = harms ? Rating::kHarm : Rating::kNote;
     aspect.summary = finding.message + ".";
-    aspect.advice = finding.advice;
+    aspect.remedy = finding.remedy;
   }
 }
 
@@ -205,8 +205,7 @@ void conclude(Diagnosis& diagnosis) {
         "All clear: everything above was measured, and none of it is harming the pod.";
   }
   if (worst.rating == Rating::kHarm || worst.rating == Rating::kNote) {
-    diagnosis.advice = worst.advice;
-    diagnosis.command = worst.command;
+    diagnosis.remedy = worst.remedy;
   }
   if (diagnosis.rating != Rating::kHarm) {
     mention("May add jitter", Rating::kNote);

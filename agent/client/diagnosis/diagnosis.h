@@ -33,8 +33,7 @@ struct Aspect {
   Rating rating = Rating::kUnknown;
   std::string summary;  // a sentence that can stand alone as the cause
   std::vector<std::string> details;
-  std::string advice;
-  std::string command;
+  Remedy remedy;
   double loss = 0;  // the share of its time that the pod lost, where that can be measured
 };
 
@@ -44,8 +43,7 @@ struct Diagnosis {
   std::vector<FindingView> findings;  // about the pod or its CPUs
   std::string_view cause;             // an aspect's id, if one does harm
   std::string conclusion;
-  std::string advice;
-  std::string command;  // that mends the cause, where one does
+  Remedy remedy;
   Verdict lost_time;
 };
 

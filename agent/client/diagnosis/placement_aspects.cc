@@ -81,17 +81,15 @@ Aspect assess_cpus(const PodEvidence& evidence) {
   if (finding != evidence.findings.end()) {
     aspect = {.rating = finding->ignored ? Rating::kIgnored : Rating::kHarm,
               .summary = finding->message + ".",
-              .advice = finding->advice};
+              .remedy = finding->remedy};
   } else if (evidence.cpus.empty()) {
     aspect.summary = "The pod was given no exclusive CPUs.";
-    aspect.advice =
-        "For CPUs of its own, a pod must be Guaranteed and ask for whole CPUs, on a node with the "
-        "static CPU policy.";
+    aspect.remedy = remedy("pin-the-pod");
   } else if (pinned_and([](const ContainerView& one) { return !one.allowed; })) {
     aspect = unmeasured("its cgroups have no cpuset to read");
   } else if (pinned_and([](const ContainerView& one) { return one.allowed != one.exclusive; })) {
     aspect.summary = "A container's cpuset is not the one that it was given.";
-    aspect.advice = "Unless something else pins the pod, cpuset_drift opens when this has lasted.";
+    aspect.remedy = remedy("await-drift");
   } else if (std::ranges::any_of(evidence.findings, [&](const FindingView& one) {
                return one.kind == Kind::kCpusetDrift && is_about(one, pod) && !one.ignored;
              })) {
@@ -102,7 +100,7 @@ Aspect assess_cpus(const PodEvidence& evidence) {
     aspect.summary = fmt::format("The pod has {} to itself, on {}.", pod.exclusive.phrase(),
                                  nodes_phrase(nodes));
     aspect.rating = nodes.size() > 1 ? Rating::kNote : Rating::kOk;
-    aspect.advice = "The single-numa-node topology policy keeps a pod on one NUMA node.";
+    aspect.remedy = remedy("align-numa");
   }
   for (const ContainerView& container : pod.containers) {
     aspect.details.push_back(placement_of(container));
@@ -133,8 +131,7 @@ Aspect assess_siblings(const PodEvidence& evidence) {
   if (busiest == nullptr) {
     return aspect;
   }
-  aspect.advice =
-      "Ask for whole cores, and enforce that with the kubelet's full-pcpus-only policy option.";
+  aspect.remedy = remedy("ask-for-whole-cores");
   if (const double busy = busiest->busy().value_or(0); busy >= kBusySibling) {
     aspect.rating = Rating::kHarm;
     aspect.summary = fmt::format("The pod shares a core with CPU {} ({}), which is {} busy.",
@@ -171,7 +168,7 @@ Aspect assess_memory(const PodEvidence& evidence) {
       aspect.rating = Rating::kHarm;
       aspect.summary =
           fmt::format("The memory of container {} is remote: {}.", container.name, amounts);
-      aspect.advice = "Delete the pod. The Static memory policy keeps its memory local.";
+      aspect.remedy = evidence.remedy_of(Kind::kMemoryMisplaced, remedy("align-numa"));
     }
   }
   if (aspect.details.empty()) {
@@ -192,9 +189,13 @@ Aspect assess_epp(const PodEvidence& evidence) {
       unread.add(cpu->cpu);
       continue;
     }
-    by_setting[fmt::format("{}{}, governor {}", cpu->epp,
+    by_setting[fmt::format("{}{}, governor {}{}", cpu->epp,
                            cpu->has_wrong_epp() ? " (wanted: " + cpu->wanted_epp + ")" : "",
-                           cpu->governor.empty() ? "unknown" : cpu->governor)]
+                           cpu->governor.empty() ? "unknown" : cpu->governor,
+                           cpu->epp_age >= 1min
+                               ? fmt::format(", as read {} ago",
+                                             counted(cpu->epp_age.value_or(0s) / 1min, "minute"))
+                               : "")]
         .add(cpu->cpu);
     if (cpu->epp != "performance" && cpu->epp != "0") {
       (cpu->has_wrong_epp() && cpu->wanted_epp == "performance" ? wrong : thrifty).add(cpu->cpu);
@@ -202,18 +203,17 @@ Aspect assess_epp(const PodEvidence& evidence) {
   }
   Aspect aspect{.rating = Rating::kOk, .summary = "Its CPUs are set for performance."};
   if (!wrong.empty()) {
-    aspect = {
-        .rating = Rating::kHarm,
-        .summary =
-            fmt::format("EPP saves power on {}, where performance is wanted.", wrong.phrase()),
-        .advice = "Let the agent set it with --correct epp, and look for another power tool."};
+    aspect = {.rating = Rating::kHarm,
+              .summary = fmt::format("EPP saves power on {}, where performance is wanted.",
+                                     wrong.phrase()),
+              .remedy = evidence.remedy_of(Kind::kEppDrift, remedy("want-performance"))};
   } else if (!unread.empty() || by_setting.empty()) {
     aspect = unmeasured(unread.empty() ? "its CPUs are not known"
                                        : "there is no EPP on " + unread.phrase());
   } else if (!thrifty.empty()) {
     aspect = {.rating = Rating::kNote,
               .summary = fmt::format("EPP lets {} slow down between bursts.", thrifty.phrase()),
-              .advice = "For the steadiest clock, run the agent with --epp.exclusive performance."};
+              .remedy = remedy("want-performance")};
   }
   for (const auto& [setting, cpus] : by_setting) {
     aspect.details.push_back(fmt::format("{}: {}", cpus.phrase(), setting));

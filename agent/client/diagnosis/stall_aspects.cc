@@ -14,8 +14,7 @@ std::string_view aspect_of(const Verdict& verdict) {
 void show(const Verdict& verdict, Aspect& aspect) {
   aspect.rating = verdict.harms ? Rating::kHarm : Rating::kOk;
   aspect.summary = verdict.sentence(local_time);
-  aspect.advice = verdict.remedy.advice;
-  aspect.command = verdict.remedy.command;
+  aspect.remedy = verdict.remedy;
   aspect.loss = verdict.share;
 }
 
@@ -68,8 +67,7 @@ Diagnosis diagnose_past(const Verdict& verdict, std::vector<std::string> details
           .findings = std::move(findings),
           .cause = verdict.harms ? aspect.id : "",
           .conclusion = verdict.harms ? "Likeliest cause: " + aspect.summary : conclusion,
-          .advice = aspect.advice,
-          .command = aspect.command,
+          .remedy = aspect.remedy,
           .lost_time = verdict};
 }
 

@@ -45,7 +45,7 @@ std::string array_of(const Items& items, Encode encode) {
 
 }  // namespace
 
-Lines explanation_lines(const Explanation& explanation, std::size_t width) {
+Lines explanation_lines(const Explanation& explanation, std::size_t width, Reader reader) {
   const auto& [node, pod, diagnosis, measurements, range, events] = explanation;
   Lines lines = wrap({},
                      fmt::format("Pod {} on node {}{}", pod.str(), node,
@@ -66,12 +66,7 @@ Lines explanation_lines(const Explanation& explanation, std::size_t width) {
     lines.emplace_back();
   }
   append(wrap({}, diagnosis.conclusion, width, Style::kBold), lines);
-  if (!diagnosis.advice.empty()) {
-    append(wrap(Line("Next: "), diagnosis.advice, width), lines);
-  }
-  if (!diagnosis.command.empty()) {
-    lines.push_back(Line("Run:  ").add(diagnosis.command));  // unwrapped, so that it can be pasted
-  }
+  append(remedy_lines(diagnosis.remedy.spelled_for(reader, node), width), lines);
   return lines;
 }
 
@@ -90,7 +85,8 @@ std::string explanation_json(const Explanation& explanation) {
         .text("severity", name_of(finding.severity))
         .flag("ignored", finding.ignored)
         .text("message", finding.message)
-        .text("advice", finding.advice)
+        .text("advice", finding.remedy.text())
+        .object("remedy", to_wire(finding.remedy))
         .str();
   };
   JsonObject json;
@@ -101,12 +97,13 @@ std::string explanation_json(const Explanation& explanation) {
       .text("verdict", name_of(diagnosis.rating))
       .text_if_set("cause", diagnosis.cause)
       .text("conclusion", diagnosis.conclusion)
-      .text_if_set("advice", diagnosis.advice)
-      .text_if_set("command", diagnosis.command)
       .object("lost_time", to_wire(diagnosis.lost_time))
       .object("aspects", aspects)
       .raw("findings", array_of(diagnosis.findings, finding_json))
       .raw("measurements", measurements);
+  Wire wire(json);
+  Remedy remedy = diagnosis.remedy;
+  describe_with_parts(wire, remedy);
   if (range) {
     json.text("since", rfc3339(range->since))
         .text("until", rfc3339(range->until))

@@ -19,7 +19,8 @@ struct Explanation {
   std::vector<HistoryEvent> events;
 };
 
-Lines explanation_lines(const Explanation& explanation, std::size_t width);
+Lines explanation_lines(const Explanation& explanation, std::size_t width,
+                        Reader reader = Reader::kOnTheNode);
 std::string explanation_json(const Explanation& explanation);
 
 }  // namespace cpuwarden

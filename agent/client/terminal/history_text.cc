@@ -109,13 +109,7 @@ Lines verdict_lines(const Verdict& verdict, std::size_t width) {
       wrap({}, fmt::format("Likeliest cause: {} {}.", verdict.pod.str(), verdict.loss(local_time)),
            width, Style::kBold);
   append(verdict.worst ? flight_lines(*verdict.worst, width) : Lines{}, lines);
-  if (!verdict.remedy.advice.empty()) {
-    append(wrap(Line("Next: "), verdict.remedy.advice, width), lines);
-  }
-  if (!verdict.remedy.command.empty()) {
-    lines.push_back(
-        Line("Run:  ").add(verdict.remedy.command));  // unwrapped, so that it can be pasted
-  }
+  append(remedy_lines(verdict.remedy, width), lines);
   return lines;
 }
 
@@ -154,7 +148,8 @@ Lines heading_of(std::string_view subject, const SearchResult& found,
   return lines;
 }
 
-Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width) {
+Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width,
+                   Reader reader) {
   const auto found = from_history<FoundStalls>(answer);
   Lines lines = heading_of("Stalls", found, asked_since, width);
   if (found.stalls.empty()) {
@@ -169,7 +164,8 @@ Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t
   }
   lines.emplace_back();
   append(limits_of(found, width), lines);
-  if (const std::vector<Verdict> verdicts = found.verdicts(); !verdicts.empty()) {
+  if (std::vector<Verdict> verdicts = found.verdicts(); !verdicts.empty()) {
+    verdicts.front().remedy = verdicts.front().remedy.spelled_for(reader, found.node);
     append(verdicts.front().harms ? verdict_lines(verdicts.front(), width)
                                   : Lines{Line("No cause took enough time to do harm.")},
            lines);

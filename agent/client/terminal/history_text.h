@@ -9,7 +9,8 @@ namespace cpuwarden {
 // What `stalls` and `history` print, from their routes' answers. Times are local.
 
 // `asked_since` is where the user's range starts, if it has a start.
-Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
+Lines stalls_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width,
+                   Reader reader = Reader::kOnTheNode);
 Lines history_lines(Json answer, std::optional<WallTime> asked_since, std::size_t width);
 
 // Of the longest stalls or waits. `omitted` more were left out of the list.

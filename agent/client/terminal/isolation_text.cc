@@ -14,35 +14,30 @@ bool is_warning(const SettingView& setting) {
   return setting.severity == name_of(Severity::kWarning);
 }
 
-Lines setting_lines(const SettingView& setting, std::size_t width) {
+Lines setting_lines(const SettingView& setting, const Remedy& remedy, std::size_t width) {
   const std::string& state = setting.state;
+  const std::string age =
+      setting.age ? fmt::format("Read {} ago.", format_duration(*setting.age)) : "";
   Line lead(setting.resource, Style::kBold);
   lead.pad_to(kStateColumn);
   if (state != "gap") {
     lead.add(state, state == "ok" ? Style::kGood : Style::kMagenta);
-    return state == "ok"
-               ? Lines{lead}
-               : wrap(lead.pad_to(kSettingTextColumn), setting.message, width, Style::kDim);
+    const std::string& note = state == "ok" ? age : setting.message;
+    return note.empty() ? Lines{lead}
+                        : wrap(lead.pad_to(kSettingTextColumn), note, width, Style::kDim);
   }
   lead.add(is_warning(setting) ? "WARNING" : "advice",
            is_warning(setting) ? Style::kWarning : Style::kPlain)
       .pad_to(kSettingTextColumn);
   Lines lines =
-      wrap(lead, fmt::format("{}: {}. {}", setting.cpus.phrase(), setting.message, setting.advice),
-           width);
-  // Commands are not wrapped, so that they can be pasted.
-  for (const auto& [label, text] :
-       {std::pair{"  run:  ", setting.command}, {"  boot: ", setting.boot_parameter}}) {
-    if (!text.empty()) {
-      lines.push_back(Line(label, Style::kDim).add(text));
-    }
-  }
+      wrap(lead, fmt::format("{}: {}. {}", setting.cpus.phrase(), setting.message, age), width);
+  append(remedy_lines(remedy, width, "  "), lines);
   return lines;
 }
 
 }  // namespace
 
-Lines isolation_lines(Json report, std::size_t width) {
+Lines isolation_lines(Json report, std::size_t width, Reader reader) {
   const auto answer = from_wire<IsolationAnswer>(report);
   const std::string exclusive = answer.exclusive.str();
   Lines lines =
@@ -58,7 +53,7 @@ Lines isolation_lines(Json report, std::size_t width) {
     return lines;
   }
   for (const SettingView& setting : answer.settings) {
-    append(setting_lines(setting, width), lines);
+    append(setting_lines(setting, setting.remedy.spelled_for(reader, answer.node), width), lines);
   }
   return lines;
 }
@@ -68,7 +63,8 @@ int isolation_exit_status(Json report) {
   if (std::ranges::any_of(answer.settings, is_warning)) {
     return 1;
   }
-  return answer.error.empty() ? 0 : 2;
+  const auto was_read = [](const SettingView& setting) { return setting.error.empty(); };
+  return answer.error.empty() && std::ranges::all_of(answer.settings, was_read) ? 0 : 2;
 }
 
 }  // namespace cpuwarden

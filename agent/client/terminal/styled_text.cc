@@ -125,6 +125,19 @@ std::string to_text(const Lines& lines, bool in_colour) {
   return text;
 }
 
+Lines remedy_lines(const Remedy& remedy, std::size_t width, std::string_view indent) {
+  Lines lines =
+      remedy.summary.empty() ? Lines{} : wrap(Line(indent).add("Next: "), remedy.describe(), width);
+  // Commands are not wrapped, so that they can be pasted.
+  for (const auto& [label, command] :
+       {std::pair{"Run:  ", remedy.command}, {"Undo: ", remedy.undo}}) {
+    if (!command.empty()) {
+      lines.push_back(Line(indent).add(label).add(command));
+    }
+  }
+  return lines;
+}
+
 Lines finding_lines(const FindingView& finding, std::size_t width) {
   constexpr auto kBySeverity = std::to_array({Style::kPlain, Style::kWarning, Style::kAlarm});
   Line lead = finding.ignored ? Line("ignored", Style::kDim)

@@ -57,6 +57,8 @@ using TextRows = std::vector<std::vector<std::string>>;
 Lines table_of(TextRows rows);
 std::string to_text(const Lines& lines, bool in_colour);
 
+// What to do next, the command, and its undo.
+Lines remedy_lines(const Remedy& remedy, std::size_t width, std::string_view indent = "");
 // A finding's severity, or that it is ignored, and then its kind and message.
 Lines finding_lines(const FindingView& finding, std::size_t width);
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "agent/cluster/checks/checks.h"
 #include "agent/cluster/state/cluster_ledgers.h"
 #include "agent/findings/check_runner.h"
@@ -41,12 +42,17 @@ std::vector<Check<ClusterSnapshot>> cluster_checks() {
 std::vector<CheckResult> run_checks(const ClusterSnapshot& cluster, const std::set<Kind>& disabled,
                                     const DetailPolicy& detail) {
   const bool waits = cluster.settings.waits();
-  return run_check_table(cluster_checks(), cluster,
-                         {.sources = cluster.sources,
-                          .disabled = disabled,
-                          .grace = waits ? cluster.settings.grace : 0s,
-                          .confirmed_at = waits ? cluster.objects_confirmed_at : std::nullopt,
-                          .detail = detail});
+  std::vector<CheckResult> results =
+      run_check_table(cluster_checks(), cluster,
+                      {.sources = cluster.sources,
+                       .disabled = disabled,
+                       .grace = waits ? cluster.settings.grace : 0s,
+                       .confirmed_at = waits ? cluster.objects_confirmed_at : std::nullopt,
+                       .detail = detail});
+  for (CheckResult& result : results) {
+    std::ranges::for_each(result.findings, [](Finding& one) { one.remedy.is_for_kubectl = true; });
+  }
+  return results;
 }
 
 }  // namespace cpuwarden

@@ -2,6 +2,7 @@
 
 #include "agent/base/lookup.h"
 #include "agent/cluster/checks/checks.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 namespace {
@@ -40,9 +41,8 @@ std::vector<Finding> check_hpa_runaway(const ClusterSnapshot& cluster,
            .message = fmt::format("{} keeps raising Deployment {} to its rollout's surge, now {} "
                                   "replicas, while no metric is above target",
                                   autoscaler.ref.str(), autoscaler.deployment, autoscaler.desired),
-           .advice =
-               "Pause the rollout, or lower maxReplicas until it ends. Object and External metrics "
-               "with an AverageValue target do this; a Value target or maxSurge: 0 does not."});
+           .remedy = remedy("pause-rollout", {{"namespace", autoscaler.ref.ns},
+                                              {"deployment", autoscaler.deployment}})});
     }
   }
   return findings;

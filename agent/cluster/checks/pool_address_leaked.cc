@@ -1,5 +1,6 @@
 #include "agent/base/lookup.h"
 #include "agent/cluster/checks/checks.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 
@@ -23,9 +24,7 @@ std::vector<Finding> check_pool_address_leaked(const ClusterSnapshot& cluster,
            .actual = address,
            .message = fmt::format("Address {} of range {} is held for pod {}, which {}", address,
                                   pool.range, holder, pod != nullptr ? "has finished" : "is gone"),
-           .advice = "Check that Whereabouts' reconciler runs, which frees it. Else make sure that "
-                     "the pod's node no longer uses the address, and remove its entry from the "
-                     "IPPool and its OverlappingRangeIPReservation."});
+           .remedy = remedy("reconcile-pool")});
     }
   }
   return findings;

@@ -1,5 +1,6 @@
 #include "agent/base/text.h"
 #include "agent/cluster/checks/checks.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 
@@ -23,7 +24,7 @@ std::vector<Finding> check_quota_held_idle(const ClusterSnapshot& cluster,
                         .message = fmt::format("{} {}reserves {} in queue {}, and {}", holder,
                                                idle.is_evicted ? "was evicted, still " : "",
                                                join(amounts, ", "), idle.queue, idle.why),
-                        .advice = std::string(idle.advice),
+                        .remedy = remedy(idle.remedy),
                         .steady = rfc3339(idle.since)});
   }
   return findings;

@@ -2,6 +2,7 @@
 
 #include "agent/cluster/checks/checks.h"
 #include "agent/cluster/state/cluster_ledgers.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 namespace {
@@ -23,10 +24,9 @@ void add_miscounts(const std::vector<QuotaLine>& lines, std::string_view ledger,
         fmt::format("{} shows {} of {}{} {}, and its {} add up to {}", finding.object, actual,
                     line.resource, line.flavor.empty() ? "" : " of flavor " + line.flavor, state,
                     cluster_ledger_named(ledger).holders, expected);
-    finding.advice = fmt::format(
-        "{} Check that {} runs and can list pods; restarting it recounts.",
+    finding.remedy = because(
         above ? "Pods may be refused room that is free." : "Pods may be let in past the quota.",
-        cluster_ledger_named(ledger).keeper);
+        remedy("recount-quota", {{"keeper", cluster_ledger_named(ledger).keeper}}));
   }
 }
 
@@ -40,21 +40,20 @@ std::vector<Finding> miscounted(const ClusterSnapshot& cluster, std::string_view
 
 Finding describe_uncharged_pods(const UnchargedPods& pods) {
   const std::string workload = pods.workload.str();
-  return {
-      .subject = workload,
-      .ns = pods.workload.ns,
-      .object = workload,
-      .resource = "pods",
-      .expected = std::to_string(pods.running_pods),
-      .actual = std::to_string(pods.charged_pods),
-      .message =
-          fmt::format("{} runs {} pods, and is charged for {}{}", workload, pods.running_pods,
-                      pods.charged_pods,
-                      pods.has_reclaimed ? "; it has given back the quota of the others" : ""),
-      .advice = fmt::format("Pods may be let in past the quota. {}; suspend and resume its job.",
-                            pods.has_reclaimed ? "Its status.reclaimablePods is out of date"
-                                               : "Its job has grown without being admitted again"),
-      .steady = "uncharged"};
+  return {.subject = workload,
+          .ns = pods.workload.ns,
+          .object = workload,
+          .resource = "pods",
+          .expected = std::to_string(pods.running_pods),
+          .actual = std::to_string(pods.charged_pods),
+          .message =
+              fmt::format("{} runs {} pods, and is charged for {}{}", workload, pods.running_pods,
+                          pods.charged_pods,
+                          pods.has_reclaimed ? "; it has given back the quota of the others" : ""),
+          .remedy = because(pods.has_reclaimed ? "Its status.reclaimablePods is out of date."
+                                               : "Its job has grown without being admitted again.",
+                            remedy("readmit-job")),
+          .steady = "uncharged"};
 }
 
 }  // namespace

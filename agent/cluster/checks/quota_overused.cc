@@ -1,23 +1,21 @@
 #include "agent/base/text.h"
 #include "agent/cluster/checks/checks.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kMostPodsNamed = 10;
 
-std::string advice_for(std::vector<std::string> pods) {
+Remedy evict(std::vector<std::string> pods) {
   if (pods.empty()) {
-    return "It has no preemptible pod of its own; see the findings on the quotas below it.";
+    return remedy("see-child-quotas");
   }
   if (const std::size_t all = pods.size(); all > kMostPodsNamed) {
     pods.resize(kMostPodsNamed);
     pods.push_back(fmt::format("and {} more", all - kMostPodsNamed));
   }
-  return fmt::format(
-      "Evict, in this order: {}. Koordinator does so itself only with monitorAllQuotas, and by the "
-      "runtime that it has stored.",
-      join(pods, ", "));
+  return remedy("evict-pods", {{"pods", pods}});
 }
 
 }  // namespace
@@ -33,7 +31,7 @@ std::vector<Finding> check_quota_overused(const ClusterSnapshot& cluster,
           line.compare(line.used, line.most_usable.value_or(Quantity{}));
       finding.message = fmt::format("{} uses {} of {}, and is entitled to {}", finding.object,
                                     actual, line.resource, expected);
-      finding.advice = advice_for(cluster.tree.evictions(line.quota.name));
+      finding.remedy = evict(cluster.tree.evictions(line.quota.name));
     }
   }
   return findings;

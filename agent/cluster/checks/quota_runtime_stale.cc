@@ -1,4 +1,5 @@
 #include "agent/cluster/checks/checks.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 
@@ -20,9 +21,7 @@ std::vector<Finding> check_quota_runtime_stale(const ClusterSnapshot& cluster,
     const auto [actual, expected] = line.compare(published, rightful);
     finding.message = fmt::format("{} has a runtime of {} of {}, and the tree now gives it {}",
                                   finding.object, actual, line.resource, expected);
-    finding.advice =
-        "Before 1.7, Koordinator refreshes a runtime only when it schedules a pod of that quota. "
-        "Upgrade it, or submit any pod to the quota.";
+    finding.remedy = remedy("refresh-runtime");
   }
   return findings;
 }

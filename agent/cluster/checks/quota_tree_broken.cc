@@ -1,4 +1,5 @@
 #include "agent/cluster/checks/checks.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 
@@ -11,8 +12,7 @@ std::vector<Finding> check_quota_tree_broken(const ClusterSnapshot& cluster,
          .ns = quota.ns,
          .object = quota.str(),
          .message = fmt::format("{} {}, so its runtime can't be computed", quota.str(), reason),
-         .advice = "Give each quota a name of its own, and a "
-                   "quota.scheduling.koordinator.sh/parent label that leads to the root."});
+         .remedy = remedy("mend-quota-tree")});
   }
   return findings;
 }

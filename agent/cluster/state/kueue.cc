@@ -172,16 +172,11 @@ ObjectRef workload_ref(const std::string& key) {
   return ref_to({.group = kKueueGroup, .kind = "Workload"}, key);
 }
 
-std::string_view advice_for_idle(bool is_replaced, bool is_evicted) {
+RemedyName remedy_for_idle(bool is_replaced, bool is_evicted) {
   if (is_replaced) {
-    return "Kueue should have finished it when the other was admitted, and other Workloads may "
-           "wait for it. Restart kueue-controller-manager, and if it stays, suspend and resume the "
-           "job.";
+    return "restart-kueue";
   }
-  return is_evicted ? "Its eviction never finished, and other Workloads may wait for it. "
-                      "Delete the Workload; Kueue makes a new one if its job is still there."
-                    : "Other Workloads may wait for it. See its job's events for why it has "
-                      "no pods. If the job is gone, delete the Workload and its finalizer.";
+  return is_evicted ? RemedyName("delete-evicted-workload") : RemedyName("find-workloads-pods");
 }
 
 // `replaced_by` is the Workload of the same job that covers all of its pods, if there is one.
@@ -198,7 +193,7 @@ void add_idle(const WorkloadEntry& entry, const std::string& replaced_by, QueueB
         {kKueueLedger, workload_ref(key), std::string(workload.cluster_queue.view()),
          std::move(amounts), workload.changed, workload.is_evicted,
          replaced_by.empty() ? "has no pods" : replaced_by + " already covers all pods of its job",
-         advice_for_idle(!replaced_by.empty(), workload.is_evicted)});
+         remedy_for_idle(!replaced_by.empty(), workload.is_evicted)});
   }
 }
 

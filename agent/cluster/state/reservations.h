@@ -6,6 +6,7 @@
 
 #include "agent/base/time.h"
 #include "agent/cluster/state/quota_line.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 
@@ -18,7 +19,7 @@ struct IdleReservation {
   WallTime since;  // the holder's last pod may have gone later
   bool is_evicted = false;
   std::string why;  // "has no pods"
-  std::string_view advice;
+  RemedyName remedy;
 };
 
 // A Workload that runs more pods than it is charged for.

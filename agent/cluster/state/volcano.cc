@@ -116,9 +116,7 @@ void audit_volcano(const ClusterObjects& objects, std::vector<QuotaLine>& lines,
       books.idle.push_back({kVolcanoLedger,
                             ref_to({.group = kVolcanoGroup, .kind = "PodGroup"}, key),
                             std::string(group.queue.view()), group.reserved, group.created,
-                            /*is_evicted=*/false, "has no pod on any node",
-                            "Other jobs of the queue may wait for it. See the PodGroup's events "
-                            "for why no pod is created or bound, and delete it or its job."});
+                            /*is_evicted=*/false, "has no pod on any node", "find-podgroups-pods"});
     }
   }
 }

@@ -86,6 +86,7 @@ struct Search {
 
   [[nodiscard]] FoundStalls stalls() const {
     FoundStalls found = headed(find_stalls(history, filter));
+    found.traits = report.audit->traits;
     found.housekeeping = report.audit->housekeeping;
     found.unrecorded_because = report.observation->stalls.stalls_unrecorded_because;
     found.unseen = report.observation->unseen_causes;
@@ -141,6 +142,7 @@ Response answer_with_trace(Search& search) {
 Response answer_with_page(Search& search) {
   PodStory story{.pod = {search.filter.ns, search.filter.pod},
                  .range = {search.filter.since, std::min(search.filter.until, read_clocks().wall)}};
+  story.reader = search.report.audit->reader;
   story.events = search.events();
   const auto note_in = [&](std::vector<LostSpan>& spans) {
     search.filter.on_totals = [&](TimeRange range, Duration lost) {

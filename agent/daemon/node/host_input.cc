@@ -120,6 +120,7 @@ void HostInput::read_intrusions(Snapshot& snapshot) {
     snapshot.intrusions = tracer_->intrusions();
     static_cast<StallState&>(snapshot) = tracer_->stalls();
     static_cast<WaitState&>(snapshot) = tracer_->waits();
+    static_cast<AffinityState&>(snapshot) = tracer_->read_affinities(snapshot.now.monotonic);
     snapshot.unwatched = tracer_->unwatched(snapshot.cgroups);
   }
 }

@@ -1,5 +1,9 @@
 #include "agent/daemon/node/inline_auditor.h"
 
+#include <thread>
+
+#include "agent/io/clock.h"
+
 namespace cpuwarden {
 
 InlineAuditor::InlineAuditor(const AgentOptions& options, std::unique_ptr<HostInput> input)
@@ -17,6 +21,17 @@ const Audit& InlineAuditor::audit(Now now) {
   reactor_.begin_audit(now);
   while (auto job = std::exchange(job_, std::nullopt)) {
     reactor_.finish_audit(auditor_.run(std::move(*job)), now);
+  }
+  return *audit_;
+}
+
+const Audit& InlineAuditor::audit_with_counters() {
+  audit(read_clocks());
+  if (const Snapshot& seen = snapshot();
+      !seen.settings.replay &&
+      (seen.counter_trends.needs_second_reading() || seen.isolation.needs_second_reading)) {
+    std::this_thread::sleep_for(2s);
+    audit(read_clocks());
   }
   return *audit_;
 }

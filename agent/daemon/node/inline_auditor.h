@@ -17,6 +17,8 @@ class InlineAuditor {
       : InlineAuditor(options, std::make_unique<HostInput>(options)) {}
 
   const Audit& audit(Now now);
+  // Audits a second time, a moment later, if a counter must be seen to rise.
+  const Audit& audit_with_counters();
   // The corrections made since the last call.
   std::vector<Correction> take_corrections() { return std::exchange(corrections_, {}); }
 

@@ -63,6 +63,9 @@ Instant NodeService::step(bool has_events) {
   if (has_events && state_request_.take()) {
     state_asked_at_ = read_clocks().monotonic;
     reactor_.request_audit(state_asked_at_);
+    if (state_request_.take_reread()) {
+      reactor_.request_reread();
+    }
   }
   if (auto result = audit_thread_.take_result()) {
     reactor_.finish_audit(std::move(*result), read_clocks());
@@ -91,15 +94,16 @@ void NodeService::pass_on_readings() {
 }
 
 void NodeService::publish(std::shared_ptr<const Audit> audit, const FindingChanges& changes) {
-  history_.audit(daemon_.last_audit(), *audit, changes, reactor_.snapshot().writes);
+  const FindingChanges news = news_.filter(changes, *audit, read_clocks().monotonic);
+  history_.audit(daemon_.last_audit(), *audit, news, reactor_.snapshot().writes);
   condition_.update(*audit, read_clocks());
   input_.forget_gone_containers(reactor_.snapshot());
-  daemon_.publish(std::move(audit), changes);
+  daemon_.publish(audit, changes);
   if (audit_started_ >= state_asked_at_) {
     state_asked_at_ = Instant::max();
-    state_request_.fulfil({reactor_.snapshot(), daemon_.last_audit()->not_correcting_because});
+    state_request_.fulfil({reactor_.snapshot(), std::move(audit)});
   }
-  notifier_.findings(changes, reactor_.snapshot());
+  notifier_.findings(news, reactor_.snapshot());
   heap_.trim_if_due(read_clocks().monotonic);
   log::debug("audited", {{"took", format_duration(read_clocks().monotonic - audit_started_)}});
 }

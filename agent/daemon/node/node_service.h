@@ -6,6 +6,7 @@
 #include "agent/daemon/node/history_feed.h"
 #include "agent/daemon/node/host_input.h"
 #include "agent/daemon/node/journal_watch.h"
+#include "agent/daemon/node/news_filter.h"
 #include "agent/daemon/node/notifier.h"
 #include "agent/daemon/node/reactor.h"
 #include "agent/daemon/node/state_request.h"
@@ -40,6 +41,7 @@ class NodeService {
   ConditionKeeper condition_;
   HeapTrimmer heap_;
   HistoryFeed history_;
+  NewsFilter news_;
   AuditThread audit_thread_;
   Reactor reactor_;
   Instant last_tick_;

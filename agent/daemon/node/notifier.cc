@@ -5,7 +5,6 @@
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/log.h"
-#include "agent/node/derive/stalls/budget.h"
 
 namespace cpuwarden {
 
@@ -32,7 +31,7 @@ void Notifier::stalls(const std::vector<StallReading>& readings, const Snapshot&
     const auto worst = std::ranges::max_element(reading.stalls, {}, counted_length);
     if (api_ != nullptr && worst != reading.stalls.end() &&
         counted_length(*worst) > reading.budget.value_or(kWorthAnEvent)) {
-      post(events(snapshot).stalled(*worst, reading.pod_uid, housekeeping_cpus(snapshot),
+      post(events(snapshot).stalled(*worst, reading.pod_uid, call_with_parts(traits_of, snapshot),
                                     snapshot.objects, snapshot.now));
     }
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
-#include "agent/correct/corrector_table.h"
 #include "agent/daemon/node/saved_findings.h"
 #include "agent/io/log.h"
 #include "agent/node/derive/derive.h"
@@ -17,6 +16,7 @@ namespace {
 
 constexpr Duration kStatusLag = 10s;  // how long a pod's status may trail its last task's exit
 constexpr Duration kConfirmPodAgain = 1min;
+constexpr Duration kBetweenRereads = 5s;
 
 }  // namespace
 
@@ -137,6 +137,12 @@ void Reactor::begin_audit(Now now) {
   auditing_ = Auditing::kYes;
   input_.read_machine(snapshot_);
   read_ledgers();
+  // Each of these readings interrupts a pinned CPU, so whoever asks too often gets the last ones.
+  if (std::exchange(is_reread_asked_, false) &&
+      now.monotonic - snapshot_.reread_at >= kBetweenRereads) {
+    snapshot_.reread_at = now.monotonic;
+    read_epp(snapshot_.topology.online);
+  }
   read_epp(epp_reader_.due_in_sweep(snapshot_) | tracker_.due_cpus(Kind::kEppDrift, now.monotonic));
   engine_status_ = engine_.prepare(snapshot_);
   input_.follow_owners(snapshot_);
@@ -225,9 +231,6 @@ void Reactor::confirm_objects(ApiQueue& api) {
 
 void Reactor::publish(Audit audit) {
   audit.findings = mark_ignored(tracker_.open(), ignore_file_.rules(), audit.time);
-  for (Finding& finding : audit.findings) {
-    finding.is_repairable = corrector_for(finding) != nullptr;
-  }
   audit.omitted = tracker_.omitted();
   audit.pending = tracker_.count_pending();
   audit.ignore_file_error = ignore_file_.error();

@@ -44,6 +44,8 @@ class Reactor {
   // Reads what has changed, and makes the corrections that need no grace.
   void handle_events(Now now, bool ledger_changed);
   void request_audit(Instant now) { schedule_.request(now); }
+  // Has the next audit read the values that are otherwise rarely read.
+  void request_reread() { is_reread_asked_ = true; }
   // When the next audit is due. While one is under way, none is.
   [[nodiscard]] Instant next_audit() const {
     return auditing_ == Auditing::kNo ? schedule_.next() : Instant::max();
@@ -92,6 +94,7 @@ class Reactor {
   std::shared_ptr<const Audit> last_audit_ = std::make_shared<Audit>();
   std::map<std::string, Instant> confirm_pod_at_;  // by UID
   bool saves_findings_ = false;
+  bool is_reread_asked_ = false;
   bool could_save_ = true;
 };
 

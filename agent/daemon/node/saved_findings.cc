@@ -12,8 +12,8 @@ namespace {
 
 constexpr int kSavedFindingsVersion = 1;
 
-constexpr auto kOwnFields = std::to_array<FindingField>(
-    {{"subject", &Finding::subject}, {"message", &Finding::message}, {"advice", &Finding::advice}});
+constexpr auto kOwnFields =
+    std::to_array<FindingField>({{"subject", &Finding::subject}, {"message", &Finding::message}});
 
 std::string path_in(const std::string& folder) { return folder + "/findings.json"; }
 
@@ -25,6 +25,7 @@ std::string encode(const Finding& finding) {
   };
   std::ranges::for_each(kOwnFields, write);
   std::ranges::for_each(kFindingFields, write);
+  json.text_if_set("advice", finding.remedy.text());
   json.text_if_set("ignore_reason", finding.ignored.value_or(Silence{}).reason);
   return json.text("severity", name_of(finding.severity))
       .text("cpus", finding.cpus.str())
@@ -45,6 +46,7 @@ Result<Finding> decode(Json json) {
                   .severity = static_cast<Severity>(severity - kSeverityNames.begin()),
                   .cpus = *cpus,
                   .per_cpu = json["per_cpu"].boolean().value_or(false),
+                  .remedy = {.summary = json["advice"].text()},
                   .since = WallTime(Duration(since))};
   const auto read = [&](const FindingField& field) {
     finding.*field.member = json[field.name].text();

@@ -12,7 +12,7 @@ Reached<Document> ask_for_status(ApiClient& api, const FleetTarget& target) {
   return ask_agent(api, target, "/api/v1/status", "findings");
 }
 
-Lines fleet_finding_lines(const FindingView& finding, bool is_wide) {
+Lines fleet_finding_lines(const FindingView& finding, const std::string& node, bool is_wide) {
   constexpr auto kStyles = std::to_array({Style::kPlain, Style::kWarning, Style::kAlarm});
   const Severity severity = finding.severity;
   const std::string message = fmt::format("{}: {}.", finding.kind_name, finding.message);
@@ -20,7 +20,8 @@ Lines fleet_finding_lines(const FindingView& finding, bool is_wide) {
                                 : labelled(name_of(severity), message,
                                            kStyles.at(std::to_underlying(severity)));
   append(finding.ignored ? labelled("  reason", finding.ignore_reason)
-                         : labelled("  next", finding.advice),
+                         : remedy_lines(finding.remedy.spelled_for(Reader::kAtKubectl, node),
+                                        text_width(), "    "),
          lines);
   if (is_wide) {
     append(labelled("  id", fmt::format("{}, open since {}", finding.id, finding.since)), lines);
@@ -110,7 +111,7 @@ Lines health_lines(const Document& answer, bool is_wide) {
   const AgentHealth health = AgentHealth::of(answer);
   Lines lines;
   for (const FindingView& finding : health.findings) {
-    append(fleet_finding_lines(finding, is_wide), lines);
+    append(fleet_finding_lines(finding, answer["node"].text(), is_wide), lines);
   }
   for (const OmittedView& more : health.omitted) {
     append(labelled(

@@ -98,6 +98,7 @@ Result<int> put_question(const FleetOptions& options, AgentApi& agent, AskAgent 
                          const std::string& pod) {
   Question question = options.question;
   question.pod = pod;
+  question.reader = Reader::kAtKubectl;
   question.json = wants_document(options);
   question.as_trace = options.format == OutputFormat::kTrace;
   const auto answer = ask(agent, question);
@@ -167,13 +168,14 @@ Result<int> fleet_history(FleetSession& session) {
 
 Result<int> fleet_isolation(FleetSession& session) {
   return on_named_node(session, [&](AgentApi& agent) -> Result<int> {
-    const auto report = agent.get("/api/v1/isolation", "settings");
+    const auto report = agent.get("/api/v1/isolation?reread=true", "settings");
     if (!report) {
       return propagate(report);
     }
     const FleetOptions& options = session.options();
-    return print_node_answer(options, isolation_output(report->root(), wants_document(options)),
-                             isolation_exit_status(report->root()));
+    return print_node_answer(
+        options, isolation_output(report->root(), wants_document(options), Reader::kAtKubectl),
+        isolation_exit_status(report->root()));
   });
 }
 

@@ -7,8 +7,7 @@
 namespace cpuwarden {
 namespace {
 
-Finding ignored_annotation(const Pod& pod, std::string_view key, const std::string& why,
-                           std::string advice) {
+Finding ignored_annotation(const Pod& pod, std::string_view key, const std::string& why) {
   return {.subject = fmt::format("{} {}", pod.uid, key),
           .severity = Severity::kInfo,
           .ns = pod.name.ns,
@@ -16,8 +15,7 @@ Finding ignored_annotation(const Pod& pod, std::string_view key, const std::stri
           .pod_uid = pod.uid,
           .resource = std::string(key),
           .message =
-              fmt::format("The annotation {} of pod {} is ignored: {}", key, pod.name.str(), why),
-          .advice = std::move(advice)};
+              fmt::format("The annotation {} of pod {} is ignored: {}", key, pod.name.str(), why)};
 }
 
 }  // namespace
@@ -32,29 +30,23 @@ Findings check_annotation_ignored(const CpuState& state) {
     if (const std::string* budget = find_in(pod.annotations, kStallBudgetAnnotation);
         budget != nullptr && !parse_stall_budget(*budget)) {
       findings.push_back(ignored_annotation(pod, kStallBudgetAnnotation,
-                                            excerpt(*budget) + " is not a duration above zero",
-                                            "No stall is held against it. Write one like 500us."));
+                                            excerpt(*budget) + " is not a duration above zero"));
     }
     if (const std::string* budget = find_in(pod.annotations, kWaitBudgetAnnotation);
         budget != nullptr && !parse_wait_budget(*budget)) {
       findings.push_back(ignored_annotation(pod, kWaitBudgetAnnotation,
-                                            excerpt(*budget) + " is not a percentage above zero",
-                                            "No wait is held against it. Write one like 5%."));
+                                            excerpt(*budget) + " is not a percentage above zero"));
     }
     const std::string* epp = find_in(pod.annotations, kEppAnnotation);
     if (epp != nullptr && !state.settings.epp.annotation_namespaces.contains(pod.name.ns)) {
-      findings.push_back(ignored_annotation(
-          pod, kEppAnnotation, "its namespace is not in --epp.annotation-namespaces",
-          "Add the namespace there if its pods may choose their EPP, or drop the annotation."));
+      findings.push_back(ignored_annotation(pod, kEppAnnotation,
+                                            "its namespace is not in --epp.annotation-namespaces"));
     } else if (epp != nullptr && !is_epp_name(*epp)) {
-      findings.push_back(
-          ignored_annotation(pod, kEppAnnotation, excerpt(*epp) + " is not an EPP",
-                             fmt::format("Write one of {}.", join(kEppNames, ", "))));
+      findings.push_back(ignored_annotation(pod, kEppAnnotation, excerpt(*epp) + " is not an EPP"));
     }
     if (const KeeperPractice* own = find_in(state.claims.practices, uid);
         own != nullptr && !own->ignored_because.empty()) {
-      findings.push_back(ignored_annotation(pod, own->ignored_annotation, own->ignored_because,
-                                            std::string(own->advice)));
+      findings.push_back(ignored_annotation(pod, own->ignored_annotation, own->ignored_because));
     }
   }
   return findings;

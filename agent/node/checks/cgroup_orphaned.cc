@@ -7,18 +7,12 @@ namespace {
 
 Finding describe_orphan(const std::string& uid, const std::string& path, bool has_tasks,
                         const CpuState& state) {
-  Finding finding{
-      .subject = uid,
-      .cpus = value_in(state.ownership.pinned_by_pod, uid),
-      .object = path,
-      .message =
-          fmt::format("Pod {} is gone from the API, and its cgroup is still there, {}",
-                      state.names.pod(uid).str(), has_tasks ? "with running tasks" : "empty"),
-      .advice = has_tasks
-                    ? "It uses CPUs and memory that the scheduler thinks free. See why the "
-                      "kubelet has not stopped it, and stop it with `crictl stopp`."
-                    : "The kubelet removes it once the pod's volumes are gone. Look in its log "
-                      "for a volume that it can't unmount."};
+  Finding finding{.subject = uid,
+                  .cpus = value_in(state.ownership.pinned_by_pod, uid),
+                  .object = path,
+                  .message = fmt::format(
+                      "Pod {} is gone from the API, and its cgroup is still there, {}",
+                      state.names.pod(uid).str(), has_tasks ? "with running tasks" : "empty")};
   finding.name_pod(uid, state.names);
   return finding;
 }

@@ -4,7 +4,9 @@
 
 #include "agent/findings/check_runner.h"
 #include "agent/node/checks/checks.h"
+#include "agent/node/checks/restart.h"
 #include "agent/node/derive/claims.h"
+#include "agent/node/derive/remedies/remedies.h"
 
 namespace cpuwarden {
 namespace {
@@ -56,6 +58,17 @@ std::optional<Skip> without_stall_recorder(const Snapshot& snapshot) {
 std::optional<Skip> without_waits(const Snapshot& snapshot) {
   const std::string& reason = snapshot.waits_unrecorded_because;
   return skip_if(!reason.empty(), reason, true);
+}
+
+std::optional<Skip> without_threads(const Snapshot& snapshot) {
+  const std::string& reason = snapshot.threads_unseen_because;
+  return skip_if(!reason.empty(), reason, true);
+}
+
+// The source is in error if any setting is, and the others can still be judged.
+std::optional<Skip> without_host_settings(const Snapshot& snapshot) {
+  return skip_if(snapshot.sources[kIsolation].state == SourceState::kAbsent, "isolation is absent",
+                 true);
 }
 
 std::optional<Skip> on_a_copy(const Snapshot& snapshot) {
@@ -116,7 +129,10 @@ std::vector<NodeCheck> other_checks() {
      run<check_pod_stalled>, without_stall_recorder},
     {{kPodContended, "", {kBpf, kPods, kCgroups}, {}, 5min},
      run<check_pod_contended>, without_waits},
-    {{kIsolationGap, "", {kIsolation, kKubeletCpu, kTopology}, {kPods}}, run<check_isolation_gap>},
+    {{kAffinityDrift, "", {kBpf, kCgroups, kTopology, kPodLogs}},
+     run<check_affinity_drift>, without_threads},
+    {{kIsolationGap, "", {kKubeletCpu, kTopology}, {kPods}},
+     run<check_isolation_gap>, without_host_settings},
     {{kIrqOnExclusive, "", {kPods, kInterrupts, kKubeletCpu, kTopology}},
      run<check_irq_on_exclusive>, on_a_copy},
     {{kEppDrift, "", {kCpufreq, kKubeletCpu, kCgroups, kTopology, kKubeletConfig}, {kPods, kPower}},
@@ -184,16 +200,36 @@ std::vector<NodeCheck> node_checks() {
   return checks;
 }
 
-void mention_stopped_kubelet(CheckResult& result) {
-  const ClaimLedger* ledger = claim_ledger_named(result.ledger);
-  const bool follows = info_of(result.kind).cleared_by_kubelet && result.ledger != kPowerLedger &&
-                       (ledger == nullptr || ledger->needs_kubelet);
-  for (Finding& finding : result.findings) {
-    if (follows || result.kind == kCheckpointInvalid) {
-      finding.message += "; the kubelet is down";
-    }
-    if (follows) {
-      finding.advice = "Start the kubelet first: see kubelet_down. This may then clear by itself.";
+bool restart_is_safe(const Snapshot& snapshot) {
+  return std::ranges::all_of(
+      std::array{call_with_parts(validate_cpu_checkpoint, snapshot),
+                 call_with_parts(validate_memory_checkpoint, snapshot),
+                 call_with_parts(validate_dra_checkpoint, snapshot)},
+      [](const RestartVerdict& one) { return one.refusals.empty() && one.doubts.empty(); });
+}
+
+void add_remedies(const Snapshot& snapshot, const DetailPolicy& detail,
+                  std::vector<CheckResult>& results) {
+  const Circumstances around{
+      .snapshot = snapshot,
+      .node = call_with_parts(traits_of, snapshot),
+      .kubelet_is_down =
+          snapshot.sources.ok(kKubeletProcess) && !snapshot.kubelet_process.is_running,
+      .has_invalid_checkpoint = std::ranges::any_of(results,
+                                                    [](const CheckResult& result) {
+                                                      return result.kind == kCheckpointInvalid &&
+                                                             !result.findings.empty();
+                                                    }),
+      .restart_is_safe = [&] { return restart_is_safe(snapshot); }};
+  for (CheckResult& result : results) {
+    for (Finding& finding : result.findings) {
+      if (around.kubelet_is_down &&
+          (awaits_the_kubelet(finding) || result.kind == kCheckpointInvalid)) {
+        finding.message += "; the kubelet is down";
+      }
+      // A command must not touch the CPUs that a rule has split off.
+      finding.remedy =
+          remedy_for(mark_ignored({finding}, detail.ignore_rules, detail.now).front(), around);
     }
   }
 }
@@ -212,9 +248,7 @@ std::vector<CheckResult> run_checks(const Snapshot& snapshot, const std::set<Kin
   }
   static const std::vector<NodeCheck> kChecks = node_checks();
   std::vector<CheckResult> results = run_check_table(kChecks, snapshot, conditions);
-  if (snapshot.sources.ok(kKubeletProcess) && !snapshot.kubelet_process.is_running) {
-    std::ranges::for_each(results, mention_stopped_kubelet);
-  }
+  add_remedies(snapshot, detail, results);
   return results;
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "agent/base/text.h"
 #include "agent/node/checks/checks.h"
 #include "agent/node/checks/restart.h"
@@ -17,9 +18,11 @@ Findings as_findings(const RestartVerdict& verdict) {
   if (reasons.empty()) {
     return {};
   }
-  return {{.message = fmt::format("The kubelet would refuse {} at its next start: {}", verdict.file,
-                                  join(reasons, "; ")),
-           .advice = verdict.advice()}};
+  const bool is_of_config = std::ranges::any_of(verdict.refusals, &Refusal::of_config);
+  return {{.object = std::string(verdict.file),
+           .resource = is_of_config ? "config" : "",
+           .message = fmt::format("The kubelet would refuse {} at its next start: {}", verdict.file,
+                                  join(reasons, "; "))}};
 }
 
 }  // namespace

@@ -28,10 +28,7 @@ Findings stale_results_in(const CniCache& cache, const std::string& subject,
            .object = cache.path,
            .actual = std::to_string(stale),
            .message = fmt::format("{} holds {} cached CNI result{} of sandboxes that are gone",
-                                  cache.path, stale, stale == 1 ? "" : "s"),
-           .advice =
-               "Each is a network teardown that failed or never ran; see the runtime's log. "
-               "They cost only inodes. Delete those whose id `crictl pods -q` does not list."}};
+                                  cache.path, stale, stale == 1 ? "" : "s")}};
 }
 
 }  // namespace

@@ -34,8 +34,7 @@ Finding describe_rivalry(const std::string& uid, const PodClaims& rival, const C
       .cpus = own.all() | rival.all(),
       .message =
           fmt::format("Pod {} has two owners: {} gave it {}{}", state.names.pod(uid).str(),
-                      wording_of(own.ledger).keeper, own.all().phrase(), mention_rival(rival)),
-      .advice = kTwoOwnersAdvice};
+                      wording_of(own.ledger).keeper, own.all().phrase(), mention_rival(rival))};
   finding.name_pod(uid, state.names);
   return finding;
 }
@@ -62,14 +61,13 @@ Findings check_core_conflict(const CpuState& state) {
       if (!held.intersects(theirs)) {
         return;
       }
-      Finding& finding = findings.emplace_back(Finding{
-          .subject = fmt::format("{} {}", uid, rival),
-          .severity = Severity::kCritical,
-          .cpus = held & theirs,
-          .per_cpu = true,
-          .message =
-              fmt::format("assigned both to pod {} and to {}", state.names.pod(uid).str(), name),
-          .advice = std::string(wording_of(pod->second.ledger).conflict_advice)});
+      Finding& finding =
+          findings.emplace_back(Finding{.subject = fmt::format("{} {}", uid, rival),
+                                        .severity = Severity::kCritical,
+                                        .cpus = held & theirs,
+                                        .per_cpu = true,
+                                        .message = fmt::format("assigned both to pod {} and to {}",
+                                                               state.names.pod(uid).str(), name)});
       finding.name_pod(uid, state.names);
     };
     report(claims.shared, "shared", "the shared pool");
@@ -98,10 +96,7 @@ Findings check_power_core_conflict(const CpuState& state) {
            .cpus = workload.cpus & reserved,
            .per_cpu = true,
            .object = workload.ref.str(),
-           .message = fmt::format("reserved, yet listed in {}", workload.ref.str()),
-           .advice =
-               "The manager can't move a reserved CPU into this pool, and skips the ids after it. "
-               "Make its reservedCPUs match the kubelet's, and remove them from the list."});
+           .message = fmt::format("reserved, yet listed in {}", workload.ref.str())});
     }
   }
   return findings;

@@ -4,6 +4,7 @@
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/node/checks/checks.h"
+#include "agent/node/derive/remedies/remedies.h"
 
 namespace cpuwarden {
 namespace {
@@ -64,7 +65,7 @@ std::string name_the_worst(Intrusions intrusions, const Names& names) {
 }
 
 Finding describe(const std::string& uid, const std::string& container, bool by_pods,
-                 const Intrusions& intrusions, const Names& names) {
+                 const Intrusions& intrusions, const Names& names, const NodeTraits& node) {
   const Intrusion& worst = **std::ranges::max_element(intrusions, {}, &Intrusion::total);
   Finding finding{
       .subject = fmt::format("{} {} {}", uid, container, by_pods ? "pods" : "host"),
@@ -72,7 +73,8 @@ Finding describe(const std::string& uid, const std::string& container, bool by_p
       .container = container,
       .message = fmt::format("Others ran on the exclusive CPUs of pod {} in the last minute: {}",
                              names.pod(uid).str(), name_the_worst(intrusions, names)),
-      .advice = std::string(advice_for_intruder(worst.by, worst.process))};
+      .remedy = remedy_for({.name = worst.process, .by = worst.by, .origin = worst.account.unit},
+                           worst.cpu, node)};
   for (const Intrusion* intrusion : intrusions) {
     finding.cpus.add(intrusion->cpu);
   }
@@ -82,7 +84,8 @@ Finding describe(const std::string& uid, const std::string& container, bool by_p
 
 }  // namespace
 
-Findings check_core_intruded(const CpuState& state, const IntrusionState& observed) {
+Findings check_core_intruded(const CpuState& state, const IntrusionState& observed,
+                             const IsolationState& host, const StallState& stalls) {
   std::map<int, Intrusions> by_cpu;
   for (const Intrusion& intrusion : observed.intrusions) {
     const std::string owner = value_in(state.ownership.cpus, intrusion.cpu).pod_uid;
@@ -119,7 +122,8 @@ Findings check_core_intruded(const CpuState& state, const IntrusionState& observ
   Findings findings;
   for (const auto& [victim, intrusions] : by_victim) {
     const auto& [uid, container, by_pods] = victim;
-    findings.push_back(describe(uid, container, by_pods, intrusions, state.names));
+    findings.push_back(
+        describe(uid, container, by_pods, intrusions, state.names, traits_of(state, host, stalls)));
   }
   return findings;
 }

@@ -8,21 +8,6 @@
 namespace cpuwarden {
 namespace {
 
-std::string advice_for_workload(const PowerWorkload& workload, const CpuSet& held_by_others) {
-  if (workload.cpus_pointer.empty()) {
-    return "Do not edit this status: it is the manager's output. Restart the manager's agent on "
-           "this node.";
-  }
-  if (!held_by_others.empty()) {
-    return fmt::format(
-        "A live pod that does not ask for this profile holds {}, which --correct power-workloads "
-        "leaves alone. Remove an id from cpuIds only if its pod can do without the profile.",
-        held_by_others.phrase());
-  }
-  return "Remove them from its cpuIds, or run with --correct power-workloads. The manager then "
-         "gives them back to the shared pool.";
-}
-
 // These kubelets keep the CPUs of the pod that they admitted last, until they admit another.
 bool is_kept_by_design(const std::string& uid, const CpuState& state, const KubeletState& kubelet) {
   const int minor = state.objects.node.value_or(NodeObject{}).kubelet_minor;
@@ -52,17 +37,13 @@ Findings check_core_leaked(const CpuState& state, const KubeletState& kubelet) {
         .cpus = held.all(),
         .per_cpu = true,
         .container = held.containers.size() == 1 ? held.containers.begin()->first : "",
-        .message =
-            fmt::format("still assigned in {} to {}", wording.record,
-                        held.has_no_pod ? uid + ", which belongs to no pod"
-                                        : "pod " + state.names.pod(uid).str() + ", which is gone"),
-        .advice = std::string(wording.leak_advice)});
+        .message = fmt::format("still assigned in {} to {}", wording.record,
+                               held.has_no_pod
+                                   ? uid + ", which belongs to no pod"
+                                   : "pod " + state.names.pod(uid).str() + ", which is gone")});
     finding.name_pod(uid, state.names);
     if (is_kept_by_design(uid, state, kubelet)) {
       finding.severity = Severity::kInfo;
-      finding.advice =
-          "None needed: before 1.32 the kubelet keeps the CPUs of the pod that it admitted last, "
-          "and frees them when it admits the next.";
     }
   }
   return findings;
@@ -78,8 +59,7 @@ Findings check_power_core_leaked(const CpuState& state) {
            .per_cpu = true,
            .object = workload.ref.str(),
            .message = fmt::format("listed in {}, though no live pod of profile {} holds them",
-                                  workload.ref.str(), workload.profile),
-           .advice = advice_for_workload(workload, stale - unowned_cpus(state, workload))});
+                                  workload.ref.str(), workload.profile)});
     }
   }
   return findings;

@@ -24,9 +24,6 @@ Findings check_core_stranded(const CpuState& state) {
         "held by finished init container {} of pod {}, so the kubelet gives them to no other "
         "container{}",
         finding.container, pod.name.str(), counted ? "" : "; the scheduler thinks them free");
-    finding.advice =
-        "The kubelet keeps them for the pod's life. Give the init container a fractional CPU "
-        "request, so that it is not pinned, or the same request as the app container.";
     finding.name_pod(uid, state.names);
     findings.push_back(std::move(finding));
   }

@@ -15,10 +15,7 @@ Findings check_core_unaccounted(const CpuState& state) {
   }
   return {{.cpus = lost,
            .per_cpu = true,
-           .message = "online, but in neither the shared pool nor any pod's assignment",
-           .advice = "No pod can use them, and the kubelet will refuse this checkpoint at its next "
-                     "start. Drain the node, stop the kubelet, delete cpu_manager_state and start "
-                     "it again."}};
+           .message = "online, but in neither the shared pool nor any pod's assignment"}};
 }
 
 }  // namespace cpuwarden

@@ -9,14 +9,12 @@ Findings check_correction_contested(const PodState& state, const ContestState& c
       continue;
     }
     const auto& [corrector, target] = key;
-    Finding& finding = findings.emplace_back(
-        Finding{.subject = fmt::format("{} {}", corrector, target),
-                .object = target,
-                .resource = corrector,
-                .writer = contest.writer,
-                .message = contest.message,
-                .advice = "Make the other writer agree, or stop it. If it is systemd, see the "
-                          "unit's own value with `systemctl show`."});
+    Finding& finding =
+        findings.emplace_back(Finding{.subject = fmt::format("{} {}", corrector, target),
+                                      .object = target,
+                                      .resource = corrector,
+                                      .writer = contest.writer,
+                                      .message = contest.message});
     if (!contest.pod_uid.empty()) {
       finding.name_pod(contest.pod_uid, state.names);
     }

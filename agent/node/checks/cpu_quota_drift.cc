@@ -12,9 +12,6 @@ namespace cpuwarden {
 namespace {
 
 constexpr std::int64_t kSystemdStepMillis = 10;
-constexpr const char* kQuotaAdvice =
-    "The kubelet sets a quota once and never reads it back. Run `cpuwarden fix` with this "
-    "finding's id, or delete the pod. Then find what rewrites its cgroup.";
 
 // A limit of zero stands for none.
 bool enforces(const CfsQuota& quota, Quantity limit) {
@@ -50,8 +47,7 @@ std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
                  .actual = quota->str(),
                  .message = fmt::format("{} has a CFS quota of {}, but its spec makes it {}", whose,
                                         quota->is_unlimited() ? "max" : has,
-                                        allowed.front().is_zero() ? expected : wants),
-                 .advice = kQuotaAdvice};
+                                        allowed.front().is_zero() ? expected : wants)};
 }
 
 // A node agent sets a batch pod's quota from its batch-cpu. CRI-O sets a management pod's from an

@@ -11,14 +11,6 @@
 namespace cpuwarden {
 namespace {
 
-constexpr const char* kEmptyPoolAdvice =
-    "Every CPU is reserved or pinned, so there is no cpuset to give this container. Move a "
-    "pinned pod, or the unpinned ones, to another node.";
-constexpr const char* kAncestorAdvice =
-    "Restarting a container does not help. Widen this cgroup's cpuset, or the AllowedCPUs= or "
-    "AllowedMemoryNodes= of its systemd slice. A cpuset partition elsewhere takes CPUs too, and on "
-    "cgroup v1 a CPU that has been offline stays out.";
-
 // An OpenShift management pod shows by where it runs, whatever its annotations say.
 bool is_management_pod(const CpuSet& actual, const CpuState& state, const KubeletState& kubelet) {
   const Known<CpuSet>& reserved = state.ownership.reserved;
@@ -101,7 +93,6 @@ class Drifts {
     finding.object = ancestor.path;
     finding.resource = drift.resource;
     finding.severity = std::max(finding.severity, drift.severity);
-    finding.advice = kAncestorAdvice;
     // For memory nodes, the pinned CPUs tell `explain` which pods are hit.
     const CpuSet* pinned = state_.claims.entry(container.pod_uid, container.name);
     if (is_about_cpus() || pinned != nullptr) {
@@ -181,17 +172,6 @@ std::string describe_promise(const Confinement& given, const CpuSet& expected, b
              : "the shared pool is " + expected.phrase();
 }
 
-std::string advice_for_drift(const Confinement& given, const CpuSet& expected, bool has_rival) {
-  if (has_rival) {
-    return kTwoOwnersAdvice;
-  }
-  if (given.leeway == Leeway::kAny) {
-    return "The policy was told to leave its cpuset alone. Drop that `preserve` rule or "
-           "annotation, unless the container must run everywhere.";
-  }
-  return std::string(expected.empty() ? kEmptyPoolAdvice : wording_of(given.ledger).drift_advice);
-}
-
 }  // namespace
 
 Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) {
@@ -226,8 +206,7 @@ Findings check_cpuset_drift(const CpuState& state, const KubeletState& kubelet) 
              fmt::format("{} may run on {}, but {}{}{}", container.describe(state.names),
                          actual.phrase(), describe_promise(given, expected, is_pinned, claims),
                          rival != nullptr ? mention_rival(*rival) : "",
-                         trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase()),
-         .advice = advice_for_drift(given, expected, rival != nullptr)},
+                         trespass.empty() ? "" : "; that reaches pinned " + trespass.phrase())},
         container, expected, actual);
   }
   return std::move(drifts).finish();
@@ -251,8 +230,7 @@ Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state
          .resource = "mems",
          .writer = state.writes.to_container(container.pod_uid, container.id, Setting::kMems),
          .message = fmt::format("{} may take memory from NUMA nodes {}, but the kubelet gave it {}",
-                                container.describe(state.names), actual.str(), expected.str()),
-         .advice = std::string(wording_of(kKubeletCpuLedger).drift_advice)},
+                                container.describe(state.names), actual.str(), expected.str())},
         container, expected, actual);
   }
   return std::move(drifts).finish();

@@ -19,16 +19,13 @@ Findings check_device_conflict(const PodState& state, const DeviceState& device_
     if (uids.size() < 2) {
       continue;
     }
-    Finding& finding = findings.emplace_back(Finding{
-        .subject = device.resource + " " + device.id,
-        .severity = Severity::kCritical,
-        .object = device.id,
-        .resource = device.resource,
-        .message = fmt::format("Device {} of {} is assigned to pods {}", device.id, device.resource,
-                               join(names, " and ")),
-        .advice =
-            "They may be using it at once. Delete all but one of them, and look in "
-            "the device plugin's log for a restart, and in its config for pools that overlap."});
+    Finding& finding = findings.emplace_back(
+        Finding{.subject = device.resource + " " + device.id,
+                .severity = Severity::kCritical,
+                .object = device.id,
+                .resource = device.resource,
+                .message = fmt::format("Device {} of {} is assigned to pods {}", device.id,
+                                       device.resource, join(names, " and "))});
     finding.name_pod(uids.front(), state.names);
   }
   return findings;

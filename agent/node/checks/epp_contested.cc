@@ -3,16 +3,12 @@
 namespace cpuwarden {
 
 Findings check_epp_contested(const PodState& state, const EppState& epp_state) {
-  Finding finding{
-      .per_cpu = true,
-      .message =
-          fmt::format("something undid the EPP correction {} times within {}, so "
+  Finding finding{.per_cpu = true,
+                  .message = fmt::format(
+                      "something undid the EPP correction {} times within {}, so "
                       "corrections pause for {}",
                       EppHistory::kMostReversals, format_duration(EppHistory::kReversalWindow),
-                      format_duration(EppHistory::kPauseWhenContested)),
-      .advice =
-          "Let one tool own EPP. Look for TuneD (tuned-adm active), power-profiles-daemon "
-          "or a power manager, and make it agree or stop it."};
+                      format_duration(EppHistory::kPauseWhenContested))};
   for (const auto& [cpu, past] : epp_state.epp_history) {
     if (past.contested_until) {
       finding.cpus.add(cpu);

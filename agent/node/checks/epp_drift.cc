@@ -7,31 +7,8 @@
 namespace cpuwarden {
 namespace {
 
-std::string advice_for(int cpu, const CpuFreq& actual, const PodState& state,
-                       const EppState& epp_state, const TuningState& tunings) {
-  const EppHistory past = value_in(epp_state.epp_history, cpu);
-  if (tunings.has_dynamic_epp) {
-    return "amd-pstate's dynamic EPP is on, so the driver picks EPP and refuses every write. Write "
-           "disabled to /sys/devices/system/cpu/amd_pstate/dynamic_epp first.";
-  }
-  if (past.refusal) {
-    return fmt::format("The correction failed: {}.", past.refusal->cause);
-  }
-  if (past.contested_until) {
-    return "Corrections are paused; see the epp_contested finding.";
-  }
-  if (actual.governor_fixes_epp()) {
-    return "The performance governor fixes EPP. Switch these CPUs to powersave first.";
-  }
-  if (power_manager_applies(state)) {
-    return "Repair any core_leaked finding on them first. Else restart the power manager's node "
-           "agent, or run with --correct epp.";
-  }
-  return "Run with --correct epp, or write the wanted value to energy_performance_preference.";
-}
-
 void compare_with_declared(const PodState& state, const EppState& epp_state,
-                           const TuningState& tunings, PerCpuFindings& drifts) {
+                           PerCpuFindings& drifts) {
   for (const auto& [cpu, wanted] : epp_state.wanted_epp) {
     const CpuFreq* actual = find_in(epp_state.cpufreq, cpu);
     if (actual == nullptr || actual->epp == wanted.value) {
@@ -41,8 +18,7 @@ void compare_with_declared(const PodState& state, const EppState& epp_state,
                     .actual = actual->epp,
                     .writer = state.writes.to_epp(cpu),
                     .message = fmt::format("EPP is {}, but {} wants {}", actual->epp,
-                                           wanted.declared_by, wanted.value),
-                    .advice = advice_for(cpu, *actual, state, epp_state, tunings)};
+                                           wanted.declared_by, wanted.value)};
     if (!wanted.pod_uid.empty()) {
       finding.name_pod(wanted.pod_uid, state.names);
       finding.message += " for pod " + state.names.pod(wanted.pod_uid).str();
@@ -75,10 +51,6 @@ std::map<long, std::string> usual_epp_by_kind(const CpuState& state, const EppSt
 void compare_with_neighbours(const CpuState& state, const EppState& epp_state,
                              PerCpuFindings& drifts) {
   const auto usual = usual_epp_by_kind(state, epp_state);
-  const char* const remedy =
-      power_manager_applies(state)
-          ? "The power manager has no shared profile that says what is wanted; create one."
-          : "Declare what you want with --epp.exclusive and --epp.shared.";
   for (const int cpu : state.ownership.ownerless() - reserved_by_manager(state.objects)) {
     const CpuFreq* actual = find_in(epp_state.cpufreq, cpu);
     const auto* expected = actual != nullptr ? find_in(usual, actual->hardware_max_khz) : nullptr;
@@ -88,8 +60,7 @@ void compare_with_neighbours(const CpuState& state, const EppState& epp_state,
                        .actual = actual->epp,
                        .writer = state.writes.to_epp(cpu),
                        .message = fmt::format("EPP is {} with no owner; most shared CPUs have {}",
-                                              actual->epp, *expected),
-                       .advice = fmt::format("A pod may have left it behind. {}", remedy)});
+                                              actual->epp, *expected)});
     }
   }
 }
@@ -103,10 +74,9 @@ bool lacks_shared_profile(const PodState& state) {
 
 }  // namespace
 
-Findings check_epp_drift(const CpuState& state, const EppState& epp_state,
-                         const TuningState& tunings) {
+Findings check_epp_drift(const CpuState& state, const EppState& epp_state) {
   PerCpuFindings drifts;
-  compare_with_declared(state, epp_state, tunings, drifts);
+  compare_with_declared(state, epp_state, drifts);
   if (!epp_is_declared(state) || lacks_shared_profile(state)) {
     compare_with_neighbours(state, epp_state, drifts);
   }

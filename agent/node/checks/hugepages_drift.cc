@@ -12,16 +12,13 @@ Findings limits_below(const HugePageGrants::ByResource& grants, const CgroupDeta
   for (const auto& [resource, granted] : grants) {
     const HugetlbLimit* limit = find_in(details.hugetlb, resource);
     if (limit != nullptr && limit->bytes < granted) {
-      findings.push_back(
-          {.object = limit->cgroup,
-           .resource = resource,
-           .expected = format_bytes(granted),
-           .actual = format_bytes(limit->bytes),
-           .message = fmt::format("{} was granted {} of {}, but cgroup {} allows {}", whose,
-                                  format_bytes(granted), resource, limit->cgroup,
-                                  format_bytes(limit->bytes)),
-           .advice = "Touching a page past the limit kills the process with SIGBUS. Delete the "
-                     "pod; for a cgroup above the pod's, restart the kubelet."});
+      findings.push_back({.object = limit->cgroup,
+                          .resource = resource,
+                          .expected = format_bytes(granted),
+                          .actual = format_bytes(limit->bytes),
+                          .message = fmt::format("{} was granted {} of {}, but cgroup {} allows {}",
+                                                 whose, format_bytes(granted), resource,
+                                                 limit->cgroup, format_bytes(limit->bytes))});
     }
   }
   return findings;
@@ -85,10 +82,7 @@ Findings check_hugepages_missing(const MemoryState& memory_state) {
            .actual = format_bytes(there),
            .message = fmt::format(
                "The memory checkpoint shows {} of {} free on NUMA node {}, and the kernel has {}",
-               format_bytes(promised), resource, group.str(), format_bytes(there)),
-           .advice = "The next pod may be admitted and then fail to get its pages. Look for a "
-                     "resized pool, a host process or Burstable pod that uses them, or files left "
-                     "on hugetlbfs."});
+               format_bytes(promised), resource, group.str(), format_bytes(there))});
     }
   }
   return findings;

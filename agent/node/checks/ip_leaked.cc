@@ -32,11 +32,7 @@ Finding describe(const HeldAddress& held, const std::string& network, std::size_
                   : fmt::format("sandbox {}, which is gone", held.sandbox_id.substr(0, 13)),
               leaked,
               held.room ? fmt::format("{} still free in its range", *held.room)
-                        : "in a range of unknown size"),
-          .advice =
-              "host-local never frees it by itself. Run `cpuwarden fix` with this finding's id. Or "
-              "check with `crictl pods` that the sandbox is gone, then delete " +
-              held.path + "."};
+                        : "in a range of unknown size")};
 }
 
 struct AddressAudit {

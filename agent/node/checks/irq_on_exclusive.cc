@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "agent/base/lookup.h"
@@ -24,16 +25,25 @@ bool asked_for_none(int cpu, const CpuHolder& holder, const CpuState& state) {
   return asked == "disable" || asked == "true";
 }
 
+// `device` is the interrupt's number and name.
+bool is_steered_by_a_pod(const std::string& device, const HostIsolation& host) {
+  return words(device).back().starts_with("vfio-") ||
+         (host.irqs.is_known() && std::ranges::any_of(host.irqs.value(), [&](const DeviceIrq& irq) {
+            return irq.steering == Steering::kByItsPod &&
+                   parse_number<int>(words(device).front()) == irq.number;
+          }));
+}
+
 }  // namespace
 
-Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters) {
+Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters,
+                                const IsolationState& host) {
   std::map<std::string, std::pair<CpuSet, std::set<std::string>>> by_pod;
   for (const auto& [cpu, interrupts] : counters.interrupts) {
     const CpuHolder holder = value_in(state.ownership.cpus, cpu);
     for (const auto& [device, count] : interrupts.devices) {
-      // A vfio interrupt is from a device that was handed to a pod, which steers it itself.
       if (counters.counter_trends.is_rising(interrupt_key(cpu, device), state.now.monotonic) &&
-          !words(device).back().starts_with("vfio-") && asked_for_none(cpu, holder, state)) {
+          !is_steered_by_a_pod(device, host.isolation) && asked_for_none(cpu, holder, state)) {
         auto& [cpus, devices] = by_pod[holder.pod_uid];
         cpus.add(cpu);
         if (devices.size() < kMostIrqsNamed) {
@@ -49,11 +59,7 @@ Findings check_irq_on_exclusive(const CpuState& state, const CounterState& count
         .cpus = hit.first,
         .per_cpu = true,
         .message = fmt::format("device interrupts fire here, though pod {} asked for none: {}",
-                               state.names.pod(uid).str(), join(hit.second, ", ")),
-        .advice =
-            "Check that irqbalance runs and bans these CPUs, and that the pod has the performance "
-            "runtime class. Interrupts that a driver manages move only with "
-            "isolcpus=managed_irq."});
+                               state.names.pod(uid).str(), join(hit.second, ", "))});
     finding.name_pod(uid, state.names);
   }
   return findings;

@@ -3,9 +3,10 @@
 
 namespace cpuwarden {
 
-Findings check_isolation_gap(const CpuState& state, const IsolationState& host) {
+Findings check_isolation_gap(const CpuState& state, const IsolationState& host,
+                             const StallState& stalls) {
   Findings findings;
-  for (const IsolationSetting& setting : assess_isolation(state, host)) {
+  for (const IsolationSetting& setting : assess_isolation(state, host, stalls)) {
     for (const auto& [severity, cpus] : {std::pair{Severity::kWarning, setting.urgent},
                                          {Severity::kInfo, setting.gap - setting.urgent}}) {
       if (!cpus.empty()) {
@@ -14,9 +15,7 @@ Findings check_isolation_gap(const CpuState& state, const IsolationState& host) 
                             .cpus = cpus,
                             .per_cpu = true,
                             .resource = std::string(setting.resource),
-                            .message = setting.message,
-                            .advice = setting.next_step(),
-                            .command = setting.command});
+                            .message = setting.message});
       }
     }
   }

@@ -7,10 +7,7 @@ Findings check_kubelet_down(const KubeletState& kubelet) {
     return {};
   }
   return {{.message = "The kubelet is not running, so no pod starts or ends here, and its ledgers "
-                      "are not kept up",
-           .advice = "Log in to the node, since kubectl exec and kubectl logs need the kubelet. "
-                     "Read `journalctl -u kubelet`, and mend any checkpoint_invalid finding before "
-                     "you start it."}};
+                      "are not kept up"}};
 }
 
 }  // namespace cpuwarden

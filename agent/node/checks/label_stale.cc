@@ -40,13 +40,10 @@ std::string contradiction(std::string_view key, const std::string& value, const 
   return {};
 }
 
-Finding stale(const std::string& label, const std::string& why, const AuditContext& state) {
+Finding stale(const std::string& label, const std::string& why) {
   return {.subject = label,
           .object = label,
-          .message = fmt::format("The Node is labelled {}, but {}", label, why),
-          .advice = fmt::format("A VM may be scheduled here and fail. Run `kubectl label node {} "
-                                "{}-`, and restart virt-handler on it.",
-                                state.host.name, label)};
+          .message = fmt::format("The Node is labelled {}, but {}", label, why)};
 }
 
 }  // namespace
@@ -60,7 +57,7 @@ Findings check_label_stale(const PodState& state, const CpuModelState& model) {
   std::vector<std::string> models;
   for (const auto& [key, value] : node.labels) {
     if (const std::string why = contradiction(key, value, model.cpu_identity); !why.empty()) {
-      findings.push_back(stale(key, why, state));
+      findings.push_back(stale(key, why));
     } else if (key.starts_with(kHostModel) && value == "true") {
       models.push_back(key);
     }
@@ -71,12 +68,8 @@ Findings check_label_stale(const PodState& state, const CpuModelState& model) {
   // The true model need not be on offer to guests while an older one is, so the other labels can't
   // tell which is stale.
   for (const std::string& key : models) {
-    Finding& finding = findings.emplace_back(stale(
-        key, "it has another host model too, and the labels do not show which one is true", state));
-    finding.advice = fmt::format(
-        "A VM may be scheduled here and fail. Run `kubectl label node {} {}-`, and restart "
-        "virt-handler on it, which puts the true one back.",
-        state.host.name, join(models, "- "));
+    findings.push_back(
+        stale(key, "it has another host model too, and the labels do not show which one is true"));
   }
   return findings;
 }

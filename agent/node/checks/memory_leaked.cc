@@ -27,19 +27,16 @@ Findings check_memory_leaked(const PodState& state, const MemoryState& memory_st
       amounts.push_back(fmt::format("{} of {}", format_bytes(size), resource));
     }
     const bool overdue = value_in(state.lifetimes.pods, uid).outlived_admission;
-    Finding& finding = findings.emplace_back(Finding{
-        .subject = uid,
-        .severity = overdue ? Severity::kWarning : Severity::kInfo,
-        .numa_node = nodes.str(),
-        .resource = held.rbegin()->first,  // "memory" if the pod holds any
-        .actual = format_bytes(held.rbegin()->second),
-        .message = fmt::format(
-            "The memory checkpoint holds {} on NUMA node {} for pod {}, which is gone{}",
-            join(amounts, " and "), nodes.str(), state.names.pod(uid).str(),
-            overdue ? ", even after another pod was admitted" : ""),
-        .advice = overdue ? "The kubelet still counts the pod as active. Look for it in the "
-                            "kubelet's log, and restart the kubelet."
-                          : "None needed: the kubelet frees it when it admits the next pod."});
+    Finding& finding = findings.emplace_back(
+        Finding{.subject = uid,
+                .severity = overdue ? Severity::kWarning : Severity::kInfo,
+                .numa_node = nodes.str(),
+                .resource = held.rbegin()->first,  // "memory" if the pod holds any
+                .actual = format_bytes(held.rbegin()->second),
+                .message = fmt::format(
+                    "The memory checkpoint holds {} on NUMA node {} for pod {}, which is gone{}",
+                    join(amounts, " and "), nodes.str(), state.names.pod(uid).str(),
+                    overdue ? ", even after another pod was admitted" : "")});
     finding.name_pod(uid, state.names);
   }
   return findings;

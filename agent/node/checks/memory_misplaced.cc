@@ -20,10 +20,7 @@ Findings check_memory_misplaced(const CpuState& state, const MemoryState& memory
          .actual = format_bytes(memory.away),
          .message = fmt::format("{} has {} MiB of its {} MiB of anonymous memory off NUMA node {}",
                                 container.describe(state.names), memory.away_mib(),
-                                memory.total_mib(), home.str()),
-         .advice = "Each access there crosses the interconnect. Delete the pod. To keep its "
-                   "memory local, use the Static memory policy with the single-numa-node topology "
-                   "policy."},
+                                memory.total_mib(), home.str())},
         state.names));
   }
   return findings;

@@ -25,10 +25,7 @@ Findings check_pinned_throttled(const CpuState& state, const CounterState& count
          .writer = state.writes.to_container(container.pod_uid, container.id, Setting::kQuota),
          .message = fmt::format("{} has {} to itself, and is being throttled by {} CFS quota",
                                 container.describe(state.names), cpus->phrase(),
-                                by_own_quota ? "its" : "its pod's"),
-         .advice = "From Kubernetes 1.33 the kubelet sets no quota on exclusive CPUs, once the pod "
-                   "is restarted. Before that, set cpuCFSQuota: false, or use cpu-quota.crio.io "
-                   "under CRI-O."},
+                                by_own_quota ? "its" : "its pod's")},
         state.names));
   }
   return findings;

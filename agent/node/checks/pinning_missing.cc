@@ -45,9 +45,7 @@ Findings check_pinning_missing(const CpuState& state, const KubeletState& kubele
           .message = fmt::format(
               "Container {} of pod {} is entitled to {} exclusive CPU{}, and the "
               "kubelet's checkpoint gives it none",
-              container.name, pod.name.str(), request.units(), request.units() == 1 ? "" : "s"),
-          .advice = "It probably started before the checkpoint was reset or the policy changed. "
-                    "Delete the pod, so that it is admitted afresh."});
+              container.name, pod.name.str(), request.units(), request.units() == 1 ? "" : "s")});
       finding.name_pod(uid, state.names);
     }
   }

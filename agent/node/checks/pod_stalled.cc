@@ -20,12 +20,14 @@ RecentStalls worth_a_finding(RecentStalls recent) {
 
 }  // namespace
 
-Findings check_pod_stalled(const CpuState& state, const StallState& observed) {
+Findings check_pod_stalled(const CpuState& state, const StallState& observed,
+                           const IsolationState& host) {
   struct Owner {
     LostTime lost;
     CpuSet harmed;
     std::map<int, std::string> containers;
   };
+  const NodeTraits node = traits_of(state, host, observed);
   std::map<std::string, Owner> owners;
   const auto is_offence = [](const LostTime& lost, const Verdict& verdict) {
     return lost.stalls && lost.stalls->budget ? verdict.budget.has_value() : verdict.harms;
@@ -37,7 +39,7 @@ Findings check_pod_stalled(const CpuState& state, const StallState& observed) {
     }
     LostTime alone{.pod = state.names.pod(holder.pod_uid),
                    .stalls = PodStalls{.budget = stall_budget(state, holder.pod_uid)},
-                   .housekeeping = housekeeping_cpus(state)};
+                   .node = &node};
     Owner& owner = owners.try_emplace(holder.pod_uid, Owner{alone}).first->second;
     const RecentStalls recent = worth_a_finding(all);
     add_recent_stalls(cpu, recent, state.now.wall, alone);

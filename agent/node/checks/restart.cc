@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
 namespace {
@@ -38,14 +39,11 @@ void validate_checksum(Checksum checksum, const PodState& state, RestartVerdict&
 }  // namespace
 
 std::string RestartVerdict::advice() const {
-  const std::string reset = fmt::format(
-      "drain the node, stop the kubelet, delete {} from its folder and start it again.", file);
-  if (std::ranges::any_of(refusals, &Refusal::of_config)) {
-    return "Correct the kubelet's config before it restarts. If the checkpoint then differs, " +
-           reset;
-  }
-  return "Do not restart the kubelet as it is. Undo the change to the machine or the config; or " +
-         reset;
+  const RemedyArguments named = {{"file", file}};
+  return (std::ranges::any_of(refusals, &Refusal::of_config)
+              ? remedy("correct-kubelet-config", named)
+              : remedy("drain-for-reset", named))
+      .summary;
 }
 
 const KubeletConfig& next_config(const AuditContext& state, const KubeletState& kubelet) {

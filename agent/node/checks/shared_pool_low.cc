@@ -9,10 +9,8 @@ Findings check_shared_pool_low(const CpuState& state) {
   if (!claims.pins || claims.shared.intersects(state.topology.online)) {
     return {};
   }
-  return {{.message = "No online CPU is left in the shared pool for containers that are not pinned",
-           .advice = "They can't start, or they stay on CPUs that now belong to pinned pods. Move "
-                     "a pinned pod off this node, and keep room by giving a shared pod a CPU "
-                     "request."}};
+  return {
+      {.message = "No online CPU is left in the shared pool for containers that are not pinned"}};
 }
 
 }  // namespace cpuwarden

@@ -104,11 +104,7 @@ Findings interrupts_not_given_back(const CpuState& state, const HostIsolation& h
            .cpus = left,
            .per_cpu = true,
            .resource = "irq_affinity",
-           .message = "still banned from interrupts for a container that is gone",
-           .advice =
-               "CRI-O forgot the container when it restarted. Interrupts crowd onto the other "
-               "CPUs until the node reboots, or until you add these CPUs to "
-               "/proc/irq/default_smp_affinity and take them out of IRQBALANCE_BANNED_CPUS."}};
+           .message = "still banned from interrupts for a container that is gone"}};
 }
 
 }  // namespace
@@ -129,16 +125,14 @@ Findings check_power_tuning_drift(const CpuState& state, const TuningState& tuni
       const PowerWorkload* workload =
           now.agrees ? nullptr : culprit(cpu, resource, tuning, objects);
       if (workload != nullptr) {
-        findings.add(cpu,
-                     {.object = workload->ref.str(),
-                      .resource = resource,
-                      .expected = now.expected,
-                      .actual = now.actual,
-                      .message = fmt::format("{} was left at {} by profile {}; the shared "
-                                             "profile has {}",
-                                             resource, now.actual, workload->profile, now.expected),
-                      .advice = "Repair any core_leaked finding on them first. Else restart "
-                                "the power manager's node agent, which then writes every CPU."});
+        findings.add(
+            cpu, {.object = workload->ref.str(),
+                  .resource = resource,
+                  .expected = now.expected,
+                  .actual = now.actual,
+                  .message = fmt::format("{} was left at {} by profile {}; the shared "
+                                         "profile has {}",
+                                         resource, now.actual, workload->profile, now.expected)});
       }
     }
   }
@@ -164,11 +158,7 @@ Findings check_crio_tuning_drift(const CpuState& state, const TuningState& tunin
                   .actual = actual,
                   .message = fmt::format("{} was left at {} for a container that is gone; CRI-O "
                                          "saved {} to put back",
-                                         saved.resource, actual, saved.value),
-                  .advice = fmt::format("Write the saved value to each CPU's {}, and delete its "
-                                        "file of that name under /var/run/crio/cpu.",
-                                        is_governor ? "cpufreq/scaling_governor"
-                                                    : "power/pm_qos_resume_latency_us")});
+                                         saved.resource, actual, saved.value)});
   }
   Findings all = findings.all();
   std::ranges::move(interrupts_not_given_back(state, host.isolation), std::back_inserter(all));

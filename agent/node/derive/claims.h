@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/findings/make_remedy.h"
 #include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
@@ -42,9 +43,10 @@ struct LedgerClaims {
 struct LedgerWording {
   std::string_view keeper;  // "the kubelet"
   std::string_view record;  // "the kubelet's checkpoint"
-  std::string_view leak_advice;
-  std::string_view conflict_advice;
-  std::string_view drift_advice;
+  // Unset for the kubelet, whose remedies depend on the node.
+  RemedyName for_a_leak;
+  RemedyName for_a_conflict;
+  RemedyName for_a_drift;
 };
 
 struct ClaimLedger {

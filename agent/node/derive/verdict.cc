@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "agent/base/text.h"
+#include "agent/findings/make_remedy.h"
+#include "agent/node/derive/remedies/remedies.h"
 
 namespace cpuwarden {
 namespace {
@@ -100,7 +102,12 @@ class StallJudge {
     const int cpu = cause.worst != nullptr ? cause.worst->cpu
                     : sum.cpus.empty()     ? 0
                                            : *sum.cpus.begin();
-    verdict.remedy = remedy_for(named, cpu, lost_.pod, lost_.housekeeping);
+    named.is_realtime =
+        std::ranges::any_of(cause.times,
+                            [](const CulpritTime& time) { return time.culprit.is_realtime; }) ||
+        named.is_realtime;
+    static const NodeTraits kUnknownNode;
+    verdict.remedy = remedy_for(named, cpu, lost_.node != nullptr ? *lost_.node : kUnknownNode);
     if (cause.times.size() > 1 && cause.times.front().total < sum.total * 0.9 &&
         !named.name.ends_with(kAndOthers)) {
       named.name += kAndOthers;
@@ -131,7 +138,7 @@ class StallJudge {
             .cpus = stalls_.cpus,
             .lost = stalls_.stolen,
             .share = share,
-            .remedy = {"Pin this machine's virtual CPUs to cores of their own on its host."}};
+            .remedy = remedy("pin-virtual-cpus")};
   }
 
   [[nodiscard]] Verdict weigh_own_threads() const {
@@ -241,8 +248,7 @@ void Verdict::explain(Finding& finding) const {
   finding.culprit = culprit;
   finding.lost = budget && worst ? worst->length : lost;
   finding.lost_at = budget && worst ? worst->time : range.since;
-  finding.advice = remedy.str();
-  finding.command = remedy.command;
+  finding.remedy = remedy;
 }
 
 Verdict judge(const LostTime& lost, Tolerance tolerance) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "agent/findings/finding.h"
-#include "agent/node/derive/stalls/remedy.h"
+#include "agent/node/derive/remedies/traits.h"
 #include "agent/node/state/stall.h"
 #include "agent/node/state/wait.h"
 
@@ -19,8 +19,8 @@ struct LostTime {
   TimeRange range;
   std::optional<PodStalls> stalls;
   std::optional<Waits> waits;
-  std::vector<Stall> longest;  // stalls, or else waits
-  CpuSet housekeeping;
+  std::vector<Stall> longest;        // stalls, or else waits
+  const NodeTraits* node = nullptr;  // without it, no remedy has a command
 };
 
 // What a cause may cost a pod without doing it harm.

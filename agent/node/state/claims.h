@@ -63,7 +63,6 @@ struct KeeperPractice {
   // Set if the keeper's annotation on the pod is not one that it would write.
   std::string_view ignored_annotation;
   std::string ignored_because;
-  std::string_view advice;
 };
 
 // The claims of every ledger, merged. Checks, metrics and EPP use only these, and no single ledger.

@@ -40,7 +40,6 @@ struct Intruder {
 
 // runc, crun and conmon enter a container's cgroup before its cpuset confines them.
 bool is_container_runtime(std::string_view process);
-std::string_view advice_for_intruder(UsedBy by, std::string_view process);
 
 // How much of one CPU is too much.
 struct IntrusionLimits {

@@ -18,6 +18,7 @@ struct Topology;
 inline constexpr Duration kDefaultReconcilePeriod = 10s;
 inline constexpr const char* kDefaultPodLogsDir = "/var/log/pods";
 inline constexpr const char* kDefaultRootDir = "/var/lib/kubelet";
+inline constexpr const char* kRootDirSetting = "rootDir";
 
 // By their names in the config file. A value is written as in the kubelet's flag, and is empty
 // where the default applies.

@@ -33,6 +33,7 @@ struct CpuFreq {
   long hardware_max_khz = 0;  // tells kinds of core apart
   CpuSet policy;              // the CPUs that one write would change
   std::string driver;
+  Instant read_at;
 
   // Only these drivers pick frequencies themselves. Under any other, such as the passive
   // intel_cpufreq, the governor leaves EPP alone, and `powersave` holds the lowest frequency.

@@ -63,6 +63,7 @@ struct Pod {
   PodName name;
   std::string workload;  // the name of its Deployment, CronJob or other controller; or its own
   PodPhase phase = PodPhase::kPending;
+  bool has_controller = false;
   bool deleting = false;
   bool guaranteed = false;
   bool kata = false;

@@ -11,6 +11,7 @@
 #include "agent/base/names.h"
 #include "agent/findings/settings.h"
 #include "agent/findings/source.h"
+#include "agent/node/state/affinity.h"
 #include "agent/node/state/cgroup.h"
 #include "agent/node/state/claims.h"
 #include "agent/node/state/cni.h"
@@ -39,6 +40,7 @@ struct AuditContext {
   Duration effective_grace{};  // derived: at least three of the kubelet's reconcile periods
   Sources sources;
   Host host;
+  Instant reread_at;  // values that are rarely read must be no older than this
 };
 
 // Which pods there are, by the kernel and by the API.
@@ -137,6 +139,7 @@ struct Snapshot : CpuState,
                   IntrusionState,
                   StallState,
                   WaitState,
+                  AffinityState,
                   NodeDetails {};
 
 // Calls a function whose parameters are parts of a Snapshot.

@@ -52,6 +52,7 @@ struct Culprit {
   std::string function;  // of a kworker
   std::optional<int> irq;
   bool is_allowed = false;  // the CPU's ledger lets its pod run there
+  bool is_realtime = false;
 
   // Stands for the tasks that are too small for an entry of their own.
   static Culprit small_tasks() { return {.name = "many small tasks"}; }
@@ -188,7 +189,8 @@ struct RecentStalls {
 struct StallState {
   std::map<int, RecentStalls> stalls;
   std::string stalls_unrecorded_because =
-      "only `run` records stalls";  // empty if stalls are recorded
+      "only `run` records stalls";           // empty if stalls are recorded
+  std::map<int, std::string> tick_blockers;  // by CPU, what keeps a tickless one ticking
 };
 
 }  // namespace cpuwarden

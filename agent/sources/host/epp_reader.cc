@@ -65,6 +65,7 @@ void EppReader::read(const CpuSet& cpus, Snapshot& snapshot) {
     }
     Reading& reading = readings_[cpu] = {snapshot.now.monotonic, owner_of(cpu, snapshot), {}};
     if (auto frequency = read_cpufreq(paths_, cpu)) {
+      frequency->read_at = reading.at;
       snapshot.cpufreq[cpu] = std::move(*frequency);
     } else if (frequency.error().code == ENOENT) {
       snapshot.cpufreq.erase(cpu);

@@ -2,6 +2,7 @@
 
 #include "agent/base/text.h"
 #include "agent/io/file.h"
+#include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
 
@@ -35,13 +36,13 @@ Result<CpuIdentity> read_cpuinfo(const HostPaths& paths) {
   return identity;
 }
 
-const Result<bool>& RealtimeLimit::is_set(const HostPaths& paths, Instant now) {
-  if (!is_set_ || now >= due_) {
-    const auto runtime = read_value(paths.procfs + "/sys/kernel/sched_rt_runtime_us");
-    is_set_ = runtime ? Result<bool>(*runtime != "-1") : propagate(runtime);
-    due_ = now + 1h;
+const Result<std::string>& RealtimeLimit::read(const HostPaths& paths, const AuditContext& audit) {
+  const Instant now = audit.now.monotonic;
+  if (!runtime_ || !read_at_ || now - *read_at_ >= 1h || *read_at_ < audit.reread_at) {
+    runtime_ = read_value(paths.procfs + "/sys/kernel/sched_rt_runtime_us");
+    read_at_ = now;
   }
-  return is_set_;
+  return runtime_;
 }
 
 }  // namespace cpuwarden

@@ -6,6 +6,8 @@
 
 namespace cpuwarden {
 
+struct AuditContext;
+
 // What can't be read is left empty.
 Host read_host(const HostPaths& paths);
 
@@ -13,15 +15,15 @@ Host read_host(const HostPaths& paths);
 Result<CpuIdentity> read_cpuinfo(const HostPaths& paths);
 
 // kernel.sched_rt_runtime_us. On newer kernels merely reading it rebuilds the scheduler's domains,
-// which stalls every CPU, so it is read once an hour.
+// which stalls every CPU, so it is read once an hour, and on request.
 class RealtimeLimit {
  public:
-  // Whether the kernel pauses real-time threads.
-  const Result<bool>& is_set(const HostPaths& paths, Instant now);
+  const Result<std::string>& read(const HostPaths& paths, const AuditContext& audit);
+  [[nodiscard]] Instant read_at() const { return read_at_.value_or(Instant{}); }
 
  private:
-  Result<bool> is_set_;
-  Instant due_ = Instant::min();
+  Result<std::string> runtime_;
+  std::optional<Instant> read_at_;
 };
 
 }  // namespace cpuwarden

@@ -125,8 +125,8 @@ SourceReader cpuinfo_reader(const SourceOptions& options) {
     }
     if (!labels.contains(kRealtimeLabel)) {
       limit = {};  // the label comes when the limit is lifted, so an earlier reading is stale then
-    } else if (const Result<bool>& is_set = limit.is_set(paths, snapshot.now.monotonic)) {
-      snapshot.cpu_identity.unlimited_realtime = !*is_set;
+    } else if (const auto& runtime = limit.read(paths, snapshot)) {
+      snapshot.cpu_identity.unlimited_realtime = *runtime == "-1";
     }
   };
 }

@@ -4,70 +4,253 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/io/file.h"
-#include "agent/sources/systemd/host_files.h"
-#include "agent/sources/systemd/syntax.h"
 
 namespace cpuwarden {
+
+struct TableRow {
+  std::string name;
+  CpuSet fired_on;
+};
+
+struct PciIrqs {
+  std::set<int> of_pods;
+  std::set<int> of_networks;
+};
+
 namespace {
 
-// Older kernels do not mark the interrupts that can't be moved, so the usual ones go by name. A pod
-// steers those of a vfio device itself.
+// From here on, the mask of an interrupt that can't be moved is read-only.
+constexpr int kFirstThatMarksFixedIrqs = 6012;
+constexpr std::size_t kLeastSpreadVectors = 4;
+
+// These drivers never let an interrupt be moved, even if they have only one.
 constexpr auto kFixedHandlers = std::to_array<const char*>(
-    {"timer", "cascade", "arch_timer", "arm-pmu", "nvme*q[1-9]*", "virtio*-req*", "mpt3sas*-msix*",
-     "megasas*-msix*", "mpi3mr*-msix*", "smartpqi*", "vfio-*"});
+    {"timer", "cascade", "arch_timer", "arm-pmu", "nvme*q[1-9]*", "virtio*-req*"});
+// A network driver gives each CPU a queue too, and leaves them free to move.
+constexpr auto kNetworkHandlers =
+    std::to_array<const char*>({"*[Rr]x*", "*-tx*", "*_comp*", "*-input*", "*-output*"});
 
-bool is_movable(const std::string& folder, const std::string& handlers) {
-  struct stat mask{};
-  const bool is_read_only =
-      stat((folder + "/smp_affinity").c_str(), &mask) == 0 && (mask.st_mode & S_IWUSR) == 0;
-  return !is_read_only && std::ranges::none_of(kFixedHandlers, [&](const char* pattern) {
-    return fnmatch(pattern, handlers.c_str(), 0) == 0;
-  });
+bool matches(std::span<const char* const> patterns, const std::string& name) {
+  return std::ranges::any_of(
+      patterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
 }
 
-// Where the interrupt fires now, or else where it may.
-CpuSet targets_of(const std::string& folder) {
-  for (const char* file : {"/effective_affinity_list", "/smp_affinity_list"}) {
-    if (auto cpus = read_cpu_list(folder + file); cpus && !cpus->empty()) {
-      return std::move(*cpus);
-    }
-  }
-  return CpuSet::parse_mask(read_value(folder + "/smp_affinity").value_or("0")).value_or(CpuSet{});
+bool is_read_only(const std::string& path) {
+  struct stat file{};
+  return stat(path.c_str(), &file) == 0 && (file.st_mode & S_IWUSR) == 0;
 }
 
-std::map<int, std::string> handlers_in_table(const HostPaths& paths) {
-  std::map<int, std::string> handlers;
+CpuSet mask_in(const std::string& path) {
+  return CpuSet::parse_mask(read_value(path).value_or("0")).value_or(CpuSet{});
+}
+
+CpuSet allowed_cpus_in(const std::string& folder) {
+  const auto list = read_cpu_list(folder + "/smp_affinity_list");
+  return list ? *list : mask_in(folder + "/smp_affinity");
+}
+
+std::string_view without_queue_number(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
+std::map<int, TableRow> read_table(const HostPaths& paths) {
+  std::map<int, TableRow> rows;
+  std::vector<int> columns;
   std::ignore =
       read_lines(paths.procfs + "/interrupts", 64 * kMebibyte, [&](std::string_view line) {
-        line = trim(line);
-        if (const auto irq = parse_number<int>(line.substr(0, line.find(':')))) {
-          handlers[*irq] = line.substr(line.rfind(' ') + 1);
+        const std::size_t colon = line.find(':');
+        const auto fields = words(line.substr(colon + 1));
+        const auto irq = parse_number<int>(trim(line.substr(0, colon)));
+        for (std::size_t at = 0; at < fields.size(); ++at) {
+          if (std::string_view field = fields[at]; !irq && strip_prefix(field, "CPU")) {
+            columns.push_back(parse_number<unsigned>(field).value_or(0) % CpuSet::kLimit);
+          } else if (irq && at < columns.size() && parse_number<std::uint64_t>(field) > 0U) {
+            rows[*irq].fired_on.add(columns[at]);
+          }
+        }
+        if (irq && !fields.empty()) {
+          rows[*irq].name = fields.back();
         }
       });
-  return handlers;
+  return rows;
 }
 
-// A copy of a node may have no cgroups of services. Then its config file is the only sign.
-bool service_runs(const HostPaths& paths, const std::string& name, bool is_configured_copy) {
-  for (const char* hierarchy : {"", "/systemd", "/unified"}) {
-    if (const std::string slice = paths.cgroupfs + hierarchy + "/system.slice"; exists(slice)) {
-      return exists(fmt::format("{}/{}.service", slice, name));
-    }
+// A device plugin may have given a pod the device. Or a network plugin has moved its interface into
+// the pod, which leaves its folder of interfaces empty.
+PciIrqs read_pci_irqs(const HostPaths& paths, const DeviceLedger& ledger) {
+  std::set<std::string> given;
+  for (const auto& [device, holders] : ledger) {
+    given.insert(device.id);
   }
-  return is_configured_copy;
-}
-
-void add_msi_irqs(const std::string& device, std::set<int>& irqs) {
-  std::ignore = walk_folder(device + "/msi_irqs", [&](const FolderEntry& irq) {
-    irqs.insert(parse_number<int>(irq.name).value_or(-1));
+  PciIrqs irqs;
+  const std::string devices = paths.sysfs + "/bus/pci/devices/";
+  std::ignore = walk_folder(devices, [&](const FolderEntry& device) {
+    const auto interfaces = list_folder(devices + device.name + "/net");
+    const bool is_a_pods = given.contains(device.name) || (interfaces && interfaces->empty());
+    if (is_a_pods || interfaces) {
+      std::ignore = walk_folder(devices + device.name + "/msi_irqs", [&](const FolderEntry& irq) {
+        (is_a_pods ? irqs.of_pods : irqs.of_networks)
+            .insert(parse_number<int>(irq.name).value_or(-1));
+      });
+    }
   });
+  return irqs;
 }
 
 }  // namespace
+
+// One reading, which looks at the rest of the machine only once an interrupt calls for it.
+class IrqReader::Scan {
+ public:
+  Scan(IrqReader& reader, const Snapshot& snapshot, int kernel)
+      : reader_(reader),
+        snapshot_(snapshot),
+        exclusive_(snapshot.ownership.in(Pool::kExclusive)),
+        kernel_marks_(!reader.is_copy_ && kernel >= kFirstThatMarksFixedIrqs),
+        earlier_counts_(std::exchange(reader.counts_outside_mask_, {})) {}
+
+  std::optional<DeviceIrq> examine(int number) {
+    const std::string folder = folder_of(number);
+    const auto effective = read_cpu_list(folder + "/effective_affinity_list");
+    if (effective && !effective->empty() && !effective->intersects(exclusive_)) {
+      return std::nullopt;
+    }
+    DeviceIrq irq{.number = number, .name = name_of(number), .allowed = allowed_cpus_in(folder)};
+    irq.cpus = effective && !effective->empty() ? *effective : irq.allowed;
+    irq.allowed = irq.allowed.empty() ? irq.cpus : irq.allowed;
+    if (irq.name.empty() || !irq.cpus.intersects(exclusive_)) {
+      return std::nullopt;
+    }
+    irq.has_fired = has_fired(irq);
+    if (irq.name.starts_with("vfio-") || pci().of_pods.contains(number)) {
+      irq.steering = Steering::kByItsPod;
+    } else if (is_read_only(folder + "/smp_affinity") || (effective && effective->empty()) ||
+               (!kernel_marks_ && looks_fixed(irq))) {
+      irq.steering = Steering::kFixed;
+    } else if (!irq.allowed.intersects(exclusive_)) {
+      irq.steering = Steering::kStuck;
+      return is_stuck(irq) ? std::optional(irq) : std::nullopt;
+    }
+    return irq;
+  }
+
+ private:
+  [[nodiscard]] std::string folder_of(int number) const {
+    return fmt::format("{}/irq/{}", reader_.paths_.procfs, number);
+  }
+
+  const PciIrqs& pci() {
+    return pci_ ? *pci_ : pci_.emplace(read_pci_irqs(reader_.paths_, snapshot_.device_ledger));
+  }
+
+  // Null on a live node, whose counts the audit has read already.
+  const TableRow* row_of(int number) {
+    if (reader_.is_copy_ && !table_) {
+      table_ = read_table(reader_.paths_);
+    }
+    return table_ ? find_in(*table_, number) : nullptr;
+  }
+
+  std::string name_of(int number) {
+    const std::string name = irq_handlers(reader_.paths_, number);
+    const TableRow* row =
+        name.empty() ? row_of(number) : nullptr;  // an archive drops empty folders
+    return row != nullptr ? row->name : name;
+  }
+
+  // On the exclusive CPUs that it is aimed at. Unset if the counters do not say.
+  [[nodiscard]] std::optional<std::uint64_t> count_of(const DeviceIrq& irq) const {
+    const std::string prefix = fmt::format("{} ", irq.number);
+    std::uint64_t sum = 0;
+    for (const int cpu : irq.cpus& exclusive_) {
+      const CpuInterrupts* counts = find_in(snapshot_.interrupts, cpu);
+      if (counts == nullptr) {
+        return std::nullopt;
+      }
+      if (const auto own = counts->devices.lower_bound(prefix);
+          own != counts->devices.end() && own->first.starts_with(prefix)) {
+        sum += own->second;
+      } else if (!counts->lists_all_devices) {
+        return std::nullopt;
+      }
+    }
+    return sum;
+  }
+
+  bool has_fired(const DeviceIrq& irq) {
+    if (!reader_.is_copy_) {
+      return count_of(irq) != 0U;
+    }
+    const TableRow* row = row_of(irq.number);
+    return row == nullptr || row->fired_on.intersects(irq.cpus & exclusive_);
+  }
+
+  // An interrupt whose mask has changed moves when it next fires, and so counts once more at most.
+  bool is_stuck(const DeviceIrq& irq) {
+    if (reader_.is_copy_) {
+      const TableRow* row = row_of(irq.number);
+      return row != nullptr && irq.has_fired && !row->fired_on.intersects(irq.allowed);
+    }
+    const auto count = count_of(irq);
+    const std::uint64_t* first = find_in(earlier_counts_, irq.number);
+    if (first != nullptr || count) {
+      reader_.counts_outside_mask_[irq.number] = first != nullptr ? *first : count.value_or(0);
+    }
+    reader_.needs_second_reading_ |= first == nullptr && count > 0U;
+    return first != nullptr && count > *first + 1;
+  }
+
+  bool looks_fixed(const DeviceIrq& irq) {
+    if (matches(kFixedHandlers, irq.name)) {
+      return true;
+    }
+    if (irq.allowed.covers(snapshot_.topology.online) || matches(kNetworkHandlers, irq.name) ||
+        pci().of_networks.contains(irq.number) ||
+        !mask_in(folder_of(irq.number) + "/affinity_hint").empty()) {
+      return false;
+    }
+    const auto [known, is_new] = reader_.is_spread_.try_emplace(
+        fmt::format("{} {} {}", irq.number, irq.name, irq.allowed.str()));
+    return known->second = is_new ? is_spread(irq) : known->second;
+  }
+
+  // The kernel gives each vector of a device that it manages its own share of the CPUs.
+  bool is_spread(const DeviceIrq& irq) {
+    if (masks_by_device_.empty()) {
+      std::ignore = walk_folder(reader_.paths_.procfs + "/irq", [&](const FolderEntry& entry) {
+        if (const auto number = parse_number<int>(entry.name)) {
+          const std::string name = name_of(*number);
+          masks_by_device_[std::string(without_queue_number(name))].push_back(
+              allowed_cpus_in(folder_of(*number)));
+        }
+      });
+    }
+    CpuSet covered = irq.allowed;
+    std::size_t vectors = 1;
+    for (const CpuSet& mask : masks_by_device_[std::string(without_queue_number(irq.name))]) {
+      if (!mask.intersects(covered) && 2 * mask.size() <= snapshot_.topology.online.size()) {
+        covered |= mask;
+        ++vectors;
+      }
+    }
+    return vectors >= kLeastSpreadVectors || covered.covers(snapshot_.topology.online);
+  }
+
+  IrqReader& reader_;
+  const Snapshot& snapshot_;
+  CpuSet exclusive_;
+  bool kernel_marks_;
+  std::map<int, std::uint64_t> earlier_counts_;
+  std::optional<PciIrqs> pci_;
+  std::optional<std::map<int, TableRow>> table_;
+  std::map<std::string, std::vector<CpuSet>> masks_by_device_;
+};
 
 std::string irq_handlers(const HostPaths& paths, int irq) {
   std::vector<std::string> names;
@@ -79,98 +262,28 @@ std::string irq_handlers(const HostPaths& paths, int irq) {
   return join(names, ",");
 }
 
-std::set<int> irqs_of_pods(const HostPaths& paths, const DeviceLedger& devices) {
-  std::set<int> irqs;
-  for (const auto& [device, holders] : devices) {
-    if (is_pci_address(device.id)) {
-      add_msi_irqs(fmt::format("{}/bus/pci/devices/{}", paths.sysfs, device.id), irqs);
-    }
+Result<std::vector<DeviceIrq>> IrqReader::read(const Snapshot& snapshot, int kernel) {
+  needs_second_reading_ = false;
+  if (is_spread_.size() > CpuSet::kLimit) {
+    is_spread_.clear();
   }
-  return irqs;
-}
-
-std::set<int> irqs_of_hidden_interfaces(const HostPaths& paths) {
-  std::set<int> irqs;
-  const std::string devices = paths.sysfs + "/bus/pci/devices/";
-  std::ignore = walk_folder(devices, [&](const FolderEntry& device) {
-    if (const auto interfaces = list_folder(devices + device.name + "/net");
-        interfaces && interfaces->empty()) {
-      add_msi_irqs(devices + device.name, irqs);
-    }
-  });
-  return irqs;
-}
-
-bool runs_tuned(const HostPaths& paths) {
-  return service_runs(paths, "tuned",
-                      !read_value(paths.rootfs + "/etc/tuned/active_profile").value_or("").empty());
-}
-
-Result<std::vector<MovableIrq>> read_movable_irqs(const HostPaths& paths, const CpuSet& exclusive,
-                                                  const std::set<int>& of_pods) {
-  std::vector<MovableIrq> irqs;
-  std::optional<std::map<int, std::string>> table;
+  Scan scan(*this, snapshot, kernel);
+  const bool has_exclusive_cpus = !snapshot.ownership.in(Pool::kExclusive).empty();
+  std::vector<DeviceIrq> irqs;
   const Status walked = walk_folder(
-      paths.procfs + "/irq",
+      paths_.procfs + "/irq",
       [&](const FolderEntry& entry) {
-        const auto number = parse_number<int>(entry.name);
-        if (!number || exclusive.empty() || of_pods.contains(*number)) {
-          return;
-        }
-        const std::string folder = paths.procfs + "/irq/" + entry.name;
-        MovableIrq irq{.number = *number, .cpus = targets_of(folder)};
-        if (!irq.cpus.intersects(exclusive)) {
-          return;
-        }
-        // An interrupt whose mask has changed moves only when it next fires.
-        irq.allowed = read_cpu_list(folder + "/smp_affinity_list").value_or(irq.cpus);
-        if (!irq.allowed.intersects(exclusive)) {
-          return;
-        }
-        if (irq.name = irq_handlers(paths, *number);
-            irq.name.empty()) {  // an archive drops empty folders
-          irq.name = value_in(table ? *table : table.emplace(handlers_in_table(paths)), *number);
-        }
-        if (!irq.name.empty() && is_movable(folder, irq.name)) {
-          irqs.push_back(std::move(irq));
+        const auto number = has_exclusive_cpus ? parse_number<int>(entry.name) : std::nullopt;
+        if (auto irq = number ? scan.examine(*number) : std::nullopt) {
+          irqs.push_back(std::move(*irq));
         }
       },
       Listing::kFolders);
   if (!walked) {
     return propagate(walked);
   }
-  std::ranges::sort(irqs, {}, &MovableIrq::number);
+  std::ranges::sort(irqs, {}, &DeviceIrq::number);
   return irqs;
-}
-
-Result<Irqbalance> read_irqbalance(const HostPaths& paths) {
-  HostFiles files(paths);
-  auto config = files.read("/etc/sysconfig/irqbalance");
-  if (!config && config.error().code == ENOENT) {
-    config = files.read("/etc/default/irqbalance");
-  }
-  Irqbalance irqbalance{.is_running = service_runs(paths, "irqbalance", config && files.is_copy())};
-  if (!irqbalance.is_running) {
-    return irqbalance;
-  }
-  if (!config) {
-    return propagate(config);
-  }
-  std::map<std::string, std::string> variables;
-  for (const auto& [name, value] : parse_environment_file(*config)) {
-    variables[name] = value;
-  }
-  // The mask wins, as it does in irqbalance.
-  const std::string mask = value_in(variables, "IRQBALANCE_BANNED_CPUS");
-  const std::string list = value_in(variables, "IRQBALANCE_BANNED_CPULIST");
-  if (!mask.empty() || variables.contains("IRQBALANCE_BANNED_CPULIST")) {
-    auto banned = mask.empty() ? CpuSet::parse(list == "-" ? "" : list) : CpuSet::parse_mask(mask);
-    if (!banned) {
-      return fail("irqbalance's banned CPUs: {}", banned.error().message);
-    }
-    irqbalance.banned = std::move(*banned);
-  }
-  return irqbalance;
 }
 
 }  // namespace cpuwarden

@@ -1,26 +1,33 @@
 #pragma once
 
-#include <set>
+#include <map>
+#include <string>
 
 #include "agent/io/host_paths.h"
-#include "agent/node/state/isolation.h"
-#include "agent/node/state/kubelet.h"
+#include "agent/node/state/snapshot.h"
 
 namespace cpuwarden {
 
 // The names of an interrupt's handlers, with commas. Empty if it has none, or they can't be seen.
 std::string irq_handlers(const HostPaths& paths, int irq);
 
-// The interrupts of the PCI devices that device plugins have given to pods.
-std::set<int> irqs_of_pods(const HostPaths& paths, const DeviceLedger& devices);
+// Finds the device interrupts that are aimed at an exclusive CPU, and who may move each.
+class IrqReader {
+ public:
+  IrqReader(HostPaths paths, bool is_copy) : paths_(std::move(paths)), is_copy_(is_copy) {}
 
-// Leaves out per-CPU and managed interrupts, and those of pods' own devices.
-Result<std::vector<MovableIrq>> read_movable_irqs(const HostPaths& paths, const CpuSet& exclusive,
-                                                  const std::set<int>& of_pods);
+  Result<std::vector<DeviceIrq>> read(const Snapshot& snapshot, int kernel);
+  // An interrupt was first seen outside its mask, and only its count can tell if it is stuck there.
+  [[nodiscard]] bool needs_second_reading() const { return needs_second_reading_; }
 
-Result<Irqbalance> read_irqbalance(const HostPaths& paths);
-bool runs_tuned(const HostPaths& paths);
-// The IRQs of PCI devices whose network interface is in another namespace than the host's.
-std::set<int> irqs_of_hidden_interfaces(const HostPaths& paths);
+ private:
+  class Scan;
+
+  HostPaths paths_;
+  bool is_copy_;
+  bool needs_second_reading_ = false;
+  std::map<int, std::uint64_t> counts_outside_mask_;  // as they were when that was first seen
+  std::map<std::string, bool> is_spread_;             // by number, name and mask
+};
 
 }  // namespace cpuwarden

@@ -106,6 +106,19 @@ std::vector<Launch> launches_of_units(HostFiles& files) {
   return enabled.empty() ? all : enabled;
 }
 
+std::string unit_of_kubelet(const HostFiles& files) {
+  const auto rank = [&](std::string_view unit) {
+    const auto is_in = [&](std::string_view folder) {
+      return files.find(fmt::format("{}/systemd/system/{}.service", folder, unit)).has_value();
+    };
+    return is_enabled(std::string(unit), files)
+               ? 2
+               : static_cast<int>(is_in("/etc") || is_in("/usr/lib"));
+  };
+  const std::string_view best = std::ranges::max(kUnitNames, {}, rank);
+  return rank(best) > 0 ? std::string(best) : "";
+}
+
 std::vector<Launch> launches_of_copy(HostFiles& files) {
   std::vector<Launch> launches;
   for (const std::string product : {"k3s", "rke2"}) {

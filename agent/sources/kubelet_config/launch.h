@@ -23,6 +23,8 @@ struct Launch {
 
 // A launch for each unit that may start the kubelet.
 std::vector<Launch> launches_of_units(HostFiles& files);
+// The name of the unit that starts the kubelet. Empty if there is none.
+std::string unit_of_kubelet(const HostFiles& files);
 // For a copy of a node that holds no unit: what its distribution's stock unit would do.
 std::vector<Launch> launches_of_copy(HostFiles& files);
 

@@ -16,7 +16,6 @@ inline constexpr const char* kExclusiveQuotaGate = "DisableCPUQuotaWithExclusive
 inline constexpr const char* kPodLevelGate = "PodLevelResourceManagers";
 
 // Settings that no config file has.
-inline constexpr const char* kRootDirSetting = "rootDir";
 inline constexpr const char* kRemovedAtStartSetting = "removedAtStart";
 inline constexpr const char* kWorkloadPinningSetting = "workloadPinning";
 

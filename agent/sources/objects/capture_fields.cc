@@ -78,13 +78,11 @@ std::string resize_conditions(Json all) {
   return json_array(kept);
 }
 
-// Only a mirror pod's owner is read.
-std::string owning_nodes(Json all) {
+// Enough to tell a mirror pod, and one that has a controller.
+std::string nameless_owners(Json all) {
   std::vector<std::string> kept;
   for (const Json owner : all.items()) {
-    if (owner["kind"].text() == "Node") {
-      kept.push_back(only({{"kind"}})(owner));
-    }
+    kept.push_back(only({{owner["kind"].text() == "Node" ? "kind" : "controller"}})(owner));
   }
   return json_array(kept);
 }
@@ -111,7 +109,7 @@ Fields pod_fields(Capture& capture) {
                  {"namespace", capture.renamed(NameOf::kNamespace)},
                  {"uid"},
                  {"deletionTimestamp"},
-                 {"ownerReferences", owning_nodes},
+                 {"ownerReferences", nameless_owners},
                  {"labels", only({{kKoordinatorClassLabel}, {kKoordinatorAppLabel}})},
                  {"annotations", [&capture](Json all) { return pod_annotations(all, capture); }}})},
           {"spec", only({{"nodeName", capture.renamed(NameOf::kNode)},

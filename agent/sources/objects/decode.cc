@@ -147,7 +147,7 @@ std::string workload_in(Json metadata) {
         strip_suffix(stem, "-" + metadata["labels"]["pod-template-hash"].text())) {
       return std::string(stem);
     }
-    if (kind != "Node") {
+    if (kind != "Node" && !name.empty()) {
       return kind == "ReplicaSet" || kind == "Job" ? without_generated_suffixes(name) : name;
     }
   }
@@ -197,6 +197,9 @@ Result<Pod> decode_pod(Json object) {
           .name = {.ns = metadata["namespace"].text(), .name = metadata["name"].text()},
           .workload = workload_in(metadata),
           .phase = decode_phase(status["phase"].text()),
+          .has_controller = std::ranges::any_of(
+              metadata["ownerReferences"].items(),
+              [](Json owner) { return owner["controller"].boolean().value_or(false); }),
           .deleting = static_cast<bool>(metadata["deletionTimestamp"]),
           .kata = runtime == "kata" || runtime.starts_with("kata-"),
           .has_runtime_class = !runtime.empty()};

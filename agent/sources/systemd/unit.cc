@@ -87,12 +87,14 @@ void add_environment_file(std::string_view value, HostFiles& files, Service& ser
                         ? files.read(path)
                         : fail("the pattern {} is not followed; pass --kubelet.flags", path);
   if (text) {
+    service.last_environment_file = path;
     for (auto& [name, assigned] : parse_environment_file(*text)) {
       service.environment[name] = {std::move(assigned), path};
     }
   } else if (!is_optional ||
              text.error().code != ENOENT) {  // the file may override any variable so far
     service.environment.clear();
+    service.last_environment_file.clear();
     service.unread_environment = text.error().message;
   }
 }

@@ -26,7 +26,8 @@ struct Service {
   Words start;                      // ExecStart
   std::vector<Words> between_runs;  // what runs after a stop or before a start
   std::map<std::string, Known<std::string>, std::less<>> environment;
-  std::string unread_environment;  // set if an environment file could not be read
+  std::string unread_environment;     // set if an environment file could not be read
+  std::string last_environment_file;  // whose settings win; empty if it could not be read
 
   [[nodiscard]] Known<std::string> variable(std::string_view name) const;
 };

@@ -65,6 +65,7 @@ Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
       culprit.name = culprit.by == UsedBy::kIdle ? "idle" : process;
       culprit.name = culprit.name.empty() ? "unknown" : culprit.name;
       culprit.name += raw.detail == CW_MANY_TASKS ? kAndOthers : "";
+      culprit.is_realtime = raw.detail == CW_REALTIME_TASK;
       culprit.function = is_function ? function_at(raw.detail) : "";
       break;
     case Cause::kIrq:

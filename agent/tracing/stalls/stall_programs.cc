@@ -59,7 +59,8 @@ StallPrograms::StallPrograms(bpf_object* object, bool has_tickless_cpus) {
     std::string_view section = bpf_program__section_name(program);
     if (!bpf_program__autoload(program) &&
         (strip_prefix(section, "tp_btf/") || strip_prefix(section, "raw_tp/")) &&
-        tracepoints.has(section) && (has_tickless_cpus || section != "page_fault_user")) {
+        tracepoints.has(section) &&
+        (has_tickless_cpus || (section != "page_fault_user" && section != "tick_stop"))) {
       bpf_program__set_autoload(program, true);
       programs_.push_back(program);
     }

@@ -41,8 +41,8 @@ agent:
   # Keeps the Node's condition CpuwardenCritical. The agent may then patch any Node's status.
   nodeCondition: false
   extraArgs: []
-  # Names a task that has held its CPU since before the agent started. It also shows the agent
-  # other pods' processes, and through /proc the files of some.
+  # Lets affinity_drift see threads, and names a task that has held its CPU since before the agent
+  # started. It also shows the agent other pods' processes, and through /proc the files of some.
   hostPID: false
   # The CPU request must stay under 1, or the kubelet could pin the agent.
   resources:

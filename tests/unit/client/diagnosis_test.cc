@@ -109,7 +109,7 @@ TEST_F(Explaining, AnIntruderWhileThePodSleepsIsNoCause) {
   EXPECT_EQ(explain().cause, "");
   EXPECT_EQ(rating_of("intruders"), "note");
   EXPECT_TRUE(diagnosis.conclusion.starts_with("Nothing explains it")) << diagnosis.conclusion;
-  EXPECT_EQ(diagnosis.command, "");
+  EXPECT_EQ(diagnosis.remedy.command, "");
 }
 
 TEST_F(Explaining, TheCommandIsForTheCauseThatIsNamedAndNotForOneThatHasStopped) {
@@ -118,10 +118,10 @@ TEST_F(Explaining, TheCommandIsForTheCauseThatIsNamedAndNotForOneThatHasStopped)
   stall_by({.name = "backup", .by = kHost, .origin = "backup.service"}, 0s, 2s, 3min);
   stall_by({.name = "containerd", .by = kHost, .origin = "containerd.service"}, 4s, 4ms);
   EXPECT_TRUE(mentions(explain().conclusion, "to containerd (containerd.service)"));
-  EXPECT_TRUE(mentions(diagnosis.command, "containerd.service"));
+  EXPECT_TRUE(mentions(diagnosis.remedy.command, "containerd.service"));
   const Finding finding = one("pod_stalled");
   EXPECT_EQ(finding.culprit, diagnosis.lost_time.culprit);
-  EXPECT_EQ(finding.command, diagnosis.command);
+  EXPECT_EQ(finding.remedy.command, diagnosis.remedy.command);
 }
 
 // The same poller on a node that records neither stalls nor waits.
@@ -286,7 +286,7 @@ TEST_F(Explaining, MeasuredStallsOutrankABusySibling) {
                          .total = stalls[2].recorded / 4,
                          .stalls = 20}};
   EXPECT_EQ(explain().cause, "stalls");
-  EXPECT_TRUE(mentions(diagnosis.command, "backup.service"));
+  EXPECT_TRUE(mentions(diagnosis.remedy.command, "backup.service"));
 }
 
 TEST_F(Explaining, ARareBurstIsTheCauseAndComesWithItsCommand) {
@@ -300,7 +300,7 @@ TEST_F(Explaining, ARareBurstIsTheCauseAndComesWithItsCommand) {
   settings.stall_budget.reset();
   stalls[2].longest.front().length = Duration(4'800'000);
   EXPECT_EQ(explain().cause, "stalls");
-  EXPECT_EQ(diagnosis.command, "systemctl set-property -- backup.service AllowedCPUs=0");
+  EXPECT_EQ(diagnosis.remedy.command, "systemctl set-property -- backup.service AllowedCPUs=0");
 }
 
 }  // namespace

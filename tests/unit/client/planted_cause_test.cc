@@ -45,7 +45,7 @@ std::vector<Row> rows_of_the_manual() {
        }},
       stalled_by("Another pod runs", {.name = "hog", .by = kPod, .origin = "default/web"},
                  "hog (pod default/web)", "cpuset_drift"),
-      {"The pod is not pinned", "dpdk", "elete",
+      {"The pod is not pinned", "dpdk", "kubectl",
        [](ExplainedScene& scene, const Size& size) {
          scene.pin("twin", "2-3")
              .stalls[2]
@@ -60,7 +60,7 @@ std::vector<Row> rows_of_the_manual() {
                  {.name = "kworker/u16:2", .by = kKernel, .function = "wb_workfn"}, "wb_workfn",
                  "workqueue/cpumask"),
       stalled_by("A device interrupts", {.cause = Cause::kIrq, .name = "eth0", .irq = 24}, "IRQ 24",
-                 "/proc/irq/24/"),
+                 "for irq in 24;"),
       stalled_by("The timer ticks", {.cause = Cause::kTimer, .name = "local_timer"},
                  "the timer interrupt", "nohz_full"),
       stalled_by("Another CPU sends",
@@ -130,14 +130,17 @@ TEST(PlantedCause, TheVerdictNamesItAmongSmallOnesAndGivesItsOwnRemedy) {
         return Duration(std::uniform_int_distribution(least.count(), most.count())(random));
       };
       ExplainedScene scene;
+      scene.isolation = {{.nmi_watchdog = "1", .huge_page_defrag = "always"}};
+      scene.isolation.irqs = {{{.number = 24, .cpus = {2}, .allowed = {2}}}, ""};
+      scene.isolation.workqueue = {scene.topology.online, ""};
+      scene.isolation.rt_runtime = {"950000", ""};
       scene.audit();
       row.plant(scene, size);
       plant_small_causes(scene, size);
       const Diagnosis& found = scene.explain(row.pod);
       if (!found.conclusion.starts_with("Likeliest cause") ||
-          !found.conclusion.contains(row.named) ||
-          !(found.advice + found.command).contains(row.remedy)) {
-        misses += fmt::format("seed {}: {} {}\n", seed, found.conclusion, found.advice);
+          !found.conclusion.contains(row.named) || !found.remedy.text().contains(row.remedy)) {
+        misses += fmt::format("seed {}: {} {}\n", seed, found.conclusion, found.remedy.text());
       }
     }
     EXPECT_EQ(misses, "") << row.cause;

@@ -137,7 +137,7 @@ TEST_F(Correcting, ARefusedWriteIsReportedOnce) {
   output_of({"ln", "-sf", node.path("elsewhere"), node.path(NodeFiles::cpufreq(2))});
   ClockedAuditor agent(node, kCorrecting);
   EXPECT_EQ(agent.wait(20min).corrections.at({"epp", Outcome::kFailed}), 1U);
-  EXPECT_TRUE(mentions(agent.last().findings.at(0).advice, "The correction failed"));
+  EXPECT_TRUE(mentions(agent.last().findings.at(0).remedy.text(), "The correction failed"));
   EXPECT_EQ(node.read("elsewhere"), "balance_power");
 }
 

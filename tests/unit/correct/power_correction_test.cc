@@ -124,7 +124,7 @@ TEST(RepairPlan, NothingIsTakenFromALivePodWhateverItsProfile) {
   Scene scene = Scene().manage("2-4").pin("dpdk", "2-3");
   scene.bind("dpdk", 2, "another");
   const Finding leak = scene.one("core_leaked");
-  EXPECT_TRUE(mentions(leak.advice, "A live pod"));
+  EXPECT_TRUE(mentions(leak.remedy.text(), "A live pod"));
   EXPECT_EQ(power_workload_corrector().plan(scene, {leak}).at(0).cpus, CpuSet{4});
   EXPECT_TRUE(
       power_workload_corrector().plan(scene.hide("reservedSystemCPUs").pass(0s), {leak}).empty());

@@ -63,8 +63,8 @@ TEST(KubeEvents, ANewCulpritIsToldOnceAndAPodAtMostEveryFiveMinutes) {
   KubeEvents events("worker");
   const Objects objects{.pods = {{"u", {.api_uid = "api", .name = {"ran", "dpdk"}}}}};
   const auto tell = [&](const std::string& culprit, Duration after) {
-    return events.stalled({.length = 5ms, .cpu = 2, .culprit = {.name = culprit}}, "u", {0},
-                          objects, later(after));
+    return events.stalled({.length = 5ms, .cpu = 2, .culprit = {.name = culprit}}, "u",
+                          {.budgets = {{2, 1ms}}}, objects, later(after));
   };
   EXPECT_TRUE(mentions(tell("backup", 0s).value().body, "CPU 2 was taken for 5ms"));
   EXPECT_FALSE(tell("cron", 4min));

@@ -1,6 +1,7 @@
 #include <bpf/btf.h>
 
 #include "agent/base/text.h"
+#include "agent/node/state/snapshot.h"
 #include "agent/sources/cgroups/pod_cgroups.h"
 #include "agent/sources/host/interrupts.h"
 #include "agent/sources/host/procfs.h"
@@ -169,7 +170,7 @@ TEST(RealtimeLimit, IsReadOnceAnHour) {
   RealtimeLimit limit;
   const auto is_set_at = [&](Duration time, const char* value) {
     node.write("proc/sys/kernel/sched_rt_runtime_us", value);
-    return must(limit.is_set(HostPaths::under(node.root()), Instant(time)));
+    return must(limit.read(HostPaths::under(node.root()), {.now = {Instant(time)}})) != "-1";
   };
   EXPECT_TRUE(is_set_at(0s, "950000"));
   EXPECT_TRUE(is_set_at(59min, "-1"));

@@ -109,20 +109,14 @@ LedgerClaims dra_claims(const Snapshot& snapshot) {
 }  // namespace
 
 ClaimLedger dra_cpu_ledger() {
-  return {
-      name_of(Source::kDraCpu),
-      Source::kDraCpu,
-      dra_claims,
-      {.keeper = "the DRA driver",
-       .record = "the DRA driver's CDI files",
-       .leak_advice = "The claim was never unprepared. Check that the kubelet and the dra.cpu "
-                      "driver run. If no ResourceClaim has the UID in its file under /var/run/cdi, "
-                      "delete the file and restart the driver.",
-       .conflict_advice = "The pod does not have them to itself. Restart the dra.cpu driver on "
-                          "this node, and delete the pod, so that its claim is prepared afresh.",
-       .drift_advice =
-           "The driver sets cpusets through NRI. Check that NRI is on in the container runtime and "
-           "that the dra.cpu driver is connected, and then delete the pod."}};
+  return {name_of(Source::kDraCpu),
+          Source::kDraCpu,
+          dra_claims,
+          {.keeper = "the DRA driver",
+           .record = "the DRA driver's CDI files",
+           .for_a_leak = "unprepare-claim",
+           .for_a_conflict = "restart-dra-driver",
+           .for_a_drift = "connect-dra-driver"}};
 }
 
 }  // namespace cpuwarden

@@ -21,8 +21,7 @@ KeeperPractice practice_for(const KoordinatorPod& own, const Pod* pod) {
       .sets_quota = own.has_batch_quota || !own.cpus.empty(),
       .may_raise_quota = own.may_burst,
       .ignored_annotation = kKoordinatorCpusAnnotation,
-      .ignored_because = own.ignored_because,
-      .advice = "Only koord-scheduler should write it. If it did, upgrade cpuwarden."};
+      .ignored_because = own.ignored_because};
 }
 
 // koordlet keeps other pods to pools that depend on their class, their NUMA nodes and the load.
@@ -61,20 +60,16 @@ LedgerClaims koordinator_claims(const Snapshot& snapshot) {
 }  // namespace
 
 ClaimLedger koordinator_cpu_ledger() {
-  return {
-      name_of(Source::kKoordinatorCpu),
-      Source::kKoordinatorCpu,
-      koordinator_claims,
-      {.keeper = "Koordinator",
-       .record = "Koordinator's annotation",
-       .leak_advice = "Delete the pod; its CPUs go with its annotation.",
-       .conflict_advice = "The pod does not have them to itself. Delete one of the pods, so that "
-                          "it is scheduled afresh. If that recurs, restart koord-scheduler.",
-       .drift_advice =
-           "Check that koordlet runs on this node with its CPUSetAllocator hook, and that the "
-           "kubelet's CPU policy is none. koordlet then sets the cpuset again."},
-      /*needs_kubelet=*/false,
-      /*confines_to_pin=*/true};
+  return {name_of(Source::kKoordinatorCpu),
+          Source::kKoordinatorCpu,
+          koordinator_claims,
+          {.keeper = "Koordinator",
+           .record = "Koordinator's annotation",
+           .for_a_leak = "reschedule-with-koordinator",
+           .for_a_conflict = "reschedule-with-koordinator",
+           .for_a_drift = "check-koordlet"},
+          /*needs_kubelet=*/false,
+          /*confines_to_pin=*/true};
 }
 
 }  // namespace cpuwarden

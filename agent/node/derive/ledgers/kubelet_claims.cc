@@ -27,20 +27,10 @@ LedgerClaims kubelet_claims(const Snapshot& snapshot) {
 }  // namespace
 
 ClaimLedger kubelet_ledger() {
-  return {
-      kKubeletCpuLedger,
-      Source::kKubeletCpu,
-      kubelet_claims,
-      {.keeper = "the kubelet",
-       .record = "the kubelet's checkpoint",
-       .leak_advice = "Check that the kubelet is running. If it is, starting any pod on this node, "
-                      "or restarting the kubelet, frees them. Do not edit the checkpoint.",
-       .conflict_advice = "The pod does not have them to itself. Delete it, so that it is admitted "
-                          "afresh. If the conflict stays, drain the node, stop the kubelet, delete "
-                          "cpu_manager_state and start it again.",
-       .drift_advice =
-           "The kubelet never reads a cpuset back, so this stays. Run `cpuwarden fix` "
-           "with this finding's id, or delete the pod. Then find what rewrites its cpuset."}};
+  return {kKubeletCpuLedger,
+          Source::kKubeletCpu,
+          kubelet_claims,
+          {.keeper = "the kubelet", .record = "the kubelet's checkpoint"}};
 }
 
 Known<CpuSet> kubelet_reserved_cpus(const Snapshot& snapshot) {

@@ -70,13 +70,9 @@ ClaimLedger nri_cpu_ledger() {
           nri_claims,
           {.keeper = "the NRI policy",
            .record = "the NRI policy's cache",
-           .leak_advice =
-               "The policy missed the container's end. Restart its plugin on this node, which then "
-               "asks the runtime afresh. If the plugin was uninstalled, delete its cache.",
-           .conflict_advice = "The pod does not have them to itself. Restart the NRI policy's "
-                              "plugin on this node, which places every container afresh.",
-           .drift_advice = "Check that the NRI policy's plugin runs and is connected to the "
-                           "runtime. Restarting it sets every cpuset again."},
+           .for_a_leak = "restart-nri-policy",
+           .for_a_conflict = "restart-nri-policy",
+           .for_a_drift = "restart-nri-policy"},
           /*needs_kubelet=*/false};
 }
 

@@ -1,6 +1,7 @@
 #include "agent/node/derive/stalls/isolation.h"
 
 #include <algorithm>
+#include <set>
 
 #include "agent/base/text.h"
 #include "agent/node/derive/crio.h"
@@ -18,14 +19,10 @@ struct Pinning {
   CpuSet with_budget;
   CpuSet meant_to_be_isolated;  // by a budget, or by the host's other settings
   CpuSet meant_to_have_no_irqs;
-  CpuSet housekeeping;
-  CpuSet to_isolate;  // all but the housekeeping CPUs
 };
 
 Pinning pinning_of(const CpuState& state, const HostIsolation& host) {
-  Pinning pinning{.exclusive = state.ownership.in(Pool::kExclusive),
-                  .housekeeping = housekeeping_cpus(state)};
-  pinning.to_isolate = state.topology.online - pinning.housekeeping;
+  Pinning pinning{.exclusive = state.ownership.in(Pool::kExclusive)};
   CpuSet asked_for_no_irqs;
   for (const int cpu : pinning.exclusive) {
     const CpuHolder& holder = state.ownership.cpus.at(cpu);
@@ -55,33 +52,24 @@ std::string some_of(std::vector<std::string> names) {
   return join(names, ", ");
 }
 
-IsolationSetting steered_irqs(const std::vector<MovableIrq>& irqs, const Pinning& pinning) {
-  IsolationSetting setting{.urgent = pinning.meant_to_have_no_irqs,
-                           .advice = "Steer them to the housekeeping CPUs."};
+IsolationSetting steered_irqs(const std::vector<DeviceIrq>& irqs, const Pinning& pinning) {
+  IsolationSetting setting{.urgent = pinning.meant_to_have_no_irqs};
   std::vector<std::string> names;
-  std::vector<std::string> numbers;
-  for (const MovableIrq& irq : irqs) {
-    if (irq.cpus.intersects(pinning.exclusive)) {
+  for (const DeviceIrq& irq : irqs) {
+    if (irq.is_gap() && irq.cpus.intersects(pinning.exclusive)) {
       setting.gap |= irq.cpus & pinning.exclusive;
-      numbers.push_back(std::to_string(irq.number));
-      names.push_back(numbers.back() + " " + irq.name);
+      names.push_back(fmt::format("{} {}{}", irq.number, irq.name,
+                                  irq.steering == Steering::kStuck ? " (outside its mask)" : ""));
     }
   }
-  setting.message = "device interrupts are steered here: " + some_of(names);
-  setting.command =
-      fmt::format("for irq in {}; do echo {} > /proc/irq/$irq/smp_affinity_list; done",
-                  join(numbers, " "), pinning.housekeeping.str());
+  setting.message = "device interrupts fire here: " + some_of(names);
   return setting;
 }
 
 IsolationSetting new_irqs(const CpuSet& mask, const Pinning& pinning) {
   return {.gap = mask & pinning.exclusive,
           .urgent = pinning.meant_to_have_no_irqs,
-          .message = "a new device's interrupts may be steered here",
-          .advice = "Narrow the default mask.",
-          .command =
-              fmt::format("echo {} > /proc/irq/default_smp_affinity", pinning.housekeeping.mask()),
-          .boot_parameter = "irqaffinity=" + pinning.housekeeping.str()};
+          .message = "a new device's interrupts may be steered here"};
 }
 
 IsolationSetting balanced_irqs(const Irqbalance& irqbalance, const CpuSet& isolated,
@@ -89,73 +77,73 @@ IsolationSetting balanced_irqs(const Irqbalance& irqbalance, const CpuSet& isola
   return {.gap = irqbalance.is_running ? pinning.exclusive - irqbalance.banned.value_or(isolated)
                                        : CpuSet{},
           .urgent = pinning.meant_to_have_no_irqs,
-          .message = "irqbalance may move interrupts here",
-          .advice = fmt::format("Set IRQBALANCE_BANNED_CPULIST={} in irqbalance's file in "
-                                "/etc/sysconfig or /etc/default.",
-                                pinning.to_isolate.str()),
-          .command = "systemctl restart irqbalance"};
+          .message = "irqbalance may move interrupts here" +
+                     (irqbalance.rejected.empty()
+                          ? ""
+                          : ", since it can't parse the ban " + excerpt(irqbalance.rejected))};
 }
 
 IsolationSetting workqueues(const CpuSet& mask, const Pinning& pinning) {
   return {.gap = mask & pinning.exclusive,
           .urgent = pinning.meant_to_be_isolated,
-          .message = "unbound workqueues may run here",
-          .advice = "Narrow their mask.",
-          .command = fmt::format("echo {} > /sys/devices/virtual/workqueue/cpumask",
-                                 pinning.housekeeping.mask()),
-          .boot_parameter = "workqueue.unbound_cpus=" + pinning.housekeeping.str()};
+          .message = "unbound workqueues may run here"};
 }
 
 IsolationSetting packet_steering(const std::map<std::string, CpuSet>& masks,
                                  const Pinning& pinning) {
-  IsolationSetting setting{.urgent = pinning.meant_to_be_isolated,
-                           .advice = "Narrow each RPS mask."};
+  IsolationSetting setting{.urgent = pinning.meant_to_be_isolated};
   std::vector<std::string> paths;
   for (const auto& [path, cpus] : masks) {
     if (cpus.intersects(pinning.exclusive)) {
       setting.gap |= cpus & pinning.exclusive;
-      paths.push_back(shell_word(path));
+      paths.push_back(path);
     }
   }
   setting.message = "RPS may process the host's packets here: " + some_of(paths);
-  setting.command = fmt::format("echo {} | tee {}", pinning.housekeeping.mask(), join(paths, " "));
   return setting;
 }
 
-// An affinity, as systemd.cpu_affinity= sets, is inherited by containers from Linux 6.2 on, and can
-// squeeze every unpinned pod onto the housekeeping CPUs. A cpuset is not inherited.
 IsolationSetting services(const CpuSet& allowed, const Pinning& pinning) {
-  return {
-      .gap = allowed & pinning.exclusive,
-      .urgent = pinning.meant_to_be_isolated,
-      .message = "systemd's services may run here",
-      .advice = "On cgroup v2, confine them to the housekeeping CPUs.",
-      .command = "systemctl set-property system.slice AllowedCPUs=" + pinning.housekeeping.str()};
+  return {.gap = allowed & pinning.exclusive,
+          .urgent = pinning.meant_to_be_isolated,
+          .message = "the host's services may run here"};
 }
 
 IsolationSetting ticks(const CpuSet& tickless, const Pinning& pinning) {
   return {.gap = pinning.exclusive - tickless,
           .urgent = pinning.meant_to_be_isolated,
-          .message = "the timer tick interrupts even a lone thread here",
-          .advice = "Make them tickless.",
-          .boot_parameter = fmt::format("nohz_full={0} rcu_nocbs={0}", pinning.to_isolate.str())};
+          .message = "the timer tick interrupts even a lone thread here"};
+}
+
+// Many pods run several threads on a CPU by design, so only a budget makes the gap urgent.
+IsolationSetting blocked_ticks(const CpuSet& tickless, const StallState& stalls,
+                               const Pinning& pinning) {
+  IsolationSetting setting{.urgent = pinning.with_budget};
+  std::set<std::string> reasons;
+  for (const auto& [cpu, reason] : stalls.tick_blockers) {
+    if (pinning.exclusive.contains(cpu)) {
+      setting.gap.add(cpu);
+      reasons.insert(reason);
+    }
+  }
+  setting.message = "the tick goes on in spite of nohz_full, because of " + join(reasons, " and ");
+  if (tickless.intersects(pinning.exclusive)) {
+    setting.unknown_because = stalls.stalls_unrecorded_because;
+  }
+  return setting;
 }
 
 // Profiles that are not for real time keep the limit on, so only a budget makes the gap urgent.
-IsolationSetting realtime_limit(bool is_on, const Pinning& pinning) {
-  return {.gap = is_on ? pinning.exclusive : CpuSet{},
+// From Linux 7.3 the runtime is by default the whole period, which limits nothing.
+IsolationSetting realtime_limit(const std::string& runtime, const Pinning& pinning) {
+  return {.gap = runtime != "-1" && runtime != "1000000" ? pinning.exclusive : CpuSet{},
           .urgent = pinning.with_budget,
-          .message = "the kernel pauses a real-time thread that never sleeps",
-          .advice = "If the pod polls with SCHED_FIFO, lift the limit.",
-          .command = "sysctl kernel.sched_rt_runtime_us=-1"};
+          .message = "the kernel pauses a real-time thread that never sleeps"};
 }
 
 IsolationSetting partitions(const std::map<std::string, std::string>& invalid,
                             const CpuState& state, const Pinning& pinning) {
-  IsolationSetting setting{
-      .urgent = pinning.exclusive,
-      .advice = "Mend the reason that the kernel gives, and delete the pod.",
-      .command = "grep -r invalid --include=cpuset.cpus.partition /sys/fs/cgroup"};
+  IsolationSetting setting{.urgent = pinning.exclusive};
   std::vector<std::string> states;
   for (const auto& [uid, text] : invalid) {
     setting.gap |= value_in(state.claims.pods, uid).all() & pinning.exclusive;
@@ -169,12 +157,6 @@ IsolationSetting partitions(const std::map<std::string, std::string>& invalid,
       states.push_back(fmt::format("pod {} asked CRI-O for one", container.pod.name.str()));
     }
   }
-  if (invalid.empty()) {
-    setting.advice =
-        fmt::format("Check that the pod's runtime class allows {}, and delete the pod.",
-                    kLoadBalancingAnnotation);
-    setting.command = "cat /sys/fs/cgroup/cpuset.cpus.isolated";
-  }
   setting.message = "their cpuset partition is not in force: " + some_of(states);
   return setting;
 }
@@ -183,31 +165,40 @@ IsolationSetting partitions(const std::map<std::string, std::string>& invalid,
 IsolationSetting unbalanced(const CpuSet& isolcpus, const CpuState& state) {
   return {.gap = isolcpus & state.ownership.in(Pool::kShared),
           .message =
-              "isolcpus keeps the scheduler from spreading the shared pool's pods to or from here",
-          .advice = "Isolate only interrupts at boot, and leave the rest to cpuset partitions.",
-          .boot_parameter = "isolcpus=managed_irq," + isolcpus.str()};
+              "isolcpus keeps the scheduler from spreading the shared pool's pods to or from here"};
+}
+
+IsolationSetting idle_states(const std::map<int, DeepIdle>& entered, const Pinning& pinning) {
+  IsolationSetting setting{.urgent = pinning.with_budget};
+  DeepIdle deepest;
+  for (const auto& [cpu, idle] : entered) {
+    if (pinning.with_budget.contains(cpu)) {
+      setting.gap.add(cpu);
+      deepest = idle.latency > deepest.latency ? idle : deepest;
+    }
+  }
+  setting.message =
+      fmt::format("leaving the idle state {} takes {}, which is over the pod's budget",
+                  deepest.name, format_duration(deepest.latency));
+  return setting;
 }
 
 }  // namespace
 
-std::string IsolationSetting::next_step() const {
-  return fmt::format(
-      "{}{}{}", advice, boot_parameter.empty() ? "" : " Boot with " + boot_parameter + ".",
-      command.empty() ? "" : (boot_parameter.empty() ? " Run: " : " Or run: ") + command);
-}
-
-std::vector<IsolationSetting> assess_isolation(const CpuState& state, const IsolationState& host) {
+std::vector<IsolationSetting> assess_isolation(const CpuState& state, const IsolationState& host,
+                                               const StallState& stalls) {
   const HostIsolation& read = host.isolation;
   const Pinning pinning = pinning_of(state, read);
   std::vector<IsolationSetting> settings;
   const auto assess = [&](std::string_view resource, const auto& known, auto rule,
                           const auto&... more) {
     IsolationSetting setting = known.is_known() ? rule(known.value(), more...) : IsolationSetting{};
-    if (setting.gap.empty()) {
-      setting = {};
-    }
     if (!known.is_known()) {
       setting.unknown_because = known.note().empty() ? "it was not read" : known.note();
+    }
+    if (const std::string* error = find_in(read.errors, resource)) {
+      setting.unknown_because = *error;
+      setting.is_unreadable = true;
     }
     setting.resource = resource;
     setting.urgent &= setting.gap;
@@ -220,9 +211,14 @@ std::vector<IsolationSetting> assess_isolation(const CpuState& state, const Isol
   assess("rps", read.rps, packet_steering, pinning);
   assess("systemd", read.systemd, services, pinning);
   assess("nohz_full", read.nohz_full, ticks, pinning);
-  assess("rt_throttling", read.rt_throttling, realtime_limit, pinning);
+  assess("tick", read.nohz_full, blocked_ticks, stalls, pinning);
+  assess("rt_throttling", read.rt_runtime, realtime_limit, pinning);
+  if (read.rt_runtime_age > 0s) {
+    settings.back().age = read.rt_runtime_age;
+  }
   assess("partition", read.invalid_partitions, partitions, state, pinning);
   assess("isolcpus", read.isolcpus, unbalanced, state);
+  assess("idle_states", read.deep_idle, idle_states, pinning);
   return settings;
 }
 

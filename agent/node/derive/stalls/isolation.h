@@ -14,14 +14,11 @@ struct IsolationSetting {
   CpuSet gap;     // the CPUs where the setting lets host work in
   CpuSet urgent;  // the part of the gap that someone meant to be isolated
   std::string message;
-  std::string advice;
-  std::string command;
-  std::string boot_parameter;
-
-  // The advice with its command or boot parameter.
-  [[nodiscard]] std::string next_step() const;
+  std::optional<Duration> age;  // of a value that is rarely read
+  bool is_unreadable = false;   // the gap is then as it was last seen
 };
 
-std::vector<IsolationSetting> assess_isolation(const CpuState& state, const IsolationState& host);
+std::vector<IsolationSetting> assess_isolation(const CpuState& state, const IsolationState& host,
+                                               const StallState& stalls);
 
 }  // namespace cpuwarden

@@ -336,6 +336,21 @@ groups:
             on {{ $labels.node }} is not its limit.
           runbook_url: docs/runbooks.md#cpuwardencpuquotadrift
 
+      - alert: CpuwardenAffinityDrift
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="affinity_drift", severity="warning"}))
+        for: 10m
+        keep_firing_for: 5m
+        labels: {severity: warning, cpus: ""}
+        annotations:
+          summary: A container's threads use few of its CPUs.
+          description: >-
+            The threads of pod
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            on {{ $labels.node }} are crowded together, while other CPUs of their cpuset are free.
+          runbook_url: docs/runbooks.md#cpuwardenaffinitydrift
+
       - alert: CpuwardenPinnedThrottled
         expr: |
           topk by (node, id) (1, timestamp(

@@ -155,6 +155,9 @@ spec:
         {{- end }}
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - {name: CPUWARDEN_POD, value: {{ print .Release.Namespace "/$(POD_NAME)" | quote }}}
         {{- include "cpuwarden.portAndProbes" . | nindent 8 }}
         resources:
           {{- toYaml $agent.resources | nindent 10 }}

@@ -72,7 +72,7 @@ TEST(QuotaOverused, NamesTheLeastImportantPodsAndSparesThoseThatStillFit) {
       node_with("1Gi") + elastic_quota("a", "", "0", "10Mi", "10Mi", "25Mi") +
       pod("safe", "2Mi", 0, kKoordinatorKey + "preemptible: 'false'") + pod("tiny", "1Mi", 1) +
       pod("second", "8Mi", 3) + pod("first", "8Mi", 2) + pod("vital", "6Mi", 9));
-  EXPECT_TRUE(mentions(cluster.check("quota_overused").at(0).advice,
+  EXPECT_TRUE(mentions(cluster.check("quota_overused").at(0).remedy.text(),
                        "order: default/first, default/second."));
 }
 

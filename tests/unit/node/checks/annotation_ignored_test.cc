@@ -35,7 +35,7 @@ TEST(AnnotationIgnored, AnEppOutsideItsNamespacesOrOfNoKnownName) {
   scene.settings.epp.annotation_namespaces = {"default"};
   EXPECT_TRUE(scene.check("annotation_ignored").empty());
   scene.objects.pods.begin()->second.annotations.begin()->second = "fast";
-  EXPECT_TRUE(mentions(scene.one("annotation_ignored").advice, "balance_power"));
+  EXPECT_TRUE(mentions(scene.one("annotation_ignored").remedy.text(), "balance_power"));
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ TEST(CoreIntruded, TheContainersCpusetDecidesAndNotTheProcesssName) {
     intrusion.process = process;
     Scene scene = intruded_by({intrusion});
     EXPECT_EQ(scene.one("core_intruded").severity, Severity::kWarning) << process;
-    EXPECT_TRUE(mentions(scene.one("core_intruded").advice, "cpuset_drift"));
+    EXPECT_TRUE(mentions(scene.one("core_intruded").remedy.text(), "cpuset_drift"));
     EXPECT_EQ(scene.start("web", "0-1,4-7").one("core_intruded").severity, Severity::kInfo)
         << process;
   }
@@ -80,7 +80,7 @@ TEST(CoreIntruded, TheAdviceFitsTheIntruder) {
   const auto advice = [](Intrusion intrusion, UsedBy by, const char* process) {
     intrusion.by = by;
     intrusion.process = process;
-    return intruded_by({by_host(1ms, 1ms), intrusion}).one("core_intruded").advice;
+    return intruded_by({by_host(1ms, 1ms), intrusion}).one("core_intruded").remedy.text();
   };
   EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kHost, "runc:[2:INIT]"), "exec probe"));
   EXPECT_TRUE(mentions(advice(by_host(1s, 1s), UsedBy::kHost, "crun"), "exec probe"));

@@ -120,7 +120,8 @@ TEST(EppDrift, AmdsDynamicEppHasAdviceOfItsOwn) {
   for (const std::string state : {"enabled", "disabled"}) {
     node.write("sys/devices/system/cpu/amd_pstate/dynamic_epp", state + "\n");
     const ClockedAuditor auditor(node, kDeclared + Arguments{"--grace", "0"});
-    EXPECT_EQ(auditor.last().findings.at(0).advice.contains("dynamic_epp"), state == "enabled");
+    EXPECT_EQ(auditor.last().findings.at(0).remedy.text().contains("dynamic_epp"),
+              state == "enabled");
   }
 }
 
@@ -133,7 +134,7 @@ TEST(EppDrift, PowersaveIsAdvisedOnlyWhereTheDriverPicksFrequencies) {
     scene.settings.epp = {.shared = "balance_power"};
     scene.cpufreq[5] = {
         .epp = "performance", .governor = "performance", .policy = {5}, .driver = driver};
-    EXPECT_EQ(scene.one("epp_drift").advice.contains("powersave"), is_advised) << driver;
+    EXPECT_EQ(scene.one("epp_drift").remedy.text().contains("powersave"), is_advised) << driver;
   }
 }
 

@@ -1,4 +1,6 @@
+#include <fmt/ranges.h>
 #include <sys/stat.h>
+
 #include "agent/base/text.h"
 #include "tests/support/agent.h"
 #include "tests/support/clocked_auditor.h"
@@ -29,6 +31,27 @@ class IsolationGap : public testing::Test, protected NodeFiles {
     make_folder(fmt::format("proc/irq/{}/{}", irq, handler));
     write(fmt::format("proc/irq/{}/smp_affinity", irq), "ff\n");
     write(fmt::format("proc/irq/{}/effective_affinity_list", irq), list + "\n");
+  }
+
+  // Each row is an interrupt's number, and its count on each of the eight CPUs.
+  void count(const std::map<int, std::array<int, 8>>& rows) const {
+    std::string table = "  CPU0 CPU1 CPU2 CPU3 CPU4 CPU5 CPU6 CPU7\n";
+    for (const auto& [irq, counts] : rows) {
+      table += fmt::format("{}: {} PCI-MSI device\n", irq, fmt::join(counts, " "));
+    }
+    write("proc/interrupts", table);
+  }
+
+  [[nodiscard]] std::string remedy_of(const std::string& resource,
+                                      const Arguments& more = {}) const {
+    const Document report = must(Document::parse(
+        command(Arguments{"check", "--grace", "0", "--output", "json"} + flags() + more).out));
+    for (const Json gap : findings_of(report, "isolation_gap")) {
+      if (gap["resource"].text() == resource) {
+        return gap["remedy"].dump();
+      }
+    }
+    return "no gap";
   }
 
   void untune() const {
@@ -69,7 +92,8 @@ TEST_F(IsolationGap, ATunedNodeHasNone) {
   EXPECT_EQ(gaps(), Arguments{});
   const Finished shown = command(Arguments{"isolation"} + flags());
   EXPECT_EQ(shown.status, 0);
-  EXPECT_FALSE(shown.out.contains("unknown")) << shown.out;
+  EXPECT_EQ(shown.out.find("unknown"), shown.out.rfind("unknown")) << shown.out;
+  EXPECT_TRUE(mentions(shown.out, "tick                  unknown  only `run`"));
 }
 
 TEST_F(IsolationGap, EachSettingThatDriftsOnATunedNodeIsAWarning) {
@@ -102,8 +126,8 @@ TEST_F(IsolationGap, AnUntunedNodeGetsAdviceAndNoWarningUntilAPodHasABudget) {
                        "rt_throttling info 2-3", "systemd info 2-3", "workqueue info 2-3"}));
   const Finished shown = command(Arguments{"isolation"} + flags());
   EXPECT_EQ(shown.status, 0);
-  EXPECT_TRUE(mentions(shown.out, "run:  echo 1 > /sys/devices/virtual/workqueue/cpumask\n"));
-  EXPECT_TRUE(mentions(shown.out, "boot: nohz_full=1-7 rcu_nocbs=1-7\n"));
+  EXPECT_TRUE(mentions(shown.out, "Run:  echo 1 > /sys/devices/virtual/workqueue/cpumask\n"));
+  EXPECT_TRUE(mentions(shown.out, "rcu_nocbs=1-7"));
   const std::string objects = write(
       "objects.json",
       std::string(kWorkerNode) +
@@ -169,6 +193,130 @@ TEST_F(IsolationGap, ACaptureShowsTheSameAndHoldsNoBootParameter) {
     EXPECT_EQ(gaps_with({"--path.rootfs", copy.root()}), gaps());
     EXPECT_EQ(run({"grep", "-r", "hunter2", copy.root()}).status, 1);
   }
+}
+
+TEST_F(IsolationGap, AnInterruptIsOneOnlyIfItFiresThereWhateverItsMaskSays) {
+  steer(24, "eth0-rx-0", "2");
+  count({{24, {900}}});
+  EXPECT_EQ(gaps(), Arguments{});
+  count({{24, {0, 0, 900}}});
+  EXPECT_TRUE(mentions(remedy_of("irq_affinity"), "steer-irqs"));
+  write("proc/irq/24/smp_affinity_list", "0-1\n");
+  EXPECT_TRUE(mentions(remedy_of("irq_affinity"), "free-irq-vectors"));
+  count({{24, {900, 0, 900}}});  // its move is only pending
+  EXPECT_EQ(gaps(), Arguments{});
+}
+
+TEST_F(IsolationGap, AVectorForEachCpuIsTheKernelsUnlessItsDriverOnlyHintsOrIsANetworks) {
+  const auto spread = [&](const std::string& name) {
+    for (int cpu = 0; cpu < 8; ++cpu) {
+      remove(fmt::format("proc/irq/{}", 60 + cpu));
+      steer(60 + cpu, fmt::format("{}{}", name, cpu), std::to_string(cpu));
+      write(fmt::format("proc/irq/{}/smp_affinity_list", 60 + cpu), std::to_string(cpu));
+    }
+  };
+  spread("raid-msix");
+  EXPECT_EQ(gaps(), Arguments{});
+  write("proc/irq/62/affinity_hint", "04\n");
+  EXPECT_EQ(gaps(), Arguments{"irq_affinity warning 2"});
+  spread("ens1-TxRx-");
+  EXPECT_EQ(gaps(), Arguments{"irq_affinity warning 2-3"});
+  make_folder("sys/bus/pci/devices/0000:3b:02.0/net");  // its interface is inside a pod
+  write("sys/bus/pci/devices/0000:3b:02.0/msi_irqs/62", "msix\n");
+  EXPECT_EQ(gaps(), Arguments{"irq_affinity warning 3"});
+}
+
+TEST_F(IsolationGap, EveryPopulatedCgroupOutsideThePodsIsHostWork) {
+  write("proc/1/status", "Name:\tsystemd\nCpus_allowed_list:\t0-7\n");
+  write("sys/fs/cgroup/system.slice/cpuset.cpus.effective", "0-1\n");
+  write("sys/fs/cgroup/machine.slice/cgroup.events", "populated 0\n");
+  EXPECT_EQ(gaps(), Arguments{});
+  write("sys/fs/cgroup/runtime.slice/cpuset.cpus.effective", "0-2\n");
+  EXPECT_EQ(gaps(), Arguments{"systemd warning 2"});
+  EXPECT_TRUE(mentions(remedy_of("systemd"),
+                       R"("command":"systemctl set-property -- runtime.slice AllowedCPUs=0",)"
+                       R"("undo":"systemctl set-property -- runtime.slice AllowedCPUs=0-2")"));
+  write("sys/fs/cgroup/runtime.slice/cgroup.subtree_control", "cpuset cpu\n");
+  write("sys/fs/cgroup/runtime.slice/kubelet.service/cpuset.cpus.effective", "0\n");
+  EXPECT_EQ(gaps(), Arguments{});
+}
+
+TEST_F(IsolationGap, IrqbalancesSettingsAreReadAsItReadsThem) {
+  write("etc/default/irqbalance", "IRQBALANCE_BANNED_CPULIST=\"\"\n");
+  EXPECT_EQ(gaps(), Arguments{});
+  write("etc/default/irqbalance", "IRQBALANCE_BANNED_CPUS=0xc\n");
+  EXPECT_TRUE(mentions(remedy_of("irqbalance"), "IRQBALANCE_BANNED_CPUS=fe >> /etc/default/"));
+  write("usr/lib/systemd/system/irqbalance.service",
+        "[Service]\nEnvironmentFile=-/etc/default/irqbalance\nEnvironmentFile=-/etc/site.env\n"
+        "ExecStart=/usr/sbin/irqbalance\n");
+  write("etc/site.env", "IRQBALANCE_BANNED_CPUS=c\n");
+  EXPECT_EQ(gaps(), Arguments{});
+}
+
+TEST_F(IsolationGap, ASettingThatCannotBeReadBlindsOnlyItselfAndKeepsItsFinding) {
+  write("sys/devices/virtual/workqueue/cpumask", "ff\n");
+  write("proc/irq/default_smp_affinity", "ff\n");
+  Agent agent(flags() + Arguments{"--grace", "0", "--bpf", "off"});
+  agent.await_finding("isolation_gap", "workqueue");
+  write("sys/devices/virtual/workqueue/cpumask", "garbage\n");
+  write("proc/irq/default_smp_affinity", "f3\n");
+  EXPECT_TRUE(mentions(agent.get("/api/v1/isolation?reread=true").body,
+                       R"("resource":"workqueue","state":"unknown")"));
+  const Document report = agent.report();
+  ASSERT_EQ(findings_of(report, "isolation_gap").size(), 1U);
+  EXPECT_EQ(findings_of(report, "isolation_gap").at(0)["resource"].text(), "workqueue");
+  EXPECT_EQ(report["sources"]["isolation"]["state"].text(), "error");
+}
+
+TEST_F(IsolationGap, AValueThatIsRarelyReadShowsItsAgeAndIsReadAgainOnRequest) {
+  const Agent agent(flags() + Arguments{"--grace", "0", "--bpf", "off"});
+  write("proc/sys/kernel/sched_rt_runtime_us", "950000\n");
+  std::ignore = agent.get("/api/v1/preflight");  // which waits for an audit
+  EXPECT_TRUE(mentions(agent.get("/api/v1/isolation").body,
+                       R"("rt_throttling","state":"ok","age_seconds")"));
+  EXPECT_TRUE(mentions(agent.get("/api/v1/isolation?reread=true").body,
+                       R"("rt_throttling","state":"gap")"));
+}
+
+TEST_F(IsolationGap, TheKernelDecidesWhichSettingsAndParametersCount) {
+  untune();
+  write("proc/sys/kernel/osrelease", "6.1.0-40-amd64\n");
+  EXPECT_FALSE(remedy_of("workqueue").contains("unbound_cpus"));
+  EXPECT_TRUE(mentions(remedy_of("rt_throttling"), "sched_rt_runtime_us=950000"));
+  write("proc/sys/kernel/osrelease", "6.12.48+deb13-amd64\n");
+  EXPECT_TRUE(mentions(remedy_of("workqueue"), "workqueue.unbound_cpus=0"));
+  EXPECT_EQ(remedy_of("rt_throttling"), "no gap");
+  write("proc/cmdline", "nohz_full=2-3\n");
+  remove("sys/devices/system/cpu/nohz_full");
+  EXPECT_TRUE(mentions(remedy_of("nohz_full"), "change-kernel"));
+}
+
+TEST_F(IsolationGap, NoWriteIsAdvisedThatAnotherTunerWouldUndo) {
+  untune();
+  EXPECT_TRUE(mentions(remedy_of("irq_affinity"), "ban-in-irqbalance"));
+  write("etc/tuned/active_profile", "cpu-partitioning\n");
+  for (const char* resource : {"irq_affinity", "irqbalance", "workqueue", "rps"}) {
+    EXPECT_TRUE(mentions(remedy_of(resource), R"("command":"")"));
+  }
+}
+
+TEST_F(IsolationGap, AnIdleStateIsOneIfItIsEnteredAndTakesLongerToLeaveThanTheBudget) {
+  const std::string cpu = "sys/devices/system/cpu/cpu2/";
+  write(cpu + "power/pm_qos_resume_latency_us", "0\n");
+  write(cpu + "cpuidle/state3/latency", "170\n");
+  write(cpu + "cpuidle/state3/usage", "0\n");
+  const Arguments tight = {"--stalls.budget", "100us"};
+  const auto says_gap = [&](const Arguments& more) {
+    return command(Arguments{"isolation"} + flags() + more).out.contains("echo 100 > ");
+  };
+  EXPECT_FALSE(says_gap(tight));
+  write(cpu + "cpuidle/state3/usage", "12\n");
+  EXPECT_TRUE(says_gap(tight));
+  for (const Arguments& lax : {Arguments{}, Arguments{"--stalls.budget", "200us"}}) {
+    EXPECT_EQ(command(Arguments{"isolation"} + flags() + lax).status, 0);
+  }
+  write(cpu + "power/pm_qos_resume_latency_us", "100\n");
+  EXPECT_FALSE(says_gap(tight));
 }
 
 }  // namespace

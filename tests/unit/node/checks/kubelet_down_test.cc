@@ -15,7 +15,7 @@ TEST(KubeletDown, IsAWarningAndFindingsThatFollowFromItSaySo) {
   Scene scene = with_kubelet(false);
   EXPECT_EQ(scene.one("kubelet_down").severity, Severity::kWarning);
   EXPECT_TRUE(mentions(scene.one("core_leaked").message, "the kubelet is down"));
-  EXPECT_TRUE(mentions(scene.one("core_leaked").advice, "Start the kubelet"));
+  EXPECT_TRUE(mentions(scene.one("core_leaked").remedy.text(), "Start the kubelet"));
 }
 
 TEST(KubeletDown, NotWhileItRunsOrCannotBeSeen) {

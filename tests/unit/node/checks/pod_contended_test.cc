@@ -38,7 +38,7 @@ TEST_F(PodContended, WaitingForOthersWhileUnderItsRequestIsInfoAndNamesThem) {
   EXPECT_TRUE(mentions(finding.message, "used 0.20 of the 0.5 CPUs"));
   EXPECT_TRUE(mentions(finding.message, "4s for pod batch/etl-0"));
   record(12s, WaitCause::kHost, 4s);
-  EXPECT_TRUE(mentions(one("pod_contended").advice, "outside the pods"));
+  EXPECT_TRUE(mentions(one("pod_contended").remedy.text(), "outside the pods"));
 }
 
 TEST_F(PodContended, ItsOwnBudgetMakesItAWarning) {

@@ -1,4 +1,4 @@
-#include "agent/node/derive/stalls/remedy.h"
+#include "agent/node/derive/remedies/remedies.h"
 #include "agent/node/derive/stalls/window.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
@@ -41,9 +41,11 @@ TEST_F(PodStalled, OneCulpritOverFivePercentOfAMinuteIsAWarningWithItsCommand) {
   EXPECT_EQ(finding.cpus, CpuSet{2});
   EXPECT_TRUE(mentions(finding.message,
                        "lost 9.6s in 60s (16% of a CPU) to backup (backup.service) on CPU 2"));
-  EXPECT_TRUE(mentions(finding.advice, "systemctl set-property -- backup.service AllowedCPUs=0"));
+  EXPECT_TRUE(
+      mentions(finding.remedy.text(), "systemctl set-property -- backup.service AllowedCPUs=0"));
+  isolation.irqs = {{{.number = 24, .cpus = {2}, .allowed = {2}}}, ""};
   record(1min, {{kNic, {2}, 210ms}});
-  EXPECT_TRUE(mentions(one("pod_stalled").advice, "echo 0 > /proc/irq/24/smp_affinity_list"));
+  EXPECT_TRUE(mentions(one("pod_stalled").remedy.command, "in 24; do echo 0 > /proc/irq/$irq/"));
   record(1min, {});
   EXPECT_TRUE(check("pod_stalled").empty());
 }
@@ -51,8 +53,8 @@ TEST_F(PodStalled, OneCulpritOverFivePercentOfAMinuteIsAWarningWithItsCommand) {
 TEST_F(PodStalled, NobodyIsToldToSteerArmsTimerOrIpis) {
   for (const auto& [name, advice] : {std::pair{"arch_timer", "tick"}, {"IPI", "Another CPU"}}) {
     record(1min, {{{.cause = Cause::kIrq, .name = name, .irq = 11}, {2}, 640ms}});
-    EXPECT_TRUE(mentions(one("pod_stalled").advice, advice));
-    EXPECT_FALSE(one("pod_stalled").advice.contains("smp_affinity"));
+    EXPECT_TRUE(mentions(one("pod_stalled").remedy.text(), advice));
+    EXPECT_FALSE(one("pod_stalled").remedy.text().contains("smp_affinity"));
   }
 }
 
@@ -123,9 +125,10 @@ TEST_F(PodStalled, TheLastOwnersStallsAreNotTheNextOnes) {
 TEST(Remedy, NeverSelectsAProcessByItsNameOrSetsAnAffinityThatPodsInherit) {
   for (const UsedBy by : {UsedBy::kHost, UsedBy::kPod, UsedBy::kUnknown}) {
     for (const char* name : {"backup", "runc"}) {
-      const Remedy remedy = remedy_for({.name = name, .by = by}, 2, {"ran", "du"}, {0});
+      const Remedy remedy =
+          remedy_for({.name = name, .by = by}, 2, {.online = {0, 1, 2}, .housekeeping = {0}});
       EXPECT_FALSE(remedy.command.contains(name)) << remedy.command;
-      EXPECT_FALSE(remedy.str().contains("CPUAffinity")) << remedy.str();
+      EXPECT_FALSE(remedy.text().contains("CPUAffinity")) << remedy.text();
     }
   }
 }
@@ -157,7 +160,7 @@ TEST_F(PodStalled, ItsOwnPageFaultsAreNoFindingButReclaimIs) {
   record(1min, {{{.cause = Cause::kOwnMemory, .name = "page_faults"}, {2}, 2s}}, 300ms);
   EXPECT_TRUE(check("pod_stalled").empty());
   record(4s, {{{.cause = Cause::kOwnMemory, .name = "reclaim"}, {2}, 5ms}}, 5ms);
-  EXPECT_TRUE(mentions(one("pod_stalled").advice, "memory limit"));
+  EXPECT_TRUE(mentions(one("pod_stalled").remedy.text(), "memory limit"));
 }
 
 TEST_F(PodStalled, OutlastsARestartButNotItsPod) {
