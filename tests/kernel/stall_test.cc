@@ -348,7 +348,7 @@ TEST_F(Stalls, AQuietPollerHasNoFindingUntilAServiceTakesItsShare) {
   const Json finding = agent->await_finding("pod_stalled");
   EXPECT_EQ(finding["severity"].text(), "warning");
   EXPECT_TRUE(mentions(finding["message"].text(), "telemetry"));
-  EXPECT_TRUE(mentions(finding["advice"].text(), "taskset"));
+  EXPECT_EQ(finding["remedy"]["name"].text(), "spare-housekeeping");
 }
 
 TEST_F(Stalls, TimeOnTheSiblingThreadIsCounted) {

@@ -24,8 +24,8 @@ std::string encode(const Finding& finding) {
     json.text_if_set(field.name, finding.*field.member);
   };
   std::ranges::for_each(kOwnFields, write);
-  std::ranges::for_each(kFindingFields, write);
   json.text_if_set("advice", finding.remedy.text());
+  std::ranges::for_each(kFindingFields, write);
   json.text_if_set("ignore_reason", finding.ignored.value_or(Silence{}).reason);
   return json.text("severity", name_of(finding.severity))
       .text("cpus", finding.cpus.str())

@@ -18,11 +18,10 @@ constexpr auto kPrefixes = std::to_array<std::string_view>(
 
 bool is_well_known(NameOf kind, std::string_view name) {
   static const std::set<std::pair<NameOf, std::string_view>> kNames = {
-      {NameOf::kNamespace, "kube-system"},
-      {NameOf::kNamespace, "koordinator-system"},
-      {NameOf::kCgroup, "container"},
-      {NameOf::kNetwork, "podman"},
-      {NameOf::kInterface, "eth0"}};
+      {NameOf::kNamespace, "kube-system"}, {NameOf::kNamespace, "koordinator-system"},
+      {NameOf::kCgroup, "container"},      {NameOf::kCgroup, "init.scope"},
+      {NameOf::kCgroup, "system.slice"},   {NameOf::kCgroup, "user.slice"},
+      {NameOf::kNetwork, "podman"},        {NameOf::kInterface, "eth0"}};
   // Only the resources that Kubernetes defines have no domain, or its own.
   return kNames.contains({kind, name}) ||
          (kind == NameOf::kInterface && is_multus_interface(name)) ||

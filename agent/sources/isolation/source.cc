@@ -71,12 +71,21 @@ void capture_idle_states(const HostIsolation& host, Capture& capture) {
   }
 }
 
+void capture_host_cgroups(const HostIsolation& host, Capture& capture) {
+  for (const auto& [name, cpus] : host.host_cgroups) {
+    capture.tar.add_file(fmt::format("sys/fs/cgroup/{}/cpuset.cpus.effective",
+                                     capture.names.of(NameOf::kCgroup, name)),
+                         cpus.str() + '\n');
+  }
+}
+
 // The files are written from what was read, since a kernel's command line can hold secrets.
 void capture_isolation(Capture& capture) {
   const HostIsolation& host = capture.snapshot.isolation;
   capture_irq_steering(host, capture);
   capture_rps(host, capture);
   capture_idle_states(host, capture);
+  capture_host_cgroups(host, capture);
   if (host.kernel > 0) {
     capture.tar.add_file("proc/sys/kernel/osrelease",
                          fmt::format("{}.{}\n", host.kernel / 1000, host.kernel % 1000));

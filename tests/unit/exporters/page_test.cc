@@ -68,7 +68,7 @@ TEST(Page, AFaultIsPendingUntilItHasOutlastedTheGrace) {
   EXPECT_TRUE(mentions(page_with("1h"), ">Pending.<"));
   const std::string page = page_with("0");
   EXPECT_TRUE(mentions(page, ">At fault.<"));
-  EXPECT_TRUE(mentions(page, R"(<code class="command">cpuwarden fix --dry-run )"));
+  EXPECT_TRUE(mentions(page, R"(<code class="command">)" + cpuwarden_binary() + " fix "));
   EXPECT_TRUE(mentions(page, R"(title="cpuset_drift">! drift</a>)"));
 }
 
@@ -210,7 +210,7 @@ TEST_F(PageInChromium, EightCpus) {
   EXPECT_EQ(text_of("#cpu6"), "6 shared 31% balance_power");
   EXPECT_EQ(count(".core"), 4);
   EXPECT_TRUE(mentions(text_of("#findings"), "WARNING core_leaked in kubelet_cpu"));
-  EXPECT_TRUE(mentions(text_of("#findings"), "Next: Check that the kubelet is running"));
+  EXPECT_TRUE(mentions(text_of("#findings"), "Next: Restart the kubelet"));
   EXPECT_TRUE(mentions(text_of("#blind"), "BLIND cni cannot list"));
 }
 

@@ -66,7 +66,7 @@ TEST_F(Fleet, StatusHasARowANodeAndThenTheClustersFindings) {
   EXPECT_EQ(status.status, 1);
   EXPECT_TRUE(mentions(row_of(status, "leaky"), " 0 0 2 1 "));
   EXPECT_TRUE(
-      mentions(unwrapped(status), "(cluster) warning: quota_overused: too much. next: Shrink it."));
+      mentions(unwrapped(status), "(cluster) warning: quota_overused: too much. Next: Shrink it."));
   EXPECT_TRUE(
       mentions(row_of(api.plugin({"status", "-o", "wide"}), "good"), "8 0 warden/agent-good"));
   EXPECT_EQ(json({"status"})["nodes"].items().at(1)["cpus"]["leaked"].integer(), 2);

@@ -35,8 +35,8 @@ TEST_F(HistoryRoutes, AnswerAboutAPodThatHasGone) {
   const std::string past = ask(agent, {"explain", "ran/dpdk", "--at", "2026-03-01T03:12:00Z"}).out;
   EXPECT_TRUE(
       mentions(past, "Likeliest cause: It lost 4.81ms at 2026-03-01 03:12:07.104 to backup"));
-  EXPECT_TRUE(past.ends_with("Run:  systemctl set-property -- backup.service AllowedCPUs=0\n"))
-      << past;
+  EXPECT_TRUE(
+      mentions(past, "Run:  systemctl set-property -- backup.service AllowedCPUs=0\nUndo: "));
   EXPECT_TRUE(mentions(ask(agent, {"explain", "ran/dpdk", "--at", "2026-03-01T05:00:00Z"}).out,
                        "nothing was recorded"));
   EXPECT_TRUE(

@@ -86,6 +86,7 @@ TEST(Remedies, NoFindingSaysToRestartAKubeletThatWouldNotStart) {
   scene.pin("dpdk", "4-5");
   EXPECT_EQ(scene.one("checkpoint_invalid").remedy.name, "drain-for-reset");
   scene.kubelet_process.is_running = false;
+  scene.sources[Source::kKubeletProcess] = SourceStatus::ok();
   EXPECT_EQ(scene.one("kubelet_down").remedy.name, "mend-checkpoint-first");
 }
 
