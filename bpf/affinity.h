@@ -7,6 +7,7 @@
 // The mask is as long as this kernel was built to make it. Returns its hash.
 static __always_inline __u64 read_mask(struct task_struct* task, struct cw_mask* mask) {
   const __u64* words = (void*)task + bpf_core_field_offset(task->cpus_mask);
+  asm volatile("" : "+r"(words));  // or the first word's load would pass for one of the whole mask
   __u64 hash = 0;
 #pragma unroll
   for (__u32 i = 0; i < CW_MASK_WORDS; i++) {

@@ -114,8 +114,34 @@ struct cw_thread {
   __u16 slot;
   __u16 pod;
   __u16 cpu;
-  __u8 is_throttled;
-  __u8 is_realtime;
+  __u16 lag : 14;  // for how many grains it has been throttled since it was woken
+  __u16 is_throttled : 1;
+  __u16 is_realtime : 1;
+};
+
+// Demand is counted in grains of about a quarter of a millisecond. Its periods last 100.7 ms, so
+// that they drift against any timer of a program, and sooner or later meet it in every phase.
+enum {
+  CW_GRAIN_SHIFT = 18,
+  CW_GRAINS_IN_A_PERIOD = 384,
+  CW_DEMAND_PERIODS = 256,
+  CW_MOST_LAG = 8 * CW_GRAINS_IN_A_PERIOD,
+};
+
+// The scheduler's own counts for a cgroup with a quota, as in cpu.stat.
+struct cw_throttling {
+  __u32 periods;
+  __u32 throttled;
+};
+
+// One for each slot, shared by all CPUs. The agent clears each period that it has read.
+struct cw_demand {
+  __u32 grains[CW_DEMAND_PERIODS];
+  __u64 overdue_grains;  // the lag beyond the most that is made up for
+  __u64 quota_ns;        // 0 for none
+  __u64 period_ns;       // 0 until the quota has been looked at
+  struct cw_throttling first;
+  struct cw_throttling latest;
 };
 
 // A stay of one process on a CPU, with the interrupts in it. It ends where the next begins.

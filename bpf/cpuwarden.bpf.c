@@ -6,7 +6,8 @@
 // that no other CPU writes. On a CPU that has an owner, a slice from outside the
 // owning pod is also booked, by process name, in a small table that starts afresh every period.
 //
-// waits.h says who made each pod wait, and stalls.h what stalled the owner of an exclusive CPU.
+// waits.h says who made each pod wait, stalls.h what stalled the owner of an exclusive CPU, and
+// demand.h what each container wants in each CFS period.
 //
 // The agent maps cgroups to slots. A new cgroup takes its parent's slot until the agent has seen
 // it, so no time is lost in between. Events about pods wake the agent. Most of the host's own
@@ -138,8 +139,15 @@ static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct t
   __u64 delay = depart(bank, prev, is_runnable, cpu, clock);
   struct cw_counter* counter = counter_of(cpu, bank->running_slot);
   if (USUALLY(counter)) {
-    counter->run_ns += now - bank->slice_start_ns;
+    __u64 before = counter->run_ns;
+    __u64 after = before + (now - bank->slice_start_ns);
+    counter->run_ns = after;
     counter->delay_ns += delay;
+    // Only whole grains go to the table that all CPUs share, and the counter carries the rest.
+    if (RARELY((before ^ after) >> CW_GRAIN_SHIFT) && bank->running_pod && settings.wait_rows) {
+      book_demand(prev, place_of(prev->pid), bank->running_slot, now,
+                  (after >> CW_GRAIN_SHIFT) - (before >> CW_GRAIN_SHIFT));
+    }
   }
   if (bank->owner) {
     watch_owned_cpu(bank, prev, running_account(bank), is_runnable, now);

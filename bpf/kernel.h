@@ -91,8 +91,16 @@ struct rq {
   unsigned long lost_idle_time;
   struct rt_rq rt;
 };
+struct cfs_bandwidth {
+  __s64 period;
+  __u64 quota;
+  int nr_periods;
+  int nr_throttled;
+};
 struct task_group {
   struct cgroup_subsys_state css;
+  struct task_group* parent;
+  struct cfs_bandwidth cfs_bandwidth;
 };
 struct cfs_rq {
   struct rq* rq;

@@ -8,6 +8,7 @@
 
 #include "accounts.h"
 #include "contract.h"
+#include "demand.h"
 #include "long_waits.h"
 #include "stall_demand.h"
 #include "throttling.h"
@@ -110,6 +111,9 @@ static __always_inline struct cw_loss end_wait(struct cw_bank* bank, struct cw_t
     loss.ns = clock - wait.since;
     wait.throttled_ns = loss.throttled_ns = throttled_part(thread, task, loss.ns);
     if (settings.wait_rows) {
+      if (RARELY(loss.throttled_ns)) {
+        fall_behind(thread, account.slot, loss.throttled_ns);
+      }
       book_wait(bank, &wait);
       if (RARELY(loss.ns >= CW_LONG_NS)) {
         record_long_wait(bank, &wait, task, loss.ns);
@@ -200,6 +204,7 @@ static __always_inline int wake(struct task_struct* task) {
     return 0;
   }
   __u64 clock = run_queue_clock(task);
+  thread->lag = 0;
   begin_wait(thread, task, account, cpu, clock);
   if (settings.record_stalls && is_in_owning_pod(&bank->recorder, account)) {
     record_wake_up(&bank->recorder, task, account.slot, cpu, clock);

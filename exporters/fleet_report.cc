@@ -24,7 +24,7 @@ std::optional<int> count_idle_cpus(const Timeline& timeline) {
     if (!cpu.has_owner()) {
       continue;
     }
-    const auto load = recent_load(timeline, cpu.cpu);
+    const auto load = recent_share(timeline, cpu.cpu, UsedBy::kOwner);
     if (!load) {
       return std::nullopt;
     }

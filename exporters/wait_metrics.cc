@@ -52,6 +52,13 @@ void add_culprits(const WaitTotals& totals, MetricSet& set) {
 void add_wait_metrics(const Observation& observation, MetricSet& set) {
   add_causes(observation.usage, set);
   add_culprits(observation.wait_totals, set);
+  const Metric needed = set.gauge(
+      "container_cpu_limit_needed_cores",
+      "The least limit that throttles at most 1% of the periods, in this hour and the last.");
+  for (const auto& [name, limit] : observation.needed_limits) {
+    needed.add({{"namespace", name.pod.ns}, {"pod", name.pod.name}, {"container", name.container}},
+               limit.to_double());
+  }
   set.counter("wait_unnamed_seconds_total",
               "Waits whose culprit found no room in the kernel's tables.")
       .add({}, to_seconds(observation.wait_totals.found_no_row));

@@ -105,6 +105,11 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string percent(double share) {
+  const bool is_small = share >= 0.0005 && share < 0.0995;
+  return fmt::format("{:.{}f}%", 100 * share, is_small ? 1 : 0);
+}
+
 std::uint64_t fnv1a_64(std::string_view text) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const char byte : text) {

@@ -33,6 +33,9 @@ std::string shell_word(std::string_view text);
 // "1 pod", "2 pods".
 std::string counted(std::size_t count, std::string_view noun);
 
+// "42%", and "0.4%" for a small share.
+std::string percent(double share);
+
 std::uint64_t fnv1a_64(std::string_view text);
 
 template <typename Number>

@@ -17,6 +17,7 @@ int top_command(const Options& options);
 int explain_command(const Options& options);
 int stalls_command(const Options& options);
 int waits_command(const Options& options);
+int sizing_command(const Options& options);
 int history_command(const Options& options);
 int isolation_command(const Options& options);
 int fix_command(const Options& options);
@@ -126,6 +127,16 @@ Examples:
 Examples:
   cpuwarden waits --since 10m
   cpuwarden waits shop/web-0 --since 03:10 --until 03:15)"},
+      {"sizing",
+       sizing_command,
+       "Say what CPU request and limit pods need, from a running agent",
+       {"[NAMESPACE/POD] --limit --throttled --since --until --agent --output"},
+       R"(It goes by the last week, and changes nothing.
+
+Examples:
+  cpuwarden sizing
+  cpuwarden sizing shop/web-0 --throttled 0.1
+  cpuwarden sizing shop/web-0 --limit 500m)"},
       {"history",
        history_command,
        "List what happened on this node, from a running agent",

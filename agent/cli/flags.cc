@@ -330,6 +330,10 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(past_time(v), d.options.at); }},
     {"--min", "DURATION", "Time", "Leave out shorter stalls",
      [](Text v, ParsedFlags& d) { return store(parse_duration(v), d.options.min); }},
+    {"--limit", "CPUS", "Sizing", "Forecast the throttling under this limit",
+     [](Text v, ParsedFlags& d) { d.options.target.limit.emplace(); return store(parse_cpu_limit(v), *d.options.target.limit); }},
+    {"--throttled", "PERCENT", "Sizing", "The share of periods that may be throttled (1)",
+     [](Text v, ParsedFlags& d) { return store(parse_throttled_target(v), d.options.target.throttled_share); }},
     {"--agent", "URL", "Agent", "The running agent (http://127.0.0.1:10190)",
      [](Text v, ParsedFlags& d) { return store(not_empty(v), d.options.agent_url); }},
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/daemon/agent_options.h"
+#include "agent/node/derive/sizing/sizing.h"
 
 namespace cpuwarden {
 
@@ -26,6 +27,7 @@ struct Options : AgentOptions {
   std::string until;  // as typed, since its day depends on `since`
   std::optional<WallTime> at;
   Duration min{};
+  SizingTarget target;
 
   Severity fail_on = Severity::kWarning;
   std::set<Source> required;

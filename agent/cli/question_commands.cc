@@ -9,9 +9,10 @@ namespace {
 int print_answer(const Options& options, Result<std::string> (*ask)(AgentApi&, const Question&)) {
   return with_agent_session(
       options, [&](AgentSession& session, const MachineView& /*machine*/) -> Result<int> {
-        const auto text = ask(session.api(), {options.pod, options.since, options.until, options.at,
-                                              options.min, options.json, options.as_trace,
-                                              options.settings.installation.reader()});
+        const auto text =
+            ask(session.api(),
+                {options.pod, options.since, options.until, options.at, options.min, options.json,
+                 options.as_trace, options.settings.installation.reader(), options.target});
         if (!text) {
           return propagate(text);
         }
@@ -26,6 +27,8 @@ int explain_command(const Options& options) { return print_answer(options, ask_t
 int stalls_command(const Options& options) { return print_answer(options, ask_for_stalls); }
 
 int waits_command(const Options& options) { return print_answer(options, ask_for_waits); }
+
+int sizing_command(const Options& options) { return print_answer(options, ask_for_sizing); }
 
 int history_command(const Options& options) { return print_answer(options, ask_for_history); }
 

@@ -8,6 +8,7 @@
 #include "agent/client/terminal/explanation.h"
 #include "agent/client/terminal/history_text.h"
 #include "agent/client/terminal/isolation_text.h"
+#include "agent/client/terminal/sizing_text.h"
 #include "agent/client/terminal/tty.h"
 #include "agent/client/terminal/waits_text.h"
 #include "agent/history/search.h"
@@ -156,6 +157,28 @@ Result<Explanation> explain_past(AgentApi& api, const std::string& typed, WallTi
       .events = history.events};
 }
 
+// Gives the remedy for throttling its figure. An agent that has none leaves the remedy as it is.
+void add_needed_limit(AgentApi& api, Explanation& explanation) {
+  Diagnosis& diagnosis = explanation.diagnosis;
+  std::vector<Remedy*> vague = {&diagnosis.remedy, &diagnosis.lost_time.remedy};
+  for (Aspect& aspect : diagnosis.aspects) {
+    vague.push_back(&aspect.remedy);
+  }
+  std::erase_if(vague, [](const Remedy* remedy) { return remedy->name != "raise-limit"; });
+  if (vague.empty()) {
+    return;
+  }
+  const auto answer = search(api, "sizing", "containers", {.pod = explanation.pod.str()});
+  const auto found = from_history<FoundSizing>(answer.value_or(Document{}).root());
+  if (const auto worst = std::ranges::max_element(found.containers, {}, &ContainerUse::throttled);
+      worst != found.containers.end()) {
+    const Remedy sized = remedy_for_throttling(*worst);
+    for (Remedy* remedy : vague) {
+      *remedy = sized.summary.empty() ? *remedy : sized;
+    }
+  }
+}
+
 }  // namespace
 
 Result<std::string> search_path(std::string_view route, const Question& question) {
@@ -171,16 +194,22 @@ Result<std::string> search_path(std::string_view route, const Question& question
     }
     until = *end;
   }
-  return fmt::format("/api/v1/{}?since={}&until={}&min={}ns&{}", route, time(question.since),
-                     time(until), question.min.count(), pod_query(name_as_typed(question.pod)));
+  const SizingTarget& target = question.target;
+  return fmt::format("/api/v1/{}?since={}&until={}&{}&{}", route, time(question.since), time(until),
+                     route == "sizing"
+                         ? fmt::format("throttled={:.6f}&limit={}", 100 * target.throttled_share,
+                                       target.limit.transform(&Quantity::decimal).value_or(""))
+                         : fmt::format("min={}ns", question.min.count()),
+                     pod_query(name_as_typed(question.pod)));
 }
 
 Result<std::string> ask_to_explain(AgentApi& api, const Question& question) {
-  const auto explanation =
+  auto explanation =
       question.at ? explain_past(api, question.pod, *question.at) : explain_now(api, question.pod);
   if (!explanation) {
     return propagate(explanation);
   }
+  add_needed_limit(api, *explanation);
   return question.json ? explanation_json(*explanation)
                        : to_text(explanation_lines(*explanation, page_width(), question.reader),
                                  wants_colour());
@@ -219,6 +248,30 @@ Result<std::string> ask_for_waits(AgentApi& api, const Question& question) {
     append(pod_waits_lines(found, page_width()), lines);
   } else if (found.unrecorded_because.empty() || !found.pods.empty()) {
     append(worst_waits_lines(found.pods, page_width()), lines);
+  }
+  return to_text(lines, wants_colour());
+}
+
+Result<std::string> ask_for_sizing(AgentApi& api, const Question& question) {
+  const auto answer = search(api, "sizing", "containers", question);
+  if (!answer || question.json) {
+    return answer ? Result<std::string>(json_output(answer->root())) : propagate(answer);
+  }
+  const auto found = from_history<FoundSizing>(answer->root());
+  Lines lines = heading_of("Sizing", found, question.since, page_width());
+  if (!found.unrecorded_because.empty()) {
+    append(wrap({}, fmt::format("Demand is not being recorded: {}.", found.unrecorded_because),
+                page_width(), Style::kWarning),
+           lines);
+  }
+  if (question.pod.empty()) {
+    std::vector<ContainerSizing> workloads = by_workload(found.containers);
+    for (ContainerSizing& one : workloads) {
+      advise(one, found.throttled_target, /*is_of_all_replicas=*/false);
+    }
+    append(ranked_sizing_lines(workloads, page_width()), lines);
+  } else {
+    append(pod_sizing_lines(found.containers, page_width()), lines);
   }
   return to_text(lines, wants_colour());
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/client/agent_api.h"
+#include "agent/node/derive/sizing/sizing.h"
 
 namespace cpuwarden {
 
@@ -18,11 +19,13 @@ struct Question {
   bool json = false;
   bool as_trace = false;
   Reader reader = Reader::kOnTheNode;
+  SizingTarget target;
 };
 
 Result<std::string> ask_to_explain(AgentApi& api, const Question& question);
 Result<std::string> ask_for_stalls(AgentApi& api, const Question& question);
 Result<std::string> ask_for_waits(AgentApi& api, const Question& question);
+Result<std::string> ask_for_sizing(AgentApi& api, const Question& question);
 Result<std::string> ask_for_history(AgentApi& api, const Question& question);
 
 // The route with the question as its parameters.

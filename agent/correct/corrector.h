@@ -95,6 +95,7 @@ struct ApiRepair {
 
 struct Corrector {
   std::string_view name;          // in --correct, metrics and the journal
+  std::string_view comes_with;    // set if --correct turns it on by another's name
   std::string_view event_action;  // in Kubernetes Events
   Kind kind;                      // the findings that it repairs
   std::string_view ledger;        // empty for any

@@ -4,6 +4,7 @@
 
 #include "agent/correct/addresses.h"
 #include "agent/correct/cpu_quota.h"
+#include "agent/correct/cpu_weight.h"
 #include "agent/correct/cpusets.h"
 #include "agent/correct/epp.h"
 #include "agent/correct/power_workloads.h"
@@ -13,14 +14,18 @@ namespace cpuwarden {
 
 const std::vector<Corrector>& corrector_table() {
   static const std::vector<Corrector> kCorrectors = {
-      epp_corrector(),       power_workload_corrector(), cpuset_corrector(),
-      cpu_quota_corrector(), address_corrector(),        tuning_corrector()};
+      epp_corrector(),        power_workload_corrector(), cpuset_corrector(), cpu_quota_corrector(),
+      cpu_weight_corrector(), address_corrector(),        tuning_corrector()};
   return kCorrectors;
 }
 
 std::vector<std::string_view> corrector_names() {
   std::vector<std::string_view> names;
-  std::ranges::transform(corrector_table(), std::back_inserter(names), &Corrector::name);
+  for (const Corrector& corrector : corrector_table()) {
+    if (corrector.comes_with.empty()) {
+      names.push_back(corrector.name);
+    }
+  }
   return names;
 }
 

@@ -57,7 +57,7 @@ bool is_among(const Change& change, const std::vector<Change>& changes) {
 CorrectionEngine::CorrectionEngine(const CorrectOptions& options, EngineContext context)
     : dry_run_(options.dry_run), context_(std::move(context)) {
   for (const Corrector& corrector : corrector_table()) {
-    if (options.corrects(corrector.name)) {
+    if (options.corrects(corrector.name) || options.corrects(corrector.comes_with)) {
       enable(corrector);
     }
   }

@@ -11,7 +11,7 @@ namespace cpuwarden {
 // that is written {name?}.
 struct RemedyForm {
   std::string_view name;
-  std::string_view used_for;  // kinds of finding, and `explain`
+  std::string_view used_for;  // kinds of finding, `explain` and `sizing`
   std::string_view summary;
   std::string_view command;
   std::string_view undo;
@@ -24,23 +24,23 @@ struct RemedyForm {
 inline constexpr auto kRemedyForms = std::to_array<RemedyForm>({
     // Pods.
     {.name = "delete-pod",
-     .used_for = "core_conflict cpu_quota_drift cpuset_drift device_conflict hugepages_drift "
-                 "memory_misplaced pinned_throttled pinning_missing",
+     .used_for = "core_conflict cpu_quota_drift cpu_weight_drift cpuset_drift device_conflict "
+                 "hugepages_drift memory_misplaced pinned_throttled pinning_missing",
      .summary = "Delete the pod, and its controller makes a new one.",
      .command = "kubectl -n {namespace} delete pod {pod}"},
     {.name = "replace-pod",
-     .used_for = "core_conflict cpu_quota_drift cpuset_drift device_conflict hugepages_drift "
-                 "memory_misplaced pinned_throttled pinning_missing",
+     .used_for = "core_conflict cpu_quota_drift cpu_weight_drift cpuset_drift device_conflict "
+                 "hugepages_drift memory_misplaced pinned_throttled pinning_missing",
      .summary = "No controller is known to own the pod, so make it again from its own spec. That "
                 "restarts it.",
      .command = "kubectl -n {namespace} get pod {pod} -o yaml | kubectl replace --force -f -"},
     {.name = "restart-static-pod",
-     .used_for = "core_conflict cpu_quota_drift cpuset_drift device_conflict hugepages_drift "
-                 "memory_misplaced pinned_throttled pinning_missing",
+     .used_for = "core_conflict cpu_quota_drift cpu_weight_drift cpuset_drift device_conflict "
+                 "hugepages_drift memory_misplaced pinned_throttled pinning_missing",
      .summary = "It is a static pod, so deleting its mirror does nothing. Move its manifest out "
                 "of the kubelet's staticPodPath until the pod has gone, and then back."},
     {.name = "repair",
-     .used_for = "cpu_quota_drift cpuset_drift ip_leaked",
+     .used_for = "cpu_quota_drift cpu_weight_drift cpuset_drift ip_leaked",
      .summary = "Have cpuwarden repair it once, which restarts nothing. The undo takes back all "
                 "of cpuwarden's writes on this node.",
      .command = "{cpuwarden} fix {id}{fix_flags?}",
@@ -514,7 +514,16 @@ inline constexpr auto kRemedyForms = std::to_array<RemedyForm>({
      .summary = "The pod waits for memory to be compacted. Give it hugepages of its own."},
     {.name = "raise-limit",
      .used_for = "explain",
-     .summary = "Raise its CPU limit, or remove the limit and keep the request."},
+     .summary = "Raise its CPU limit to what `sizing` says that it needs, or remove the limit and "
+                "keep the request."},
+    {.name = "set-resources",
+     .used_for = "explain sizing",
+     .summary = "Set the CPU {change} for container {container}. That replaces the workload's pods.",
+     .command = "kubectl -n {namespace} set resources {workload} -c {container} {flags}",
+     .undo = "kubectl -n {namespace} set resources {workload} -c {container} {before}"},
+    {.name = "edit-resources",
+     .used_for = "explain sizing",
+     .summary = "In whatever makes the pod, set the CPU {change} for container {container}."},
     {.name = "find-parent-limit",
      .used_for = "explain",
      .summary = "Look for a CPU quota on the cgroups above the pod, or for real-time throttling."},

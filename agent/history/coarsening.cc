@@ -91,6 +91,7 @@ class Coarsener {
       longest.offer(from_history<PodName>(record), range, [&] { return std::string(json); });
     };
     if (coarseness_ == Coarseness::kAsWritten || type == kEventRecord ||
+        (type == kDemandRecord && coarseness_ != Coarseness::kHighlights) ||
         (coarseness_ == Coarseness::kMinutes && is_span && type != kTotalsRecord)) {
       window.copied.add(type, range, json);
     } else if (type == kStallRecord) {

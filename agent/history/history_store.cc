@@ -83,6 +83,9 @@ void HistoryStore::add(const LostTimeReadings& readings, Now now) {
   for (const Stall& wait : readings.long_waits) {
     minute_at(wait.range().until).add_long_wait(wait);
   }
+  for (const ContainerDemand& demand : readings.demands) {
+    hours_.add(demand);
+  }
   end_minutes_but({now.wall - 1min - kLateReading, now.wall});
   // A CPU that has lost its owner has no more readings.
   std::erase_if(ongoing_,
@@ -122,6 +125,11 @@ void HistoryStore::end_minutes_but(TimeRange recent) {
     dropped_ += minute.dropped_stalls();
     return true;
   });
+  Blocks ended;
+  hours_.end_all_but(recent, ended);
+  if (waiting_.bytes() < kMostWaitingBytes / 2) {
+    waiting_.add(ended);
+  }
 }
 
 void HistoryStore::write_soon() {
@@ -171,7 +179,9 @@ HistoryReader HistoryStore::reader(std::string_view types) {
   reader.unwritten = waiting_;
   const std::map<WallTime, OpenMinute> minutes = minutes_;
   const std::map<int, Stall> ongoing = ongoing_;
+  const OpenHours hours = types.contains(kDemandRecord) ? hours_ : OpenHours();
   lock.unlock();
+  hours.add_to(reader.unwritten);
   for (const auto& [start, minute] : minutes) {
     minute.add_to(reader.unwritten, types);
   }
@@ -179,6 +189,17 @@ HistoryReader HistoryStore::reader(std::string_view types) {
     reader.unwritten.add(kStallRecord, stall.range(), to_wire(stall).str());
   }
   return reader;
+}
+
+std::map<ContainerName, Quantity> HistoryStore::needed_limits(const Usage& usage) {
+  const std::scoped_lock lock(mutex_);
+  std::map<ContainerName, Quantity> limits;
+  for (const auto& [name, time] : usage.containers) {
+    if (const auto limit = hours_.needed_limit(name)) {
+      limits.emplace_hint(limits.end(), name, *limit);
+    }
+  }
+  return limits;
 }
 
 std::string HistoryStore::trouble() {

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "agent/history/open_hours.h"
 #include "agent/history/open_minute.h"
 #include "agent/history/segment_log.h"
 #include "agent/io/task_thread.h"
@@ -37,6 +38,8 @@ class HistoryStore {
   // Of the minute under way, the reader has only the records of these types, or all if none is
   // given.
   [[nodiscard]] HistoryReader reader(std::string_view types = "");
+  // Of those of these containers that have been followed in this hour or the last.
+  [[nodiscard]] std::map<ContainerName, Quantity> needed_limits(const Usage& usage);
   // Why new records are lost, or old ones given up. Empty if all is well.
   [[nodiscard]] std::string trouble();
   [[nodiscard]] bool is_writable() const { return is_writable_; }
@@ -64,6 +67,7 @@ class HistoryStore {
   std::mutex mutex_;
   Blocks waiting_;
   std::map<WallTime, OpenMinute> minutes_;
+  OpenHours hours_;
   std::map<int, Stall> ongoing_;  // by CPU
   std::string failure_;
 

@@ -56,6 +56,15 @@ void add_record(PodWaits waits, Blocks& blocks) {
   blocks.add(kWaitsRecord, waits.range, to_wire(waits).str());
 }
 
+void add_record(ContainerDemand demand, Blocks& blocks) {
+  for (Duration* time :
+       {&demand.observed, &demand.ran, &demand.throttled, &demand.overdue,
+        &demand.waited_for_others, &demand.caused_over_request, &demand.idle_pinned}) {
+    round_off(*time);
+  }
+  blocks.add(kDemandRecord, demand.range, to_wire(demand).str());
+}
+
 void add_record(const OpenFinding& finding, Blocks& blocks) {
   blocks.add(kFindingRecord, finding.range, to_wire(finding).str());
 }

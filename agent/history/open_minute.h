@@ -40,6 +40,7 @@ class OpenMinute {
 // Each keeps the largest culprits, and four digits of each time, which halves the record's size.
 void add_record(PodStalls stalls, Blocks& blocks);
 void add_record(PodWaits waits, Blocks& blocks);
+void add_record(ContainerDemand demand, Blocks& blocks);
 void add_record(const OpenFinding& finding, Blocks& blocks);
 
 }  // namespace cpuwarden

@@ -32,6 +32,35 @@ void describe_culprit(Wire& wire, Culprit& culprit) {
   describe_flag(wire, "realtime", culprit.is_realtime);
 }
 
+void describe_if_any(Wire& wire, std::string_view key, Quantity& amount) {
+  if (wire.is_reading() || !amount.is_zero()) {
+    wire.field(key, amount);
+  }
+}
+
+void describe_use(Wire& wire, ContainerUse& use) {
+  wire.field("time", use.range.since)
+      .field("until", use.range.until)
+      .field("namespace", use.pod.ns)
+      .if_set("pod", use.pod.name)
+      .field("container", use.container)
+      .field("workload", use.workload)
+      .field("spec", use.spec);
+  describe_if_any(wire, "limit", use.limit);
+  describe_flag(wire, "unusual_period", use.has_unusual_period);
+  wire.field("exclusive_cpus", use.exclusive_cpus)
+      .field("observed_seconds", use.observed)
+      .field("ran_seconds", use.ran)
+      .field("throttled_seconds", use.throttled)
+      .field("waited_for_others_seconds", use.waited_for_others)
+      .field("caused_over_request_seconds", use.caused_over_request)
+      .field("idle_pinned_seconds", use.idle_pinned)
+      .field("periods", use.periods)
+      .field("throttled_periods", use.throttled_periods);
+  describe_if_any(wire, "overdue_seconds", use.overdue);
+  describe_if_any(wire, "hidden_at", use.hidden_at);
+}
+
 }  // namespace
 
 OpenFinding& OpenFinding::operator+=(const OpenFinding& later) {
@@ -150,6 +179,61 @@ void describe(Wire& wire, PodWaits& waits) {
                }
              })
       .field("culprits", waits.culprits);
+}
+
+void describe(Wire& wire, ContainerDemand& demand) {
+  describe_use(wire, demand);
+  wire.group("curve", [&](Wire& curve) {
+    curve.field("unthrottled_periods", demand.curve.unthrottled_periods)
+        .if_set("periods", demand.curve.periods)
+        .if_set("throttled", demand.curve.throttled)
+        .if_set("throttled_with_burst", demand.curve.throttled_with_burst);
+  });
+}
+
+void describe(Wire& wire, CpuSpec& spec) {
+  wire.if_set("workload_kind", spec.workload_kind);
+  describe_if_any(wire, "request", spec.request);
+  describe_if_any(wire, "limit", spec.limit);
+  describe_flag(wire, "guaranteed", spec.is_guaranteed);
+}
+
+void describe(Wire& wire, LimitForecast& forecast) {
+  wire.field("limit", forecast.limit)
+      .field("periods", forecast.periods)
+      .field("throttled_share", forecast.throttled_share)
+      .field("worst_hour_throttled_share", forecast.in_the_worst_hour)
+      .field("throttled_share_with_burst", forecast.with_burst);
+}
+
+// What follows from the other fields is written for people's scripts, and not read back.
+void describe(Wire& wire, ContainerSizing& sizing) {
+  describe_use(wire, sizing);
+  wire.field("running_pods", sizing.running_pods)
+      .field("wanted", sizing.wanted)
+      .field("needed_limit", sizing.needed_limit)
+      .field("peak_limit", sizing.peak_limit)
+      .field("at_present_limit", sizing.at_present_limit)
+      .field("forecast", sizing.forecast)
+      .field("free_cpus", sizing.free_cpus)
+      .field("advice", sizing.advice);
+  if (wire.is_reading() || !sizing.remedy.summary.empty()) {
+    wire.field("remedy", sizing.remedy);
+  }
+  if (!wire.is_reading()) {
+    Quantity use = sizing.mean_use();
+    Quantity request = sizing.needed_request();
+    Quantity spare = sizing.spare_cpus();
+    double share = sizing.throttled_share();
+    bool is_lower_bound = sizing.is_lower_bound();
+    int to_pin = sizing.cpus_to_pin();
+    wire.field("mean_use", use)
+        .field("throttled_share", share)
+        .field("needed_request", request)
+        .field("lower_bound", is_lower_bound)
+        .field("spare_cpus", spare)
+        .field("cpus_to_pin", to_pin);
+  }
 }
 
 void describe(Wire& wire, Verdict& verdict) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/io/wire.h"
+#include "agent/node/derive/sizing/sizing.h"
 #include "agent/node/derive/verdict.h"
 #include "agent/report/pod_waits.h"
 
@@ -12,6 +13,7 @@ namespace cpuwarden {
 // What the history holds, and its JSON. The files, the routes and captures all use the same.
 
 // The type of each record in the log.
+inline constexpr char kDemandRecord = 'd';
 inline constexpr char kEventRecord = 'e';
 inline constexpr char kFindingRecord = 'f';
 inline constexpr char kLongWaitRecord = 'l';
@@ -52,6 +54,10 @@ void describe(Wire& wire, CulpritTime& time);
 void describe(Wire& wire, PodStalls& stalls);
 void describe(Wire& wire, Blame& blame);
 void describe(Wire& wire, PodWaits& waits);
+void describe(Wire& wire, ContainerDemand& demand);
+void describe(Wire& wire, CpuSpec& spec);
+void describe(Wire& wire, LimitForecast& forecast);
+void describe(Wire& wire, ContainerSizing& sizing);
 void describe(Wire& wire, Verdict& verdict);
 void describe(Wire& wire, Remedy& remedy);
 // As `remedy`, and its parts as `advice`, `command` and `boot_parameter`.

@@ -7,6 +7,7 @@
 
 #include "agent/base/text.h"
 #include "agent/history/format1.h"
+#include "agent/report/usage.h"
 
 namespace cpuwarden {
 namespace {
@@ -252,6 +253,37 @@ FoundWaits find_waits(const HistoryReader& history, const HistoryFilter& filter)
   return found;
 }
 
+FoundSizing find_sizing(const HistoryReader& history, const HistoryFilter& filter,
+                        const SizingTarget& target) {
+  FoundSizing found{.throttled_target = target.throttled_share};
+  std::map<ContainerName, Sizer> sizers;
+  const PodTest test(filter);
+  search(history, filter, std::string{kDemandRecord}, found,
+         [&](char /*type*/, std::string_view json) {
+           const auto demand =
+               test.passes(json) ? parse_record<ContainerDemand>(json) : std::nullopt;
+           if (!demand || !is_in_range(demand->range, filter)) {
+             return;
+           }
+           // Those that have not been seen in the last hours give way.
+           if (sizers.size() == kMostPods) {
+             found.omitted += std::erase_if(sizers, [&](const auto& entry) {
+               return entry.second.last_seen() < demand->range.since - 1h;
+             });
+           }
+           if (sizers.size() == kMostPods && !sizers.contains({demand->pod, demand->container})) {
+             ++found.omitted;
+             return;
+           }
+           sizers.try_emplace({demand->pod, demand->container}, target).first->second.add(*demand);
+           found.covers |= demand->range;
+         });
+  for (auto& [name, sizer] : sizers) {
+    found.containers.push_back(std::move(sizer).finish());
+  }
+  return found;
+}
+
 FoundEvents find_events(const HistoryReader& history, const HistoryFilter& filter) {
   FoundEvents found;
   std::deque<HistoryEvent> latest;
@@ -319,6 +351,13 @@ void describe(Wire& wire, FoundWaits& found) {
   describe_result(wire, found);
   wire.field("pods", found.pods)
       .field("longest", found.longest)
+      .if_set("unrecorded_because", found.unrecorded_because);
+}
+
+void describe(Wire& wire, FoundSizing& found) {
+  describe_result(wire, found);
+  wire.field("throttled_target", found.throttled_target)
+      .field("containers", found.containers)
       .if_set("unrecorded_because", found.unrecorded_because);
 }
 

@@ -64,8 +64,17 @@ struct FoundWaits : SearchResult {
   std::string unrecorded_because;
 };
 
+struct FoundSizing : SearchResult {
+  double throttled_target = 0;
+  std::vector<ContainerSizing> containers;
+  std::string unrecorded_because;
+};
+
 FoundStalls find_stalls(const HistoryReader& history, const HistoryFilter& filter);
 FoundWaits find_waits(const HistoryReader& history, const HistoryFilter& filter);
+// It leaves the advice, and what only the node knows, to the caller.
+FoundSizing find_sizing(const HistoryReader& history, const HistoryFilter& filter,
+                        const SizingTarget& target);
 // With a pod in the filter, events about no pod are found too.
 FoundEvents find_events(const HistoryReader& history, const HistoryFilter& filter);
 // Each record of totals in the range, as it is.
@@ -79,5 +88,6 @@ Verdict judge(const PodName& pod, const FoundStalls& stalls, const FoundWaits& w
 void describe(Wire& wire, FoundStalls& found);
 void describe(Wire& wire, FoundEvents& found);
 void describe(Wire& wire, FoundWaits& found);
+void describe(Wire& wire, FoundSizing& found);
 
 }  // namespace cpuwarden

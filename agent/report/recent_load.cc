@@ -8,7 +8,7 @@
 
 namespace cpuwarden {
 
-std::optional<double> recent_load(const Timeline& timeline, int cpu) {
+std::optional<double> recent_share(const Timeline& timeline, int cpu, UsedBy by) {
   const Report& latest = timeline.latest.report;
   const Report& base = timeline.audits[timeline.audits.front().report.audit ? 0 : 1].report;
   if (!latest.observation || !base.observation) {
@@ -21,8 +21,7 @@ std::optional<double> recent_load(const Timeline& timeline, int cpu) {
   if (total < 1s) {
     return std::nullopt;
   }
-  const Duration busy = total - spent.at(std::to_underlying(UsedBy::kIdle));
-  return std::clamp(to_seconds(busy) / to_seconds(total), 0.0, 1.0);
+  return std::clamp(to_seconds(spent.at(std::to_underlying(by))) / to_seconds(total), 0.0, 1.0);
 }
 
 }  // namespace cpuwarden

@@ -6,8 +6,8 @@
 
 namespace cpuwarden {
 
-// The share of about the last half minute in which the CPU was not idle. Unset unless a second of
-// it has been measured.
-std::optional<double> recent_load(const Timeline& timeline, int cpu);
+// The share of about the last half minute that went to this user of the CPU. Unset unless a second
+// of it has been measured.
+std::optional<double> recent_share(const Timeline& timeline, int cpu, UsedBy by);
 
 }  // namespace cpuwarden

@@ -103,6 +103,7 @@ struct Observation {
   std::vector<std::string> unseen_causes;  // this kernel lacks their tracepoints
   WaitState waits;
   WaitTotals wait_totals;
+  std::map<ContainerName, Quantity> needed_limits;
   std::optional<bool> history_ok;
   std::uint64_t history_dropped = 0;         // stalls for which the history had no room
   std::uint64_t history_files_given_up = 0;  // to a full disk

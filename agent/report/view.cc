@@ -60,9 +60,4 @@ std::string identity_of(const Intruder& intruder) {
   return fmt::format("{} ({})", intruder.process, origin);
 }
 
-std::string percent(double share) {
-  const bool is_small = share >= 0.0005 && share < 0.0995;
-  return fmt::format("{:.{}f}%", 100 * share, is_small ? 1 : 0);
-}
-
 }  // namespace cpuwarden

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/base/text.h"
 #include "agent/node/derive/verdict.h"
 #include "agent/report/pod_waits.h"
 #include "agent/report/report.h"
@@ -105,7 +106,5 @@ struct PodView {
 
 // "hog (pod default/web)".
 std::string identity_of(const Intruder& intruder);
-// "42%", and "0.3%" for a small share.
-std::string percent(double share);
 
 }  // namespace cpuwarden

@@ -64,6 +64,7 @@ void WaitCounter::book_suffered(KnownPod& victim, const ContainerWaits& waits,
 // Also drops the series of the pods and workloads that have gone.
 void WaitCounter::book_caused(const WaitReading& reading, const PodState& state) {
   const double decay = std::exp(-to_seconds(reading.span) / to_seconds(kUseDecays));
+  caused_over_request_.clear();
   for (auto& [uid, pod] : pods_) {
     pod.seen += to_seconds(reading.span);
     // Without a name a pod would be a workload of its own.
@@ -72,6 +73,7 @@ void WaitCounter::book_caused(const WaitReading& reading, const PodState& state)
         return pod.ran > request * pod.seen;
       });
       totals_.workloads[pod.workload][is_over] += time;
+      caused_over_request_[uid] = is_over.value_or(false) ? time : 0s;
     }
     workloads_seen_[pod.workload] = reading.end;
     pod.ran *= decay;

@@ -30,6 +30,10 @@ class WaitCounter {
 
   void add(const WaitReading& reading, const PodState& state);
   [[nodiscard]] const WaitTotals& totals() const { return totals_; }
+  // By the UID of the culprit, in the last reading.
+  [[nodiscard]] const std::map<std::string, Duration>& caused_over_request() const {
+    return caused_over_request_;
+  }
 
  private:
   struct KnownPod {
@@ -49,6 +53,7 @@ class WaitCounter {
   WaitTotals totals_;
   std::map<std::string, KnownPod> pods_;  // by UID
   std::map<PodName, Instant> workloads_seen_;
+  std::map<std::string, Duration> caused_over_request_;
 };
 
 }  // namespace cpuwarden

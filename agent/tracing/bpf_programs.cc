@@ -97,6 +97,7 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   bpf_map__set_max_entries(maps.wait_rows, std::max(1U, 2 * wait_rows * cpus));
   bpf_map__set_max_entries(maps.flights, 2 * flights_for(cpus) * cpus);
   bpf_map__set_max_entries(maps.victims, slots_);
+  bpf_map__set_max_entries(maps.demands, options.splits_waits ? slots_ : 1);
   bpf_map__set_max_entries(maps.events, kRingBytes);
   if (const int status = cpuwarden_bpf::load(skeleton_); status != 0) {
     return -status;
@@ -107,8 +108,9 @@ int BpfPrograms::open_and_load(const BpfOptions& options, bool send_events) {
   victims_ = map_array<cw_victim>(maps.victims, PROT_READ);
   threads_ = map_array<cw_thread>(maps.threads, PROT_READ);
   flights_ = map_array<cw_flight>(maps.flights, PROT_READ);
-  if (flights_.empty() || banks_.empty() || counters_.empty() || wait_rows_.empty() ||
-      victims_.empty() || threads_.empty()) {
+  demands_ = map_array<cw_demand>(maps.demands, PROT_READ | PROT_WRITE);
+  if (demands_.empty() || flights_.empty() || banks_.empty() || counters_.empty() ||
+      wait_rows_.empty() || victims_.empty() || threads_.empty()) {
     return errno;
   }
   if (send_events) {
@@ -124,7 +126,8 @@ BpfPrograms::~BpfPrograms() {
   for (const std::span<std::byte> mapped :
        {std::as_writable_bytes(banks_), std::as_writable_bytes(counters_),
         std::as_writable_bytes(wait_rows_), std::as_writable_bytes(victims_),
-        std::as_writable_bytes(threads_), std::as_writable_bytes(flights_)}) {
+        std::as_writable_bytes(threads_), std::as_writable_bytes(flights_),
+        std::as_writable_bytes(demands_)}) {
     if (!mapped.empty()) {
       munmap(mapped.data(), mapped.size());
     }
@@ -240,6 +243,10 @@ std::vector<std::span<cw_wait_row>> BpfPrograms::swap_wait_tables() const {
     tables.push_back(wait_rows_.subspan(((2 * cpu) + filled) * rows, rows));
   }
   return tables;
+}
+
+void BpfPrograms::close_periods_before(std::uint64_t period) const {
+  __atomic_store_n(&skeleton_->bss->first_unread_period, period, __ATOMIC_SEQ_CST);
 }
 
 void BpfPrograms::catch_up(int cpu, std::uint64_t place) const {

@@ -63,6 +63,10 @@ class BpfPrograms {
   // Interrupts the CPU, to book the wait so far of the thread at this place.
   void catch_up(int cpu, std::uint64_t place) const;
 
+  [[nodiscard]] std::span<cw_demand> demands() const { return demands_; }
+  // From now on the programs book nothing to the periods before this one.
+  void close_periods_before(std::uint64_t period) const;
+
   // Null unless the options asked for stalls.
   [[nodiscard]] StallPrograms* stall_programs() const { return stall_programs_.get(); }
   // The name of the kernel function at this address.
@@ -90,6 +94,7 @@ class BpfPrograms {
   std::span<cw_wait_row> wait_rows_;
   std::span<cw_victim> victims_;
   std::span<cw_thread> threads_;
+  std::span<cw_demand> demands_;
   std::span<cw_flight> flights_;
   std::unique_ptr<StallPrograms> stall_programs_;
   std::vector<cw_cgroup_event> events_;

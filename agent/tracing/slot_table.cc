@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include <algorithm>
 #include "agent/base/lookup.h"
 
 namespace cpuwarden {
@@ -44,6 +45,7 @@ void SlotTable::sync(CgroupTree& tree, Instant now) {
 void SlotTable::hold(Entry& entry, cw_account account, Instant now) {
   for (const std::uint32_t slot : {account.slot, account.pod}) {
     ++slots_[slot].users;
+    slots_[slot].used_since = slots_[slot].used_since.value_or(now);
     slots_[slot].unused_since.reset();
   }
   for (const std::uint32_t slot : {entry.held.slot, entry.held.pod}) {
@@ -172,6 +174,13 @@ cw_account SlotTable::resolve(const cw_task& task) const {
 
 const Account& SlotTable::account_of(std::uint32_t slot) const {
   return slots_[slot < slots_.size() ? slot : std::uint32_t{CW_SLOT_UNKNOWN}].account;
+}
+
+Duration SlotTable::time_in_use(std::uint32_t slot, Instant since, Instant until) const {
+  const Slot& own = slots_.at(slot);
+  return std::max<Duration>(std::min(until, own.unused_since.value_or(until)) -
+                                std::max(since, own.used_since.value_or(until)),
+                            0s);
 }
 
 UsedBy SlotTable::user_of(std::uint32_t slot) const {

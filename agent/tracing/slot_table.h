@@ -41,6 +41,8 @@ class SlotTable {
   [[nodiscard]] std::uint32_t pod_of(std::uint32_t slot) const {
     return slot < slots_.size() ? slots_[slot].pod : 0;
   }
+  // For how much of this time the slot had a cgroup.
+  [[nodiscard]] Duration time_in_use(std::uint32_t slot, Instant since, Instant until) const;
   [[nodiscard]] bool has(const Account& account) const { return by_account_.contains(account); }
 
   // One past the highest slot that was ever handed out.
@@ -53,6 +55,7 @@ class SlotTable {
     Account account;
     std::uint32_t pod = 0;
     std::size_t users = 0;  // the entries that hold it
+    std::optional<Instant> used_since;
     std::optional<Instant> unused_since;
   };
 

@@ -64,6 +64,7 @@ Result<std::unique_ptr<Tracer>> Tracer::start(CgroupTree& tree, std::uint32_t sl
   tracer->stalls_unrecorded_because_ = stalls.is_on ? first_error : "turned off by --stalls off";
   if (options.splits_waits) {
     tracer->waits_.emplace(*tracer->programs_, *tracer->slots_, tracer->sampled_at_);
+    tracer->demands_.emplace(*tracer->programs_, *tracer->slots_, tracer->sampled_at_);
   } else if (waits.is_on) {
     tracer->waits_unrecorded_because_ = first_error;
   }
@@ -123,7 +124,8 @@ void Tracer::follow(CgroupTree& tree, const Snapshot& snapshot) {
   }
   const bool needs_slots =
       2 * slots_->used() > programs_->slots() && now - sampled_at_ >= kReadInterval;
-  if (owners != owners_ || needs_slots || now >= minute_ends_at_) {
+  const bool is_demand_due = demands_ && now - sampled_at_ >= DemandRecorder::kReadWithin;
+  if (owners != owners_ || needs_slots || is_demand_due || now >= minute_ends_at_) {
     sample(snapshot, now);
     owners_ = std::move(owners);
   }
@@ -156,6 +158,9 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
     RunTime* series = containers_.series_of(slot, slots_->account_of(slot), snapshot.names);
     return series != nullptr ? *series : by_slot[slot];
   };
+  if (demands_) {
+    demands_->close_periods(now);
+  }
   const std::vector<CpuMeter::Spent> all_spent = meter_.read(now);
   if (recorder_) {
     recorder_->count_sibling_time(all_spent, snapshot);
@@ -174,10 +179,11 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
     }
     cpus_[spent.cpu].time.at(std::to_underlying(by)) += spent.run;
   }
-  if (waits_) {
+  if (waits_ && demands_) {
     for (const auto& [slot, causes] : waits_->read(all_spent, snapshot, now)) {
       time_of(slot) += {.waits = causes};
     }
+    demands_->read(meter_, *waits_->recent().back(), waits_->counter(), snapshot, wall);
   }
   for (const auto& [slot, time] : by_slot) {
     const Account& account = slots_->account_of(slot);
@@ -190,6 +196,9 @@ void Tracer::sample(const Snapshot& snapshot, Instant now) {
   const std::vector<std::uint32_t> freed = slots_->release_expired(now);
   for (const std::uint32_t slot : freed) {
     containers_.forget(slot);
+    if (demands_) {
+      demands_->forget(slot);
+    }
   }
   if (!freed.empty()) {
     std::erase_if(units_, [&](const auto& unit) { return !slots_->has({.unit = unit.first}); });
@@ -222,7 +231,8 @@ void Tracer::restore_stalls(std::vector<PodStalls> totals, std::vector<Stall> st
 
 LostTimeReadings Tracer::take_readings() {
   return {recorder_ ? recorder_->take_readings() : std::vector<StallReading>(),
-          waits_ ? waits_->take_readings() : WaitReadings(), flights_.take_long_waits()};
+          waits_ ? waits_->take_readings() : WaitReadings(), flights_.take_long_waits(),
+          demands_ ? demands_->take_readings() : std::vector<ContainerDemand>()};
 }
 
 CpuSet Tracer::unwatched(const PodCgroups& cgroups) const {
@@ -248,7 +258,7 @@ Observation Tracer::observation(const CpuSet& online) const {
     recorder_->describe(observation);
   }
   observation.waits = waits();
-  observation.wait_totals = waits_ ? waits_->totals() : WaitTotals{};
+  observation.wait_totals = waits_ ? waits_->counter().totals() : WaitTotals{};
   for (const int cpu : online) {
     if (cpu >= std::ssize(programs_->banks())) {
       break;

@@ -10,14 +10,15 @@
 #include "agent/tracing/stalls/stall_recorder.h"
 #include "agent/tracing/stalls/tick_watch.h"
 #include "agent/tracing/tracing_options.h"
+#include "agent/tracing/waits/demand_recorder.h"
 #include "agent/tracing/waits/wait_recorder.h"
 
 namespace cpuwarden {
 
 struct Snapshot;
 
-// Turns the kernel programs' output into cgroup events, CPU time by owner, intrusions, stalls and
-// waits.
+// Turns the kernel programs' output into cgroup events, CPU time by owner, intrusions, stalls,
+// waits and demand.
 class Tracer {
  public:
   // The kernel programs reuse a table after one period, so each must be read before then.
@@ -74,6 +75,7 @@ class Tracer {
   std::optional<StallRecorder> recorder_;
   std::string stalls_unrecorded_because_;
   std::optional<WaitRecorder> waits_;
+  std::optional<DemandRecorder> demands_;  // only with the waits
   std::string waits_unrecorded_because_ = "turned off by --waits off";
   ContainerTotals containers_;
   std::map<int, CpuUsage> cpus_;

@@ -155,7 +155,9 @@ class CpuTiles {
 
   [[nodiscard]] Html thread(const CpuReport& cpu) const {
     const std::string owner(trim(cpu.holder.pod.str() + " " + cpu.holder.container));
-    const auto load = recent_load(timeline_, cpu.cpu);
+    const auto load = recent_share(timeline_, cpu.cpu, UsedBy::kIdle).transform([](double idle) {
+      return 1 - idle;
+    });
     const bool is_wrong = !cpu.epp.empty() && !cpu.wanted_epp.empty() && cpu.epp != cpu.wanted_epp;
     const std::string_view epp = cpu.epp.empty() ? std::string_view("-") : cpu.epp;
     return Html().add(

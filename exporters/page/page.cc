@@ -27,8 +27,9 @@ Html page_footer(const Audit& audit) {
   link("metrics");
   link("api/v1/findings");
   if (audit.is_of_a_node()) {
-    for (const char* route : {"api/v1/cpus", "api/v1/stalls", "api/v1/waits", "api/v1/history",
-                              "api/v1/isolation", "api/v1/preflight", "api/v1/doctor"}) {
+    for (const char* route :
+         {"api/v1/cpus", "api/v1/stalls", "api/v1/waits", "api/v1/sizing", "api/v1/history",
+          "api/v1/isolation", "api/v1/preflight", "api/v1/doctor"}) {
       link(route);
     }
   }

@@ -99,6 +99,8 @@ void measure() {
         {"a pod's page of an hour", "/pod?since=1h" + pod},
         {"a pod's page of a week", "/pod?since=168h" + pod},
         {"all stalls of a week", "/api/v1/stalls?since=168h"},
+        {"all sizing of a week", "/api/v1/sizing"},
+        {"a pod's sizing of a week", "/api/v1/sizing?" + pod},
         {"all waits of a week", "/api/v1/waits?since=168h"}}) {
     Samples times;
     for (int round = 0; round < 3; ++round) {

@@ -9,11 +9,6 @@ namespace {
 
 constexpr int kRounds = 21;
 
-Arguments in_container(const std::string& container, int cpu) {
-  return {"sh", "-c", fmt::format(R"(echo $$ >"$0/cgroup.procs" && exec taskset -c {} "$@")", cpu),
-          container};
-}
-
 void measure() {
   const LiveNode node;
   const int port = free_port();

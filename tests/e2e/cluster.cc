@@ -148,6 +148,14 @@ std::string quota_file(const std::string& pod) {
   return cgroup_file(pod, "app", is_v1 ? "cpu.cfs_quota_us" : "cpu.max");
 }
 
+std::string weight_file(const std::string& pod) {
+  const bool is_v1 = guest("stat -fc %T /sys/fs/cgroup") != "cgroup2fs";
+  std::string file = cgroup_file(pod, "app", is_v1 ? "cpu.shares" : "cpu.weight");
+  const std::string_view cruns_own = "/container/";
+  const std::size_t inner = file.find(cruns_own);
+  return inner == std::string::npos ? file : file.replace(inner, cruns_own.size(), "/");
+}
+
 int random_device_irq() { return std::stoi(guest("grep -m1 'virtio.*-input$' /proc/interrupts")); }
 
 std::string cpufreq_file(int cpu, const std::string& name) {

@@ -53,6 +53,7 @@ std::string cgroup_file(const std::string& pod, const std::string& container,
 
 // The file of the CFS quota of its container `app`.
 std::string quota_file(const std::string& pod);
+std::string weight_file(const std::string& pod);
 // Each read of /dev/hwrng raises it.
 int random_device_irq();
 

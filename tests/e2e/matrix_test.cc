@@ -23,7 +23,11 @@ class Matrix : public Node {
     EXPECT_EQ(drift["expected"].text(), cpus_of("dpdk", "poller").str());
     EXPECT_TRUE(mentions(drift["writer"].text(), "bash (pid "));
     EXPECT_EQ(release.await_finding("cpu_quota_drift")["pod"].text(), "web");
-    guest(undo);
+    const std::string weight = weight_file("web");
+    const std::string right = guest("cat " + weight);
+    guest("echo 777 >" + weight);
+    EXPECT_EQ(release.await_finding("cpu_weight_drift")["expected"].text(), right);
+    guest(fmt::format("{}; echo {} >{}", undo, right, weight));
     EXPECT_TRUE(eventually([&] { return findings_above_info(release.report()).empty(); }, kMaxWait))
         << join(findings_above_info(release.report()), "\n");
   }

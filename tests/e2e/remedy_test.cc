@@ -1,5 +1,6 @@
 // Plants faults on the real node, and runs the commands that the product prints for them.
-// docs/remedies.md marks a remedy as proven if carry_out() is called with its name here.
+// docs/remedies.md marks a remedy as proven if carry_out() or proves() is called with its name
+// here.
 #include <algorithm>
 #include <set>
 
@@ -81,6 +82,10 @@ class Remedies : public Node {
                    "export KUBERNETES_SERVICE_HOST=10.0.2.2 KUBERNETES_SERVICE_PORT=6443; " +
                        command});
     EXPECT_EQ(done.status, 0) << done.out << done.err;
+  }
+
+  static void proves(const std::string& name, Json remedy) {
+    ASSERT_EQ(remedy["name"].text(), name);
   }
 
   // The undo must bring back what `witness` printed, or without one the finding.
@@ -186,6 +191,10 @@ TEST_F(Remedies, CgroupsAndEppArePutRight) {
   watch("dpdk");
   guest("echo 20000 >" + quota_file("web"));
   carry_out("repair", "cpu_quota_drift");
+  const std::string weight = guest("cat " + weight_file("web"));
+  guest("echo 777 >" + weight_file("web"));
+  carry_out("repair", "cpu_weight_drift");
+  guest(fmt::format("echo {} >{}", weight, weight_file("web")));
   if (has_cgroup_v2()) {
     guest("systemctl set-property kubepods-burstable.slice AllowedCPUs=0-1,7");
     carry_out("widen-slice", "cpuset_drift");
@@ -223,6 +232,48 @@ spec:
   carry_out("delete-pod", "pinned_throttled");
   await_ready("du-0");
   kubectl({"delete", "statefulset", "du"});
+}
+
+TEST_F(Remedies, AThrottledWorkloadGetsTheLimitThatSizingPrints) {
+  start("bystander", 1);
+  watch("bystander");
+  agent.emplace("--grace 0");
+  apply_yaml(R"(
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers:
+        - name: app
+          image: localhost/busybox:lab
+          command: [sh, -c, "while :; do :; done"]
+          resources: {limits: {cpu: 100m}}
+)");
+  Document sizing;
+  ASSERT_TRUE(eventually(
+      [&] {
+        sizing = must(Document::parse(agent->get("/api/v1/sizing?namespace=default").body));
+        return sizing.root().dump().contains("hides how much it wants");
+      },
+      2min));
+  const std::string others = guest(bystanders + "true");
+  const auto limit = [] {
+    kubectl({"rollout", "status", "deployment/web"});
+    return kubectl({"get", "deployment/web", "-o", "jsonpath={..limits.cpu}"});
+  };
+  const Json remedy = sizing["containers"].items().back()["remedy"];
+  proves("set-resources", remedy);
+  run_as_printed(remedy, "command");
+  EXPECT_NE(limit(), "100m");
+  run_as_printed(remedy, "undo");
+  EXPECT_EQ(limit(), "100m");
+  EXPECT_EQ(guest(bystanders + "true"), others);
+  kubectl({"delete", "deployment", "web"});
 }
 
 TEST_F(Remedies, TheKubeletStartsAgain) {

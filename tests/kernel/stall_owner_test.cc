@@ -8,6 +8,7 @@
 
 #include "agent/history/search.h"
 #include "agent/io/clock.h"
+#include "agent/io/file.h"
 #include "agent/tracing/stalls/stall_programs.h"
 #include "tests/support/agent.h"
 #include "tests/support/expect.h"

@@ -386,6 +386,24 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardencpuquotadrift
       - {eval_time: 27m, alertname: CpuwardenCpuQuotaDrift}
 
+  - name: cpu_weight_drift, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="cpu_weight_drift", severity="warning", id="1", namespace="ran", pod="du-0", container="l1", resource="cpu"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 9m, alertname: CpuwardenCpuWeightDrift}
+      - eval_time: 10m
+        alertname: CpuwardenCpuWeightDrift
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: cpu_weight_drift, severity: warning, id: "1", namespace: ran, pod: du-0, container: l1, resource: cpu}
+            exp_annotations:
+              summary: A CPU weight is not what the request calls for.
+              description: >-
+                The CPU weight of container l1 of pod ran/du-0 on a is not what its request calls for.
+              runbook_url: docs/runbooks.md#cpuwardencpuweightdrift
+      - {eval_time: 27m, alertname: CpuwardenCpuWeightDrift}
+
   - name: pod_stalled, critical
     interval: 1m
     input_series:

@@ -6,7 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "agent/base/text.h"
 #include "tests/support/must.h"
+#include "tests/support/process.h"
 
 namespace cpuwarden {
 
@@ -19,6 +21,9 @@ namespace test {
 inline testing::AssertionResult mentions(std::string_view text, std::string_view part) {
   return testing::AssertionResult(text.contains(part)) << "'" << part << "' in:\n" << text;
 }
+
+// A command's output on one line, so that a sentence can be looked for.
+inline std::string unwrapped(const Finished& done) { return join(words(done.out), " "); }
 
 inline bool in_ci() { return secure_getenv("CI") != nullptr; }
 

@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include <thread>
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "tests/support/must.h"
@@ -137,6 +138,35 @@ Duration run_time_of(pid_t process) {
 Duration Worker::run_delay() const {
   const std::string fields = read_text(fmt::format("/proc/{}/schedstat", pid_));
   return Duration(parse_number<std::int64_t>(words(fields).at(1)).value_or(0)) - run_delay_outside_;
+}
+
+void work_for(Duration time) {
+  const auto used = [] {
+    timespec now{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
+  };
+  for (const Duration end = used() + time; used() < end;) {
+  }
+}
+
+void use_both_cpus() {
+  cpu_set_t both{};
+  CPU_SET(0, &both);
+  CPU_SET(1, &both);
+  sched_setaffinity(0, sizeof(both), &both);
+}
+
+void in_threads(unsigned count, const std::function<void(unsigned)>& work) {
+  for (unsigned i = 1; i < count; ++i) {
+    std::thread(work, i).detach();
+  }
+  work(0);
+}
+
+Arguments in_container(const std::string& container, int cpu) {
+  return {"sh", "-c", fmt::format(R"(echo $$ >"$0/cgroup.procs" && exec taskset -c {} "$@")", cpu),
+          container};
 }
 
 void spin() {

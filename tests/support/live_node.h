@@ -73,5 +73,12 @@ class Worker {
 
 [[noreturn]] void spin();
 void spin_for(Duration time);
+// By the thread's own CPU time, so that a wait makes the work no shorter.
+void work_for(Duration time);
+void use_both_cpus();
+// The caller is the first of them.
+void in_threads(unsigned count, const std::function<void(unsigned)>& work);
+// What a command starts with to run in this container, on this CPU.
+Arguments in_container(const std::string& container, int cpu);
 
 }  // namespace cpuwarden::test

@@ -88,11 +88,33 @@ ContainerWaits MadeUpNode::waits_of(int index) {
   return waits;
 }
 
+ContainerDemand MadeUpNode::demand_of(int index, WallTime end) {
+  if (periods_.empty()) {
+    std::generate_n(std::back_inserter(periods_), 100'000,
+                    [&] { return drawn(Duration(170)).count(); });
+  }
+  const auto wanted = std::span(periods_).subspan(random_() % (periods_.size() - 600), 600);
+  return {{.range = {end - 1min, end},
+           .pod = pod(index),
+           .container = "app",
+           .workload = parties_.at(index)->workload,
+           .spec = CpuSpec{"deployment", Quantity::from_millis(200), Quantity::from_millis(500)},
+           .limit = Quantity::from_millis(500),
+           .observed = 1min,
+           .ran = drawn(10s),
+           .throttled = drawn(100ms),
+           .waited_for_others = drawn(600ms),
+           .periods = 600,
+           .throttled_periods = random_() % 20},
+          replays_[index].add(wanted)};
+}
+
 LostTimeReadings MadeUpNode::minute(Now end) {
   LostTimeReadings readings;
   auto waits = std::make_shared<WaitReading>(WaitReading{end.monotonic, 1min});
   for (int index = 0; index < std::ssize(parties_); ++index) {
     waits->containers.push_back(waits_of(index));
+    readings.demands.push_back(demand_of(index, end.wall));
     if (index < pinned_) {
       readings.stalls.push_back(stalls_of(index, end.wall));
     } else {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "agent/history/history_store.h"
+#include "agent/node/derive/sizing/forecast.h"
 
 namespace cpuwarden::test {
 
@@ -27,10 +28,13 @@ class MadeUpNode {
   Stall stall_of(int index, WallTime minute, Duration typical);
   StallReading stalls_of(int index, WallTime end);
   ContainerWaits waits_of(int index);
+  ContainerDemand demand_of(int index, WallTime end);
 
   std::mt19937 random_{7};  // NOLINT(*-random-generator-seed, cert-*): runs must be alike
   std::vector<std::shared_ptr<const WaitParty>> parties_;
   std::vector<std::string> uids_;
+  std::vector<std::int64_t> periods_;  // of demand, from which each minute takes a stretch
+  std::map<int, QuotaReplay> replays_;
   int pinned_;
 };
 

@@ -26,36 +26,11 @@ Duration drawn(Random& random, int least_us, int most_us) {
   return std::chrono::microseconds(std::uniform_int_distribution(least_us, most_us)(random));
 }
 
-// By the thread's own CPU time, so that a wait makes the work no shorter.
-void work_for(Duration time) {
-  const auto used = [] {
-    timespec now{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
-  };
-  for (const Duration end = used() + time; used() < end;) {
-  }
-}
-
 [[noreturn]] void work_in_bursts(unsigned seed, int work_us, int sleep_us) {
   for (Random random(seed);;) {
     work_for(drawn(random, work_us / 4, work_us));
     std::this_thread::sleep_for(drawn(random, sleep_us / 4, sleep_us));
   }
-}
-
-void use_both_cpus() {
-  cpu_set_t both{};
-  CPU_SET(0, &both);
-  CPU_SET(1, &both);
-  sched_setaffinity(0, sizeof(both), &both);
-}
-
-void in_threads(unsigned count, const std::function<void(unsigned)>& work) {
-  for (unsigned i = 1; i < count; ++i) {
-    std::thread(work, i).detach();
-  }
-  work(0);
 }
 
 [[noreturn]] void start_short_processes(unsigned seed) {
@@ -167,6 +142,12 @@ std::string CpuQuota::twin_of(const std::string& cgroup) const {
 void CpuQuota::enter(const std::string& container) const {
   must(make_folders(twin_of(container)));
   write_text(twin_of(container) + "/cgroup.procs", "0");
+}
+
+double CpuQuota::throttled_share(const std::string& cgroup) const {
+  const std::string counts = read_text(twin_of(cgroup) + "/cpu.stat");
+  return static_cast<double>(number_after(counts, "nr_throttled").value_or(0)) /
+         static_cast<double>(number_after(counts, "nr_periods").value_or(0));
 }
 
 double WaitComparison::error_of(const Culprits& culprits) const {

@@ -22,6 +22,8 @@ class CpuQuota {
 
   // A worker in this container calls it first, to come under the quota.
   void enter(const std::string& container) const;
+  // By the cgroup's cpu.stat.
+  [[nodiscard]] double throttled_share(const std::string& cgroup) const;
 
  private:
   [[nodiscard]] std::string twin_of(const std::string& cgroup) const;

@@ -53,7 +53,8 @@ std::string generated_part() {
   text += "\n## Each remedy";
   const std::string tests = read_text(CPUWARDEN_SOURCE "/tests/e2e/remedy_test.cc");
   for (const RemedyForm& form : kRemedyForms) {
-    text += section_of(form, tests.contains(fmt::format("carry_out(\"{}\"", form.name)));
+    text += section_of(form, tests.contains(fmt::format("carry_out(\"{}\"", form.name)) ||
+                                 tests.contains(fmt::format("proves(\"{}\"", form.name)));
   }
   return text;
 }

@@ -115,6 +115,9 @@ std::string_view aspect_of(const FindingView& finding) {
   if (finding.kind == Kind::kCpuQuotaDrift) {
     return "throttling";
   }
+  if (finding.kind == Kind::kCpuWeightDrift) {
+    return "run_delay";
+  }
   const bool is_mems_drift = finding.kind == Kind::kCpusetDrift && finding.about.resource == "mems";
   return is_mems_drift || finding.kind == Kind::kHugepagesDrift ? "memory" : "";
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "agent/base/date.h"
 #include "agent/base/text.h"
 #include "agent/history/trace_events.h"
@@ -47,8 +48,7 @@ Result<HistoryFilter> parse_filter(const Query& query, TimeRange kept) {
   const WallTime now = read_clocks().wall;
   HistoryFilter filter;
   for (const auto& [key, value] : query) {
-    if (const Status applied = value.empty() ? Status{} : apply_parameter(key, value, now, filter);
-        !applied) {
+    if (const Status applied = apply_parameter(key, value, now, filter); !applied) {
       return fail("{}: {}", excerpt(key), applied.error().message);
     }
   }
@@ -74,6 +74,7 @@ struct Search {
   HistoryFilter filter;
   const Report& report;
   std::string trouble;
+  SizingTarget target;
 
   template <typename Found>
   [[nodiscard]] Found headed(Found found) const {
@@ -110,19 +111,42 @@ struct HistoryRoute {
   bool takes_any_pod = false;
 };
 
+// Takes its two parameters out of the query. Elsewhere `limit` is a number of records.
+Result<SizingTarget> take_sizing_target(Query& query) {
+  SizingTarget target;
+  if (const auto given = query.extract("limit"); given) {
+    const auto limit = parse_cpu_limit(given.mapped());
+    if (!limit) {
+      return fail("limit: {}", limit.error().message);
+    }
+    target.limit = *limit;
+  }
+  if (const auto given = query.extract("throttled"); given) {
+    const auto share = parse_throttled_target(given.mapped());
+    if (!share) {
+      return fail("throttled: {}", share.error().message);
+    }
+    target.throttled_share = *share;
+  }
+  return target;
+}
+
 Response answer(const HistoryRoute& route, HistoryStore& history, const SlowQuestion& question) {
   Search search{
       history.reader(route.types), {}, question.timeline.latest.report, history.trouble()};
   Query query = question.query;
+  std::erase_if(query, [](const auto& parameter) { return parameter.second.empty(); });
   query.insert(route.defaults.begin(), route.defaults.end());
-  auto filter = parse_filter(query, search.history.range());
+  const bool is_sizing = route.types.contains(kDemandRecord);
+  const auto target = is_sizing ? take_sizing_target(query) : SizingTarget{};
+  auto filter = target ? parse_filter(query, search.history.range()) : propagate(target);
   if (!filter) {
     return refuse(RouteError::kBadRequest, filter.error().message);
   }
   filter->goes_on = question.is_awaited;
   const Audit& audit = *search.report.audit;
   const bool is_here =
-      (filter->ns.empty() && filter->pod.empty()) ||
+      ((filter->ns.empty() || is_sizing) && filter->pod.empty()) ||
       std::ranges::any_of(audit.pods, [&](const auto& pod) { return filter->has(pod.name); });
   if (!route.takes_any_pod && !is_here && !has_records_of(history.reader(), *filter)) {
     return refuse(
@@ -132,11 +156,30 @@ Response answer(const HistoryRoute& route, HistoryStore& history, const SlowQues
                     audit.node));
   }
   search.filter = std::move(*filter);
+  search.target = *target;
   return route.answer(search);
 }
 
 Response answer_with_trace(Search& search) {
   return json_response(trace_events(search.stalls(), search.waits(), search.events()));
+}
+
+Response answer_with_sizing(Search& search) {
+  const Audit& audit = *search.report.audit;
+  FoundSizing found = search.headed(find_sizing(search.history, search.filter, search.target));
+  found.unrecorded_because = search.report.observation->waits.waits_unrecorded_because;
+  std::set<PodName> running;
+  std::ranges::transform(audit.pods, std::inserter(running, running.end()), &PodReport::name);
+  int free_cpus = 0;
+  for (const auto& [node, capacity] : audit.capacity) {
+    free_cpus = std::max(free_cpus, capacity.fitting_cpus);
+  }
+  for (ContainerSizing& sizing : found.containers) {
+    sizing.running_pods = running.contains(sizing.pod) ? 1 : 0;
+    sizing.free_cpus = free_cpus;
+    advise(sizing, found.throttled_target, /*is_of_all_replicas=*/false);
+  }
+  return json_response(to_wire(found));
 }
 
 Response answer_with_page(Search& search) {
@@ -171,6 +214,7 @@ std::map<std::string, SlowRoute> history_routes(const std::shared_ptr<HistorySto
       {"/api/v1/history",
        {kEventRecord, kFindingRecord},
        [](Search& search) { return json_response(to_wire(search.events())); }},
+      {"/api/v1/sizing", {kDemandRecord}, answer_with_sizing, {{"since", "168h"}}},
       {"/api/v1/trace", "", answer_with_trace, {{"limit", "10000"}}},
       {"/pod", "", answer_with_page, {{"since", "1h"}}, true}};
   std::map<std::string, SlowRoute> routes;

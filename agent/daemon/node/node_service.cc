@@ -81,6 +81,7 @@ Instant NodeService::step(bool has_events) {
 Observation NodeService::observe(Instant now) {
   Observation observation = input_.observe(reactor_.snapshot(), now);
   pass_on_readings();
+  observation.needed_limits = history_.store()->needed_limits(observation.usage);
   observation.history_ok = history_.store()->is_writable();
   observation.history_files_given_up = history_.store()->given_up();
   observation.history_dropped = history_.store()->dropped();

@@ -56,7 +56,8 @@ void choose_command(const std::vector<const FleetFlag*>& used, FleetCall& call) 
   } else if (!call.operands.empty()) {
     call.options.operand = call.operands.front();
   }
-  if (call.options.format == OutputFormat::kTrace && command.operand != ValueKind::kPodOrNone) {
+  if (call.options.format == OutputFormat::kTrace && command.name != "stalls" &&
+      command.name != "waits") {
     note_problem(fail("--output: only stalls and waits have a trace; use text, wide, json or yaml"),
                  call);
   }

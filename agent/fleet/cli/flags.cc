@@ -92,6 +92,18 @@ Status set_least_stall(const std::string& value, FleetOptions& options) {
   return least ? Status{} : propagate(least);
 }
 
+Status set_limit(const std::string& value, FleetOptions& options) {
+  const auto limit = parse_cpu_limit(value);
+  options.question.target.limit = limit.value_or(Quantity{});
+  return limit ? Status{} : propagate(limit);
+}
+
+Status set_throttled(const std::string& value, FleetOptions& options) {
+  const auto share = parse_throttled_target(value);
+  options.question.target.throttled_share = share.value_or(0);
+  return share ? Status{} : propagate(share);
+}
+
 Status set_parallel(const std::string& value, FleetOptions& options) {
   options.limits.parallel = parse_number<std::size_t>(value).value_or(0);
   return options.limits.parallel >= 1 && options.limits.parallel <= kMostParallel
@@ -146,6 +158,9 @@ const std::vector<FleetFlag>& fleet_flags() {
        set_time<&Question::since>},
       {"until", 0, kText, "TIME", "Up to this time [now]", set_range_end},
       {"min", 0, kText, "DURATION", "Leave out shorter stalls", set_least_stall},
+      {"limit", 0, kText, "CPUS", "Forecast the throttling under this limit", set_limit},
+      {"throttled", 0, kText, "PERCENT", "The share of periods that may be throttled [1]",
+       set_throttled},
       {"once", 0, kNone, "", "Print one frame and exit", turn_on<&FleetOptions::once>},
       {"node", 0, kNode, "NAME", "Only these nodes; repeat it, or use commas", add_nodes},
       {"selector", 'l', kText, "SELECTOR", "Only the nodes with these labels", set_selector},

@@ -14,6 +14,7 @@ Result<int> fleet_fit(FleetSession& session);
 Result<int> fleet_explain(FleetSession& session);
 Result<int> fleet_stalls(FleetSession& session);
 Result<int> fleet_waits(FleetSession& session);
+Result<int> fleet_sizing(FleetSession& session);
 Result<int> fleet_top(FleetSession& session);
 Result<int> fleet_history(FleetSession& session);
 Result<int> fleet_isolation(FleetSession& session);
@@ -68,6 +69,12 @@ inline const std::vector<FleetCommand>& fleet_commands() {
        "Who made this pod, or any pod, wait for a CPU?",
        "Without POD it asks every node, and exits 2 if one is unreachable or records no waits.",
        fleet_waits},
+      {"sizing", kPodOrNone, "limit throttled since until node selector parallel",
+       "What CPU request and limit does this pod, or each workload, need?",
+       "Without POD it merges the replicas in the namespace, or with -A in all. It changes "
+       "nothing,\n"
+       "and exits 2 if a node is unreachable or records no demand.",
+       fleet_sizing},
       {"top", kNode, "once", "Who owns and who uses each CPU of a node, live",
        "Press q to leave. Into a pipe it prints one frame, and with -o json the CPUs.", fleet_top},
       {"history", kNode, "since until", "What happened on a node, in order",

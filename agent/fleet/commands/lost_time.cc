@@ -6,6 +6,7 @@
 
 #include "agent/base/date.h"
 #include "agent/base/text.h"
+#include "agent/client/terminal/sizing_text.h"
 #include "agent/client/terminal/waits_text.h"
 #include "agent/fleet/commands/output.h"
 
@@ -13,6 +14,9 @@ namespace cpuwarden {
 namespace {
 
 constexpr std::size_t kMostVictimRows = 15;
+
+bool has_records(const auto& found) { return !found.pods.empty(); }
+bool has_records(const FoundSizing& found) { return !found.containers.empty(); }
 
 // What the nodes' answers have in common: what they cover, and what they lack.
 class LostTimeSurvey {
@@ -23,9 +27,7 @@ class LostTimeSurvey {
   Found decode(const SurveyAnswer& answer) {
     const auto& [target, document] = answer;
     Found found = document ? from_history<Found>(document->root()) : Found{};
-    if (!found.pods.empty()) {
-      covers_ |= found.covers;
-    }
+    covers_ |= has_records(found) ? found.covers : TimeRange{};
     if (!found.unrecorded_because.empty()) {
       notes_.add(target.name, labelled("unrecorded", found.unrecorded_because));
       unrecorded_.text(target.name, found.unrecorded_because);
@@ -148,6 +150,35 @@ Result<int> survey_waits(FleetSession& session) {
                       survey.is_whole() || !pods.empty() ? worst_waits_lines(pods, text_width())
                                                          : Lines{Line("No waits were to be had.")},
                       session.options().format);
+}
+
+Result<int> survey_sizing(FleetSession& session) {
+  const FleetOptions& options = session.options();
+  Question question = options.question;
+  question.pod = session.pod_namespace() + "/";
+  const auto path = search_path("sizing", question);
+  const auto answers =
+      path ? session.ask_nodes(*path, "containers", options.selection.agent_namespace)
+           : propagate(path);
+  if (!answers) {
+    return propagate(answers);
+  }
+  LostTimeSurvey survey(*answers);
+  std::vector<ContainerSizing> containers;
+  for (const SurveyAnswer& answer : *answers) {
+    std::ranges::move(survey.decode<FoundSizing>(answer).containers,
+                      std::back_inserter(containers));
+  }
+  std::vector<ContainerSizing> workloads = by_workload(std::move(containers));
+  const bool has_all_replicas = survey.is_whole() && options.selection.nodes.empty() &&
+                                options.selection.label_selector.empty();
+  for (ContainerSizing& one : workloads) {
+    advise(one, question.target.throttled_share, has_all_replicas);
+  }
+  std::ranges::stable_sort(workloads, std::greater{}, &ContainerUse::throttled);
+  JsonObject json = survey.json();
+  Wire(json).field("containers", workloads);
+  return survey.print(json, ranked_sizing_lines(workloads, text_width()), options.format);
 }
 
 Result<int> survey_stalls(FleetSession& session) {

@@ -5,6 +5,7 @@
 
 namespace cpuwarden {
 
+Result<int> survey_sizing(FleetSession& session);
 Result<int> survey_waits(FleetSession& session);
 Result<int> survey_stalls(FleetSession& session);
 

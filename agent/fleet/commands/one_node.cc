@@ -160,6 +160,10 @@ Result<int> fleet_waits(FleetSession& session) {
   return ask_about_lost_time(session, ask_for_waits, survey_waits);
 }
 
+Result<int> fleet_sizing(FleetSession& session) {
+  return ask_about_lost_time(session, ask_for_sizing, survey_sizing);
+}
+
 Result<int> fleet_history(FleetSession& session) {
   return on_named_node(session, [&](AgentApi& agent) {
     return put_question(session.options(), agent, ask_for_history, "");

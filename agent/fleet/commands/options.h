@@ -24,7 +24,7 @@ struct FleetOptions {
   std::string operand;  // the pod or the node, as typed
   Severity fail_on = Severity::kWarning;
   bool once = false;
-  Question question;  // only the times are set
+  Question question;  // only the times and the target are set
 
   // What `fit` asks about: one or the other.
   Resources requests;

@@ -52,9 +52,9 @@ std::string FleetSession::agent_namespace() const {
   return given.empty() && !options_.all_namespaces ? options_.ns : given;
 }
 
-Result<FleetDirectory> FleetSession::directory() {
+Result<FleetDirectory> FleetSession::directory_in(const std::string& agent_namespace) {
   FleetSelection selection = options_.selection;
-  selection.agent_namespace = agent_namespace();
+  selection.agent_namespace = agent_namespace;
   auto directory = find_agents(api_, selection);
   if (directory && !directory->has_every_node) {
     tell_user("you may not list nodes, so one that has no agent's pod goes unnoticed");
@@ -72,8 +72,9 @@ Result<FleetTarget> FleetSession::node(const std::string& name,
 }
 
 Result<std::vector<SurveyAnswer>> FleetSession::ask_nodes(const std::string& path,
-                                                          std::string_view field) {
-  const auto found = directory();
+                                                          std::string_view field,
+                                                          const std::string& agent_namespace) {
+  const auto found = directory_in(agent_namespace);
   if (!found || found->nodes.empty()) {
     return found ? fail("no node has an agent; check the chart's DaemonSet") : propagate(found);
   }

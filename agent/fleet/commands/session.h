@@ -25,16 +25,22 @@ class FleetSession {
   [[nodiscard]] std::string agent_namespace() const;
 
   // The chosen nodes.
-  Result<FleetDirectory> directory();
+  Result<FleetDirectory> directory() { return directory_in(agent_namespace()); }
   Result<FleetTarget> node(const std::string& name, const std::string& agent_namespace);
   std::vector<SurveyAnswer> ask_each(const std::vector<FleetTarget>& targets,
                                      const AskTarget& ask) {
     return survey(login_, options_.limits, targets, ask);
   }
   // One route of each chosen node's agent. `field` is as for ask_agent().
-  Result<std::vector<SurveyAnswer>> ask_nodes(const std::string& path, std::string_view field);
+  Result<std::vector<SurveyAnswer>> ask_nodes(const std::string& path, std::string_view field) {
+    return ask_nodes(path, field, agent_namespace());
+  }
+  Result<std::vector<SurveyAnswer>> ask_nodes(const std::string& path, std::string_view field,
+                                              const std::string& agent_namespace);
 
  private:
+  Result<FleetDirectory> directory_in(const std::string& agent_namespace);
+
   FleetOptions options_;
   Login login_;
   ApiClient api_;

@@ -145,6 +145,8 @@ std::vector<NodeCheck> other_checks() {
      run<check_crio_tuning_drift>},
     {{kCpuQuotaDrift, "", {kPods, kCgroups, kKubeletConfig}, {kKubeletCpu}},
      run<check_cpu_quota_drift>, without_quota_setting},
+    {{kCpuWeightDrift, "", {kPods, kCgroups}, {kKubeletConfig, kNri, kKoordinatorCpu}},
+     run<check_cpu_weight_drift>},
     {{kPinnedThrottled, "", {kKubeletCpu, kCgroups, kPodLogs}},
      run<check_pinned_throttled>, on_a_copy},
     {{kCgroupOrphaned, "", {kPods, kCgroups}}, nullptr, nullptr,

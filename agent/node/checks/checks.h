@@ -36,6 +36,7 @@ Findings check_mems_drift(const CpuState& state, const MemoryState& memory_state
 Findings check_irq_on_exclusive(const CpuState& state, const CounterState& counters,
                                 const IsolationState& host);
 Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet);
+Findings check_cpu_weight_drift(const CpuState& state, const KubeletState& kubelet);
 Findings check_pinned_throttled(const CpuState& state, const CounterState& counters);
 Findings check_cpu_checkpoint_invalid(const CpuState& state, const KubeletState& kubelet);
 Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,

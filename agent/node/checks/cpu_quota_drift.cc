@@ -50,16 +50,6 @@ std::optional<Finding> compare(const std::optional<CfsQuota>& quota,
                                         allowed.front().is_zero() ? expected : wants)};
 }
 
-// A node agent sets a batch pod's quota from its batch-cpu. CRI-O sets a management pod's from an
-// annotation.
-bool has_quota_from_others(const Pod& pod, const KubeletState& kubelet, const CpuState& state) {
-  return pod.kata || may_be_a_management_pod(pod, kubelet.kubelet_config) ||
-         value_in(state.claims.practices, pod.uid).sets_quota ||
-         std::ranges::any_of(pod.containers, [](const Container& container) {
-           return container.requests.contains("kubernetes.io/batch-cpu");
-         });
-}
-
 // Adds the limit as a keeper may have divided it, rounded either way.
 std::vector<Quantity> with_divided(std::vector<Quantity> allowed, const CpuState& state) {
   const double ratio = state.claims.quota_divisor;
@@ -111,13 +101,10 @@ std::vector<Quantity> allowed_for_pod(const Pod& pod, const CpuState& state) {
   return with_divided(allowed_cpu_limits(pod, may_have_none), state);
 }
 
-const Pod* spec_to_check(const std::string& uid, const PodCgroup& cgroup, const CpuState& state,
+const Pod* spec_to_check(const std::string& uid, const CpuState& state,
                          const KubeletState& kubelet) {
-  const Pod* pod = pod_spec(state, uid);
-  const bool judged = pod != nullptr && kubelet.kubelet_config.cfs_quota.is(true) &&
-                      cgroup.has_tasks && !cgroup.kata && !pod->resizing && !pod->deleting &&
-                      !has_quota_from_others(*pod, kubelet, state);
-  return judged ? pod : nullptr;
+  return kubelet.kubelet_config.cfs_quota.is(true) ? pod_with_kubelets_cgroups(uid, state, kubelet)
+                                                   : nullptr;
 }
 
 }  // namespace
@@ -129,7 +116,7 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
   std::map<std::string_view, const Container*> by_name;
   for (const RunningContainer& running : running_containers(state)) {
     if (std::exchange(current, &running.pod) != &running.pod) {
-      pod = spec_to_check(running.pod_uid, running.pod, state, kubelet);
+      pod = spec_to_check(running.pod_uid, state, kubelet);
       by_name = pod != nullptr ? pod->containers_by_name() : decltype(by_name)();
     }
     const Container* container = value_in(by_name, running.name);
@@ -145,7 +132,7 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     }
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
-    pod = spec_to_check(uid, cgroup, state, kubelet);
+    pod = spec_to_check(uid, state, kubelet);
     if (pod == nullptr) {
       continue;
     }

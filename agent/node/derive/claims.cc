@@ -55,6 +55,7 @@ std::pair<std::optional<CpuSet>, CpuSet> add_claims(const LedgerClaims& own,
   merged.batch_pods.insert(own.batch_pods.begin(), own.batch_pods.end());
   merged.practices.insert(own.practices.begin(), own.practices.end());
   merged.quota_keeper = own.quota_keeper.empty() ? merged.quota_keeper : own.quota_keeper;
+  merged.has_weight_keeper = merged.has_weight_keeper || own.sets_weights;
   merged.quota_divisor = std::max(merged.quota_divisor, own.quota_divisor);
   return {shared, exclusive};
 }

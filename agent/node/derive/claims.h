@@ -28,6 +28,7 @@ struct LedgerClaims {
   std::set<std::string> batch_pods;
   std::map<std::string, KeeperPractice> practices;  // by UID
   std::string_view quota_keeper;
+  bool sets_weights = false;
   double quota_divisor = 1;
   bool has_been_read = false;
   bool pins = false;                     // the ledger's keeper sets cpusets

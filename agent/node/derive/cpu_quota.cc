@@ -19,6 +19,23 @@ bool has_cpus_to_itself(const CpuState& state, const std::string& pod_uid,
          value_in(spec->limits, "cpu") == all;
 }
 
+// A node agent goes by a batch pod's batch-cpu, and CRI-O by a management pod's annotation.
+const Pod* pod_with_kubelets_cgroups(const std::string& uid, const CpuState& state,
+                                     const KubeletState& kubelet) {
+  const Pod* pod = pod_spec(state, uid);
+  const PodCgroup* cgroup = find_in(state.cgroups, uid);
+  if (pod == nullptr || cgroup == nullptr || !cgroup->has_tasks || pod->resizing || pod->deleting) {
+    return nullptr;
+  }
+  const bool is_set_by_others =
+      pod->kata || cgroup->kata || may_be_a_management_pod(*pod, kubelet.kubelet_config) ||
+      value_in(state.claims.practices, uid).sets_quota ||
+      std::ranges::any_of(pod->containers, [](const Container& container) {
+        return container.requests.contains("kubernetes.io/batch-cpu");
+      });
+  return is_set_by_others ? nullptr : pod;
+}
+
 std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool may_be_lifted) {
   const auto is_unlimited = [&](bool init) {
     return std::ranges::any_of(pod.containers, [&](const Container& container) {

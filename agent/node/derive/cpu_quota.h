@@ -13,6 +13,10 @@ namespace cpuwarden {
 bool has_cpus_to_itself(const CpuState& state, const std::string& pod_uid,
                         const std::string& container);
 
+// Null unless the pod runs, is not changing, and has its quota and weight from the kubelet alone.
+const Pod* pod_with_kubelets_cgroups(const std::string& uid, const CpuState& state,
+                                     const KubeletState& kubelet);
+
 // The CPU limits that some release of the kubelet would enforce with a CFS quota. The first is the
 // spec's own, and zero stands for no quota.
 std::vector<Quantity> allowed_cpu_limits(const Pod& pod, bool may_be_lifted);

@@ -77,8 +77,9 @@ struct CpuClaims {
   std::map<std::pair<std::string, std::string>, Confinement> confinements;
   std::set<std::string> batch_pods;
   std::map<std::string, KeeperPractice> practices;  // by UID
-  std::string_view quota_keeper;  // set if another than the kubelet may manage quotas
-  double quota_divisor = 1;       // a keeper may divide any pod's quota by this
+  std::string_view quota_keeper;   // set if another than the kubelet may manage quotas
+  bool has_weight_keeper = false;  // another than the kubelet sets the containers' weights
+  double quota_divisor = 1;        // a keeper may divide any pod's quota by this
   Leeway shared_leeway = Leeway::kNone;
   std::vector<CpuSet> pool_cpusets;  // the parts of the shared pool that unpinned pods are kept to
   std::string_view shared_ledger;

@@ -61,7 +61,8 @@ struct Pod {
   std::string uid;      // as the kubelet knows it: for a mirror, the static pod's
   std::string api_uid;  // of the object itself
   PodName name;
-  std::string workload;  // the name of its Deployment, CronJob or other controller; or its own
+  std::string workload;       // the name of its Deployment, CronJob or other controller; or its own
+  std::string workload_kind;  // as kubectl takes it; empty unless its pods have a template to edit
   PodPhase phase = PodPhase::kPending;
   bool has_controller = false;
   bool deleting = false;

@@ -13,6 +13,7 @@
 #include "agent/base/names.h"
 #include "agent/base/time.h"
 #include "agent/node/state/cgroup.h"
+#include "agent/node/state/demand.h"
 #include "agent/node/state/stall.h"
 
 namespace cpuwarden {
@@ -97,6 +98,7 @@ struct LostTimeReadings {
   std::vector<StallReading> stalls;
   WaitReadings waits;
   std::vector<Stall> long_waits;
+  std::vector<ContainerDemand> demands;
 };
 
 inline constexpr Duration kWaitWindow = 1min;

@@ -45,6 +45,13 @@ class LimitReader {
     }
   }
 
+  void read_weight(const std::string& path, CgroupDetails& details) {
+    if (const auto value = parse_number<std::int64_t>(
+            read("cpu", path, layout_.v1 ? "cpu.shares" : "cpu.weight"))) {
+      details.weight = {*value, layout_.v1};
+    }
+  }
+
   void read_mems(const std::string& path, ContainerDetails& details) {
     if (const CpuSet mems = effective(path, "mems"); !mems.empty()) {
       details.mems = mems;
@@ -149,6 +156,9 @@ void read_container(const std::string& uid, const std::string& name, const Snaps
   if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
     reader.read_quota(paths, is_pinned, container.details);
   }
+  if (pod_spec(snapshot, uid) != nullptr) {
+    reader.read_weight(paths.back(), container.details);
+  }
   if (!snapshot.memory_ledger.nodes_of(uid, name).empty()) {
     reader.read_mems(container.path, container.details);
   }
@@ -208,6 +218,9 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
     const bool is_pinned = snapshot.claims.pods.contains(uid);
     if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
       reader.read_quota({pod.path}, is_pinned, pod.details);
+    }
+    if (pod_spec(snapshot, uid) != nullptr) {
+      reader.read_weight(pod.path, pod.details);
     }
     reader.read_hugetlb(levels(pod.path, ""), grants.pod, pod.details);
   }

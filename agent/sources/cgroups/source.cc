@@ -18,7 +18,7 @@ namespace {
 constexpr auto kFiles = std::to_array<std::string_view>(
     {"cgroup.events", "cpuset.cpus.effective", "cpuset.mems.effective", "cpuset.effective_cpus",
      "cpuset.effective_mems", "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us", "cpu.stat",
-     "memory.numa_stat"});
+     "cpu.weight", "cpu.shares", "memory.numa_stat"});
 
 bool leads_to_pods(const CgroupNode& node) {
   return node.place.role != CgroupRole::kHost ||

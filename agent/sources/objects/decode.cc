@@ -154,6 +154,20 @@ std::string workload_in(Json metadata) {
   return without_generated_suffixes(metadata["name"].text());
 }
 
+// Another group's StatefulSet is not the one that kubectl knows, and a Job's template is fixed.
+std::string workload_kind_in(Json metadata) {
+  for (const Json owner : metadata["ownerReferences"].items()) {
+    const std::string type = owner["apiVersion"].text() + " " + owner["kind"].text();
+    if (type == "apps/v1 ReplicaSet" && metadata["labels"]["pod-template-hash"]) {
+      return "deployment";
+    }
+    if (type == "apps/v1 StatefulSet" || type == "apps/v1 DaemonSet") {
+      return type.ends_with("DaemonSet") ? "daemonset" : "statefulset";
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 ObjectRef ref_of(const ObjectType& type, Json object) {
@@ -196,6 +210,7 @@ Result<Pod> decode_pod(Json object) {
           .api_uid = metadata["uid"].text(),
           .name = {.ns = metadata["namespace"].text(), .name = metadata["name"].text()},
           .workload = workload_in(metadata),
+          .workload_kind = workload_kind_in(metadata),
           .phase = decode_phase(status["phase"].text()),
           .has_controller = std::ranges::any_of(
               metadata["ownerReferences"].items(),

@@ -23,7 +23,7 @@ class WaitRecorder {
   // The readings made since the last call.
   WaitReadings take_readings() { return std::exchange(new_readings_, {}); }
   [[nodiscard]] const WaitReadings& recent() const { return recent_; }
-  [[nodiscard]] const WaitTotals& totals() const { return counter_.totals(); }
+  [[nodiscard]] const WaitCounter& counter() const { return counter_; }
 
  private:
   struct KnownParty {

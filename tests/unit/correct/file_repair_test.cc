@@ -93,6 +93,21 @@ TEST_F(Repairing, AFightEndsAfterThreeRoundsAndResumesAfterAnHour) {
   EXPECT_EQ(agent->kinds(), Arguments{});
 }
 
+TEST_F(Repairing, AWeightIsPutRightWithTheQuotasAndUnderCrunInTheOuterCgroup) {
+  node.set_spec("web", R"({"requests":{"cpu":"500m"},"limits":{"cpu":"500m"}})");
+  const std::string inner = RepairableNode::file_of("web", "container");
+  const std::string weight = RepairableNode::file_of("web", "cpu.weight");
+  node.add_cgroup(inner, cpus("0-1,4-7"));
+  node.write(RepairableNode::file_of("web", "cgroup.procs"), "");
+  node.write(inner + "/cpu.weight", "100");
+  node.write(weight, "9000");
+  start("cpusets").wait(40s);
+  EXPECT_EQ(agent->kinds(), Arguments{"cpu_weight_drift"});
+  start("cpu-quota").wait(40s);
+  EXPECT_EQ(node.read(weight), "20");
+  EXPECT_EQ(node.read(inner + "/cpu.weight"), "100");
+}
+
 TEST_F(Repairing, UnderCrunTheQuotaIsWrittenWhereItIsWrong) {
   const std::string inner = RepairableNode::file_of("web", "container");
   node.add_cgroup(inner, cpus("0-1,4-7"));

@@ -37,11 +37,12 @@ void expect_samples(const std::string& query, std::string_view series, std::stri
 
 TEST(FleetDashboard, IdleHoursGoToThePodThatHeldTheCpuAtTheTime) {
   NEEDS(is_installed("promtool"), "promtool");
-  // CPU 1 is shared, 2 changes hands an hour before the end, 3 is half idle and 4 is busy.
+  // CPU 1 is shared, 2 changes hands an hour before the end, 3 is half unused and 4 is busy.
   expect_samples(fmt::format("round({}, 0.001)", fleet_query("Idle pinned cores")), R"(
 {series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="1",by="idle"}', values: 0+60x180},
 {series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="2",by="idle"}', values: 0+60x180},
-{series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="3",by="idle"}', values: 0+30x180},
+{series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="3",by="idle"}', values: 0+20x180},
+{series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="3",by="host"}', values: 0+10x180},
 {series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="3",by="owner"}', values: 0+30x180},
 {series: 'cpuwarden_cpu_seconds_total{job="cpuwarden",node="a",cpu="4",by="idle"}', values: 0+0x180},
 {series: 'cpuwarden_cpu_owner_info{job="cpuwarden",node="a",cpu="2",namespace="n",pod="old"}', values: 1+0x120 stale},

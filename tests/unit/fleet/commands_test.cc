@@ -40,8 +40,6 @@ class Fleet : public testing::Test {
     return done.out + done.err;
   }
 
-  static std::string unwrapped(const Finished& done) { return join(words(done.out), " "); }
-
   [[nodiscard]] Document json(const Arguments& arguments) const {
     return must(Document::parse(api.plugin(arguments + Arguments{"-ojson"}).out));
   }

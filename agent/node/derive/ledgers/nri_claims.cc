@@ -37,7 +37,8 @@ LedgerClaims nri_claims(const Snapshot& snapshot) {
   // With pinCPU off, a policy hands out CPUs in its books and sets no cpuset.
   const bool pins = std::ranges::any_of(
       ledger.containers, [](const auto& entry) { return !entry.second.cpuset.empty(); });
-  LedgerClaims result{.has_been_read = !ledger.policy.empty(),
+  LedgerClaims result{.sets_weights = !ledger.policy.empty(),
+                      .has_been_read = !ledger.policy.empty(),
                       .pins = pins,
                       .shared_leeway = Leeway::kOffExclusive,
                       .has_pools = pins,

@@ -50,6 +50,8 @@ class Advisor {
         return remedy("stop-other-writer");
       case kCpuQuotaDrift:
         return repair_cgroup("The kubelet sets a quota once and never reads it back.");
+      case kCpuWeightDrift:
+        return repair_cgroup("The kubelet sets a weight once and never reads it back.");
       case kCpusetDrift:
         return for_cpuset();
       case kDeviceConflict:

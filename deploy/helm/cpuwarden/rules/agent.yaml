@@ -336,6 +336,22 @@ groups:
             on {{ $labels.node }} is not its limit.
           runbook_url: docs/runbooks.md#cpuwardencpuquotadrift
 
+      - alert: CpuwardenCpuWeightDrift
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="cpu_weight_drift", severity="warning"}))
+        for: 10m
+        keep_firing_for: 5m
+        labels: {severity: warning, cpus: ""}
+        annotations:
+          summary: A CPU weight is not what the request calls for.
+          description: >-
+            The CPU weight of {{ if $labels.container }}container {{ $labels.container }} of
+            {{ end }}pod
+            {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            on {{ $labels.node }} is not what its request calls for.
+          runbook_url: docs/runbooks.md#cpuwardencpuweightdrift
+
       - alert: CpuwardenAffinityDrift
         expr: |
           topk by (node, id) (1, timestamp(
@@ -652,6 +668,10 @@ groups:
             cpuwarden_corrections_total{job="cpuwarden", action="cpu-quota",
               result=~"read_only|not_kept|failed"} > 0
             and on (node) cpuwarden_findings{job="cpuwarden", kind="cpu_quota_drift", severity!="info"} > 0
+          ) or (
+            cpuwarden_corrections_total{job="cpuwarden", action="cpu-weight",
+              result=~"read_only|not_kept|failed"} > 0
+            and on (node) cpuwarden_findings{job="cpuwarden", kind="cpu_weight_drift", severity!="info"} > 0
           ) or (
             cpuwarden_corrections_total{job="cpuwarden", action="addresses",
               result=~"read_only|not_kept|failed"} > 0
