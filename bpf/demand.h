@@ -30,18 +30,24 @@ static __noinline int fall_behind(struct cw_thread* thread, __u32 slot, __u64 th
   return 0;
 }
 
-// Returns whether the last of these periods had nothing yet.
-__noinline int cw_spread_demand(struct cw_demand* demand, __u64 start, __u64 end) {
-  __u64 period = start / CW_GRAINS_IN_A_PERIOD;
-  int was_empty = 0;
-  for (__u32 i = 0; demand && i < CW_DEMAND_PERIODS && start < end; i++) {
-    __u32* grains = &demand->grains[period++ % CW_DEMAND_PERIODS];
-    __u64 stop = period * CW_GRAINS_IN_A_PERIOD;
-    was_empty = (int)is_below(*grains, 1);
-    __sync_fetch_and_add(grains, stop - (is_below(end, stop) * (stop - end)) - start);
-    start = stop;
+// Adds the part of the time that lies in this period, and returns whether more follows. The
+// verifier checks a function that is not static only once, whatever loop calls it.
+__noinline int cw_add_demand(struct cw_demand* demand, __u64 period, __u64 start, __u64 end) {
+  __u64 from = period * CW_GRAINS_IN_A_PERIOD;
+  __u64 to = from + CW_GRAINS_IN_A_PERIOD;
+  from = from > start ? from : start;
+  to = to < end ? to : end;
+  if (demand && from < to) {
+    __sync_fetch_and_add(&demand->grains[period % CW_DEMAND_PERIODS], to - from);
   }
-  return was_empty;
+  return to < end;
+}
+
+__noinline int cw_spread_demand(struct cw_demand* demand, __u64 start, __u64 end) {
+  __u64 first = start / CW_GRAINS_IN_A_PERIOD;
+  for (__u64 i = 0; i < CW_DEMAND_PERIODS && cw_add_demand(demand, first + i, start, end); i++) {
+  }
+  return 0;
 }
 
 // crun puts a container's tasks one cgroup further down than its quota may be.
@@ -69,7 +75,12 @@ static __noinline int book_demand(struct task_struct* task, struct cw_thread* th
   __u64 end =
       (now >> CW_GRAIN_SHIFT) - (thread && thread->pid == (__u32)task->pid ? thread->lag : 0);
   __u64 unread = *(volatile __u64*)&first_unread_period * CW_GRAINS_IN_A_PERIOD;
-  if (demand && cw_spread_demand(demand, end - grains > unread ? end - grains : unread, end)) {
+  if (!demand) {
+    return 0;
+  }
+  bool is_new_period = !demand->grains[((end - 1) / CW_GRAINS_IN_A_PERIOD) % CW_DEMAND_PERIODS];
+  cw_spread_demand(demand, end - grains > unread ? end - grains : unread, end);
+  if (is_new_period) {
     note_quota(demand, task);
   }
   return 0;

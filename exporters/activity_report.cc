@@ -176,6 +176,9 @@ class PodComparison {
     for (const auto& [node, time] : now.by_numa_node) {
       run += time - value_in(before.by_numa_node, node);
     }
+    if (const CpuSet& near = container.device_nodes; !near.empty()) {
+      container.far_from_devices = now.away_from(near) - before.away_from(near);
+    }
     // A kernel without CONFIG_SCHED_INFO counts no delay for anyone.
     if (std::ranges::any_of(totals, [](const auto& one) { return one.second.delay > 0s; })) {
       container.delay = now.delay - before.delay;
@@ -191,7 +194,8 @@ class PodComparison {
                        .anonymous = container.anonymous,
                        .throttling = throttling_since(
                            has_counted() ? before_->containers[index].throttling : Throttling{},
-                           container.throttling)};
+                           container.throttling),
+                       .device_nodes = container.device_nodes};
     if (has_timed()) {
       add_run_time(view);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/base/lookup.h"
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "exporters/capacity_metrics.h"
@@ -246,6 +247,22 @@ void add_workload_usage(const Usage& usage, MetricSet& set) {
   }
 }
 
+void add_device_distance(const Audit& audit, const Usage& usage, MetricSet& set) {
+  const Metric far = set.counter("container_far_from_device_seconds_total",
+                                 "CPU time of a container on other NUMA nodes than its devices'.");
+  for (const PodReport& pod : audit.pods) {
+    for (const ContainerReport& container : pod.containers) {
+      if (container.device_nodes.empty()) {
+        continue;
+      }
+      const ContainerName name{pod.name, container.name};
+      if (const RunTime* time = find_in(usage.containers, name)) {
+        far.add(labels_of(name), to_seconds(time->away_from(container.device_nodes)));
+      }
+    }
+  }
+}
+
 void add_bpf(const Observation& observation, MetricSet& set) {
   set.gauge("bpf_wanted", "0 with --bpf off.").add({}, observation.bpf_wanted ? 1 : 0);
   const Metric attached = set.gauge("bpf_program_attached", "1 if the kernel program runs.");
@@ -275,6 +292,7 @@ MetricSet collect_metrics(const Report& report) {
   if (report.observation && report.audit && report.audit->is_of_a_node()) {
     add_cpu_usage(report.observation->usage, set);
     add_workload_usage(report.observation->usage, set);
+    add_device_distance(*report.audit, report.observation->usage, set);
     add_bpf(*report.observation, set);
     add_stall_metrics(*report.observation, set);
     add_wait_metrics(*report.observation, set);

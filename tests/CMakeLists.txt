@@ -29,6 +29,10 @@ suite(simulation)
 target_compile_options(simulation_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 suite(package NOT_IN_CTEST)  # it needs what `make packages` writes
 suite(e2e NOT_IN_CTEST)  # tests/e2e/run boots a node for it
+add_executable(device_plugin device_plugin/main.cc)
+target_link_libraries(device_plugin PRIVATE nghttp2)
+target_compile_definitions(e2e_tests PRIVATE CPUWARDEN_DEVICE_PLUGIN="$<TARGET_FILE:device_plugin>")
+add_dependencies(e2e_tests device_plugin)
 
 # Every build compiles the targets, and one with clang's instrumentation links them.
 add_library(fuzz_targets OBJECT fuzz/targets.cc)

@@ -48,14 +48,15 @@ Examples:
       {"preflight",
        preflight_command,
        "Say whether the kubelet would start again",
-       {kNodeFlags, kKubeletFlags, "--output"},
+       {kNodeFlags, kKubeletFlags, "--target --output"},
        R"(Exit status:
-  0  safe: it would accept its CPU, memory and DRA checkpoints
+  0  safe: it would start, and keep its running pods
   1  unsafe
   2  unknown, or the call is wrong
 
 Examples:
-  sudo cpuwarden preflight && sudo systemctl restart kubelet)"},
+  sudo cpuwarden preflight && sudo systemctl restart kubelet
+  sudo cpuwarden preflight --target 1.35)"},
       {"doctor",
        doctor_command,
        "Say what the agent lacks here, and the remedy",

@@ -236,6 +236,8 @@ const std::vector<Flag>& all_flags() {
      [](Text v, ParsedFlags& d) { return store(Result<std::string>(v), d.options.kubelet.flags); }},
     {"--reserved-cpus", "CPUS", "Kubernetes", "In place of the kubelet's reserved CPUs",
      [](Text v, ParsedFlags& d) { return store(CpuSet::parse(v), d.options.kubelet.reserved_cpus); }},
+    {"--target", "VERSION", "Kubernetes", "Judge a start under this release of the kubelet",
+     [](Text v, ParsedFlags& d) { return store(parse_kubelet_release(v), d.options.next_minor); }},
     {"--kubeconfig", "FILE", "Kubernetes", "(the in-cluster account, else no API)",
      [](Text v, ParsedFlags& d) { return store(read_kubeconfig(std::string(v)), d.options.connection); }},
     {"--objects", "FILE", "Kubernetes", "Saved objects in place of the API; repeatable",

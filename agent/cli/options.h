@@ -28,6 +28,7 @@ struct Options : AgentOptions {
   std::optional<WallTime> at;
   Duration min{};
   SizingTarget target;
+  int next_minor = 0;  // of --target
 
   Severity fail_on = Severity::kWarning;
   std::set<Source> required;

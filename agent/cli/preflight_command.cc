@@ -5,7 +5,7 @@
 namespace cpuwarden {
 
 int preflight_command(const Options& options) {
-  const Preflight preflight = Preflight::read(options);
+  const Preflight preflight = Preflight::read(options, options.next_minor);
   return print(options.json ? preflight.json() : preflight.text())
              ? std::to_underlying(preflight.verdict)
              : kExitUnknown;

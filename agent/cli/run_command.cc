@@ -33,7 +33,9 @@ int run_command(const Options& options) {
   StateRequest state_request;
   SelfExamination self(options, state_request);
   Daemon daemon;
-  daemon.add_slow_route("/api/v1/preflight", {[&](const auto&) { return self.preflight(); }});
+  daemon.add_slow_route("/api/v1/preflight", {[&](const SlowQuestion& question) {
+                          return self.preflight(question.query);
+                        }});
   daemon.add_slow_route("/api/v1/doctor", {[&](const auto&) { return self.doctor(); }});
   daemon.add_slow_route(
       "/api/v1/isolation",

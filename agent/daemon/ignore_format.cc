@@ -19,9 +19,9 @@ constexpr std::string_view kIgnoreFileVersion = "1";
 constexpr std::size_t kIdLength = 16;
 
 std::vector<std::string_view> ledger_names() {
-  std::vector<std::string_view> names = {kKubeletMemoryLedger, kKubeletDeviceLedger,
-                                         kKubeletDraLedger,    kPowerLedger,
-                                         kCrioLedger,          kCniLedger};
+  std::vector<std::string_view> names = {
+      kKubeletMemoryLedger, kKubeletDeviceLedger, kKubeletConfigLedger, kKubeletResourcesLedger,
+      kKubeletDraLedger,    kPowerLedger,         kCrioLedger,          kCniLedger};
   std::ranges::transform(claim_ledgers(), std::back_inserter(names), &ClaimLedger::name);
   std::ranges::transform(cluster_ledgers(), std::back_inserter(names), &ClusterLedger::name);
   names.push_back(kWhereaboutsLedger);

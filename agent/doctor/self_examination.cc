@@ -4,6 +4,7 @@
 #include "agent/doctor/examination.h"
 #include "agent/io/clock.h"
 #include "agent/kube/blocking_api.h"
+#include "agent/sources/kubelet_config/kubelet_reader.h"
 #include "agent/sources/objects/object_source.h"
 #include "exporters/isolation_report.h"
 
@@ -23,15 +24,35 @@ Response no_fresh_audit() {
 
 }  // namespace
 
-Response SelfExamination::preflight() {
-  auto state = state_.request(kWaitForAudit);
-  // The kubelet may have been between two saves. The next audit is a second later.
-  if (state && Preflight::of(state->snapshot).verdict == PreflightVerdict::kUnsafe) {
-    state = state_.request(kWaitForAudit);
+Response SelfExamination::preflight(const Query& query) {
+  const std::string target = value_in(query, "target");
+  const std::string config = value_in(query, "config");
+  const auto minor = target.empty() ? 0 : parse_kubelet_release(target);
+  if (!minor) {
+    return refuse(RouteError::kBadRequest, "target: " + minor.error().message);
   }
-  return state ? Response{.content_type = "application/json",
-                          .body = Preflight::of(state->snapshot).json()}
-               : no_fresh_audit();
+  const auto judge = [&]() -> std::optional<Preflight> {
+    const auto state = state_.request(kWaitForAudit);
+    if (!state) {
+      return std::nullopt;
+    }
+    Snapshot node = state->snapshot;
+    node.next_minor = *minor;
+    if (!config.empty()) {
+      const auto trial = read_trial_config(options_, config);
+      node.next_kubelet_config = trial.value_or(KubeletConfig{});
+      node.sources[Source::kKubeletConfig] =
+          trial ? SourceStatus::ok() : SourceStatus::error(trial.error().message);
+    }
+    return Preflight::of(node);
+  };
+  auto preflight = judge();
+  // The kubelet may have been between two saves. The next audit is a second later.
+  if (preflight && preflight->verdict == PreflightVerdict::kUnsafe) {
+    preflight = judge();
+  }
+  return preflight ? Response{.content_type = "application/json", .body = preflight->json()}
+                   : no_fresh_audit();
 }
 
 Response SelfExamination::doctor() {

@@ -17,7 +17,8 @@ class SelfExamination {
   SelfExamination(const AgentOptions& options, StateRequest& state)
       : options_(options), state_(state) {}
 
-  Response preflight();
+  // `target` is a release, and `config` the text of a config file to judge in place of the own.
+  Response preflight(const Query& query);
   Response doctor();
   Response isolation();  // with the values that are rarely read as they are now
 

@@ -31,6 +31,8 @@ inline constexpr std::string_view kPowerLedger = "power_workload";
 inline constexpr std::string_view kCrioLedger = "crio";
 inline constexpr std::string_view kKubeletMemoryLedger = "kubelet_memory";
 inline constexpr std::string_view kKubeletDeviceLedger = "kubelet_device";
+inline constexpr std::string_view kKubeletConfigLedger = "kubelet_config";
+inline constexpr std::string_view kKubeletResourcesLedger = "kubelet_resources";
 inline constexpr std::string_view kCniLedger = "cni";
 
 // Why the operator ignores a finding, and until when.

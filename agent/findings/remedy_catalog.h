@@ -11,7 +11,7 @@ namespace cpuwarden {
 // that is written {name?}.
 struct RemedyForm {
   std::string_view name;
-  std::string_view used_for;  // kinds of finding, `explain` and `sizing`
+  std::string_view used_for;  // kinds of finding, and commands
   std::string_view summary;
   std::string_view command;
   std::string_view undo;
@@ -25,18 +25,21 @@ inline constexpr auto kRemedyForms = std::to_array<RemedyForm>({
     // Pods.
     {.name = "delete-pod",
      .used_for = "core_conflict cpu_quota_drift cpu_weight_drift cpuset_drift device_conflict "
-                 "hugepages_drift memory_misplaced pinned_throttled pinning_missing",
+                 "device_misplaced hugepages_drift "
+                 "memory_misplaced pinned_throttled pinning_missing",
      .summary = "Delete the pod, and its controller makes a new one.",
      .command = "kubectl -n {namespace} delete pod {pod}"},
     {.name = "replace-pod",
      .used_for = "core_conflict cpu_quota_drift cpu_weight_drift cpuset_drift device_conflict "
-                 "hugepages_drift memory_misplaced pinned_throttled pinning_missing",
+                 "device_misplaced hugepages_drift "
+                 "memory_misplaced pinned_throttled pinning_missing",
      .summary = "No controller is known to own the pod, so make it again from its own spec. That "
                 "restarts it.",
      .command = "kubectl -n {namespace} get pod {pod} -o yaml | kubectl replace --force -f -"},
     {.name = "restart-static-pod",
      .used_for = "core_conflict cpu_quota_drift cpu_weight_drift cpuset_drift device_conflict "
-                 "hugepages_drift memory_misplaced pinned_throttled pinning_missing",
+                 "device_misplaced hugepages_drift "
+                 "memory_misplaced pinned_throttled pinning_missing",
      .summary = "It is a static pod, so deleting its mirror does nothing. Move its manifest out "
                 "of the kubelet's staticPodPath until the pod has gone, and then back."},
     {.name = "repair",
@@ -85,6 +88,11 @@ inline constexpr auto kRemedyForms = std::to_array<RemedyForm>({
      .used_for = "pinned_throttled pod_stalled",
      .summary = "From Kubernetes 1.33 a restarted pod has no quota on exclusive CPUs. Before "
                 "that, set cpuCFSQuota: false, or use cpu-quota.crio.io under CRI-O."},
+    {.name = "align-devices",
+     .used_for = "device_misplaced",
+     .summary = "The kubelet keeps a container beside its devices only if it has exclusive CPUs, "
+                "the topology policy is restricted or single-numa-node, and the device plugin "
+                "reports NUMA nodes."},
     {.name = "stop-sandbox",
      .used_for = "cgroup_orphaned",
      .summary = "It uses CPUs and memory that the scheduler thinks free. See why the kubelet has "
@@ -142,6 +150,13 @@ inline constexpr auto kRemedyForms = std::to_array<RemedyForm>({
      .summary = "Correct the kubelet's config before it restarts. If the checkpoint then differs, "
                 "drain the node, stop the kubelet, delete {file} from its folder and start it "
                 "again."},
+    {.name = "correct-settings",
+     .used_for = "checkpoint_invalid",
+     .summary = "Correct the kubelet's config before it restarts."},
+    {.name = "drain-first",
+     .used_for = "preflight",
+     .summary = "Drain the node before the kubelet restarts, or these pods fail and are not "
+                "started again here."},
     {.name = "drain-for-reset",
      .used_for = "checkpoint_invalid core_unaccounted",
      .summary = "Do not restart the kubelet as it is. Undo the change to the machine or the "

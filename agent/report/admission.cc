@@ -88,20 +88,32 @@ void add_topology_manager(const KubeletConfig& config, AdmissionState& state) {
   }
 }
 
-Resources sum_of_requests(const Objects& objects) {
-  Resources sum = {{"pods", {}}};
-  for (const auto& [uid, pod] : objects.pods) {
-    if (pod.phase == PodPhase::kFinished) {
+void add_device_manager(const Snapshot& snapshot, AdmissionState& state) {
+  if (snapshot.sources.failed(Source::kKubeletDevice)) {
+    return;
+  }
+  const DeviceNodes nodes = snapshot.device_nodes.value_or({});
+  std::map<std::string, DevicePool>& pools = state.devices.emplace();
+  for (const DeviceId& device : snapshot.registered_devices) {
+    DevicePool& pool = pools[device.resource];
+    const CpuSet* place = find_in(nodes, device);
+    if (place == nullptr) {
+      pool.unplaced_because = snapshot.device_nodes.is_known()
+                                  ? "the kubelet does not list each of them"
+                                  : snapshot.device_nodes.note();
       continue;
     }
-    sum["pods"] += Quantity::from_units(1);
-    for (const Resources& part : {pod.scheduled_requests(), pod.overhead}) {
-      for (const auto& [resource, amount] : part) {
-        sum[resource] += amount;
-      }
-    }
+    const auto same = std::ranges::find(pool.groups, *place, &DeviceGroup::nodes);
+    DeviceGroup& group =
+        same != pool.groups.end() ? *same : pool.groups.emplace_back(DeviceGroup{*place});
+    ++group.total;
+    group.free += std::ranges::all_of(value_in(snapshot.device_ledger, device),
+                                      [&](const std::string& uid) {
+                                        return liveness_of(snapshot, uid) == Liveness::kDead;
+                                      })
+                      ? 1
+                      : 0;
   }
-  return sum;
 }
 
 }  // namespace
@@ -113,7 +125,8 @@ AdmissionState admission_state(const Snapshot& snapshot) {
   }
   add_cpu_manager(snapshot, state);
   add_memory_manager(snapshot, state);
-  if (state.pins_cpus() || state.pins_memory()) {
+  add_device_manager(snapshot, state);
+  if (state.pins_cpus() || state.pins_memory() || !snapshot.registered_devices.empty()) {
     has_required_source(Source::kKubeletConfig, snapshot, state);
     add_topology_manager(snapshot.kubelet_config, state);
   }

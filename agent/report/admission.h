@@ -6,12 +6,25 @@
 #include <set>
 #include <string>
 
+#include <vector>
 #include "agent/base/quantity.h"
 #include "agent/node/state/memory.h"
 
 namespace cpuwarden {
 
 struct Snapshot;
+
+// The devices of one resource that are on the same NUMA nodes.
+struct DeviceGroup {
+  CpuSet nodes;  // empty if their plugin names none
+  int total = 0;
+  int free = 0;
+};
+
+struct DevicePool {
+  std::vector<DeviceGroup> groups;
+  std::string unplaced_because;  // if set, the groups mean nothing
+};
 
 // The kubelet drops dead pods' entries before it admits a pod, so what those hold is free here.
 struct AdmissionState {
@@ -24,6 +37,8 @@ struct AdmissionState {
 
   std::string memory_policy;
   std::map<int, MemoryNode> memory;
+
+  std::optional<std::map<std::string, DevicePool>> devices;  // by resource; unset if not known
 
   std::string topology_policy;
   std::string topology_scope;

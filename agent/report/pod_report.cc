@@ -59,6 +59,13 @@ PodReports describe_pods(const Snapshot& snapshot) {
     }
   }
   std::ranges::sort(pods, {}, &PodReport::uid);
+  for (const DeviceGrant& grant : snapshot.device_grants) {
+    for (PodReport& pod : std::ranges::equal_range(pods, grant.pod_uid, {}, &PodReport::uid)) {
+      for (ContainerReport& container : pod.containers) {
+        container.device_nodes |= container.name == grant.container ? grant.nodes : CpuSet{};
+      }
+    }
+  }
   return pods;
 }
 

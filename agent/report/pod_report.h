@@ -29,6 +29,7 @@ struct ContainerReport {
   std::map<int, Bytes> anonymous;  // by NUMA node
   Throttling throttling;
   std::string cgroup;
+  CpuSet device_nodes;
 };
 
 struct PodReport {

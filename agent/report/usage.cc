@@ -7,6 +7,14 @@
 
 namespace cpuwarden {
 
+Duration RunTime::away_from(const CpuSet& nodes) const {
+  Duration away{};
+  for (const auto& [node, time] : by_numa_node) {
+    away += nodes.contains(node) ? 0s : time;
+  }
+  return away;
+}
+
 RunTime& RunTime::operator+=(const RunTime& other) {
   for (const auto& [node, time] : other.by_numa_node) {
     by_numa_node[node] += time;

@@ -33,6 +33,7 @@ struct RunTime {
   Duration delay{};
   WaitCauses waits{};
 
+  [[nodiscard]] Duration away_from(const CpuSet& nodes) const;
   RunTime& operator+=(const RunTime& other);
 };
 

@@ -89,6 +89,8 @@ struct ContainerView {
   ThrottlingView throttling;
   std::optional<Duration> run;
   std::optional<Duration> delay;
+  CpuSet device_nodes;
+  std::optional<Duration> far_from_devices;  // of `run`
 };
 
 struct PodView {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/report/numa_use.h"
 #include "agent/report/report.h"
 #include "agent/tracing/affinity_reader.h"
 #include "agent/tracing/cpu_meter.h"
@@ -52,6 +53,7 @@ class Tracer {
   [[nodiscard]] StallState stalls() const;
   [[nodiscard]] WaitState waits() const;
   const AffinityState& read_affinities(Instant now) { return affinities_.read(now); }
+  NumaUseState read_numa_use(Instant now) { return numa_use_.read(containers_.totals(), now); }
   // The readings made since the last call.
   LostTimeReadings take_readings();
   // Before the first follow(): what an earlier agent recorded in its last minutes.
@@ -78,6 +80,7 @@ class Tracer {
   std::optional<DemandRecorder> demands_;  // only with the waits
   std::string waits_unrecorded_because_ = "turned off by --waits off";
   ContainerTotals containers_;
+  RecentNumaUse numa_use_;
   std::map<int, CpuUsage> cpus_;
   std::map<std::string, Duration> units_;
   std::map<int, std::string> owners_;

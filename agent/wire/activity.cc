@@ -79,6 +79,8 @@ void describe(Wire& wire, ContainerView& container) {
       .field("allowed_cpus", container.allowed);
   describe(wire, container.throttling);
   wire.field("run_seconds", container.run).field("run_delay_seconds", container.delay);
+  wire.if_set("device_nodes", container.device_nodes)
+      .field("far_from_devices_seconds", container.far_from_devices);
 }
 
 void describe(Wire& wire, PodView& pod) {

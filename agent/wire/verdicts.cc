@@ -10,7 +10,9 @@ void describe(Wire& wire, LedgerVerdict& ledger) {
 }
 
 void describe(Wire& wire, PreflightAnswer& answer) {
-  wire.field("verdict", answer.verdict).field("ledgers", answer.ledgers);
+  wire.field("verdict", answer.verdict)
+      .field("ledgers", answer.ledgers)
+      .field("not_judged", answer.unjudged);
 }
 
 void describe(Wire& wire, NeedView& need) {
@@ -57,6 +59,14 @@ void describe(Wire& wire, MemoryNode& node) {
       .field("resources", node.tables);
 }
 
+void describe(Wire& wire, DeviceGroup& group) {
+  wire.field("numa_nodes", group.nodes).field("total", group.total).field("free", group.free);
+}
+
+void describe(Wire& wire, DevicePool& pool) {
+  wire.field("groups", pool.groups).if_set("unplaced_because", pool.unplaced_because);
+}
+
 void describe(Wire& wire, AdmissionAnswer& answer) {
   wire.field("unknown", answer.unknown);
   wire.group("cpu_manager", [&](Wire& cpu) {
@@ -74,7 +84,7 @@ void describe(Wire& wire, AdmissionAnswer& answer) {
         .field("scope", answer.topology_scope)
         .field("options", answer.topology_options);
   });
-  wire.field("requested", answer.requested);
+  wire.field("devices", answer.devices).field("requested", answer.requested);
 }
 
 }  // namespace cpuwarden

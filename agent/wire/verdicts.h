@@ -16,6 +16,7 @@ struct LedgerVerdict {
 struct PreflightAnswer {
   std::string verdict;
   Members<LedgerVerdict> ledgers;
+  std::vector<std::string> unjudged;
 };
 
 struct NeedView {
@@ -64,6 +65,8 @@ void describe(Wire& wire, SettingView& setting);
 void describe(Wire& wire, IsolationAnswer& answer);
 void describe(Wire& wire, MemoryTable& table);
 void describe(Wire& wire, MemoryNode& node);
+void describe(Wire& wire, DeviceGroup& group);
+void describe(Wire& wire, DevicePool& pool);
 void describe(Wire& wire, AdmissionAnswer& answer);
 
 }  // namespace cpuwarden

@@ -357,7 +357,6 @@ spec:
         - {name: mask, mountPath: /host/var/lib/kubelet/pki, readOnly: true}
         - {name: mask, mountPath: /host/var/lib/kubelet/plugins, readOnly: true}
         - {name: mask, mountPath: /host/var/lib/kubelet/plugins_registry, readOnly: true}
-        - {name: mask, mountPath: /host/var/lib/kubelet/pod-resources, readOnly: true}
         - {name: mask, mountPath: /host/var/lib/kubelet/checkpoints, readOnly: true}
       volumes:
       - name: ignore

@@ -405,6 +405,22 @@ spec:
       labels:
         cpus: ""
         severity: warning
+    - alert: CpuwardenCpuWeightDrift
+      annotations:
+        description: The CPU weight of {{ if $labels.container }}container {{ $labels.container
+          }} of {{ end }}pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod
+          }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} is not what its request
+          calls for.
+        runbook_url: docs/runbooks.md#cpuwardencpuweightdrift
+        summary: A CPU weight is not what the request calls for.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="cpu_weight_drift", severity="warning"}))
+      for: 10m
+      keep_firing_for: 5m
+      labels:
+        cpus: ""
+        severity: warning
     - alert: CpuwardenAffinityDrift
       annotations:
         description: The threads of pod {{ if $labels.pod }}{{ $labels.namespace }}/{{
@@ -461,6 +477,21 @@ spec:
         topk by (node, id) (1, timestamp(
           cpuwarden_finding_info{job="cpuwarden", kind="checkpoint_invalid", severity="warning"}))
       for: 5m
+      keep_firing_for: 5m
+      labels:
+        cpus: ""
+        severity: warning
+    - alert: CpuwardenDeviceMisplaced
+      annotations:
+        description: Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod
+          }}{{ else }}(unnamed){{ end }} on {{ $labels.node }} is pinned to another
+          NUMA node than its {{ $labels.resource }}.
+        runbook_url: docs/runbooks.md#cpuwardendevicemisplaced
+        summary: A pinned pod is far from its device.
+      expr: |
+        topk by (node, id) (1, timestamp(
+          cpuwarden_finding_info{job="cpuwarden", kind="device_misplaced", severity="warning"}))
+      for: 10m
       keep_firing_for: 5m
       labels:
         cpus: ""
@@ -715,6 +746,10 @@ spec:
           cpuwarden_corrections_total{job="cpuwarden", action="cpu-quota",
             result=~"read_only|not_kept|failed"} > 0
           and on (node) cpuwarden_findings{job="cpuwarden", kind="cpu_quota_drift", severity!="info"} > 0
+        ) or (
+          cpuwarden_corrections_total{job="cpuwarden", action="cpu-weight",
+            result=~"read_only|not_kept|failed"} > 0
+          and on (node) cpuwarden_findings{job="cpuwarden", kind="cpu_weight_drift", severity!="info"} > 0
         ) or (
           cpuwarden_corrections_total{job="cpuwarden", action="addresses",
             result=~"read_only|not_kept|failed"} > 0

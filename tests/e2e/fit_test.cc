@@ -4,7 +4,7 @@
 #include "agent/io/environment.h"
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/memory_checkpoint.h"
-#include "tests/e2e/node.h"
+#include "tests/e2e/kubelet.h"
 #include "tests/e2e/plugin.h"
 #include "tests/e2e/release.h"
 #include "tests/e2e/seeded_pods.h"
@@ -12,33 +12,52 @@
 namespace cpuwarden::test {
 namespace {
 
-const std::string kKubeletConfig = "/var/lib/kubelet/config.yaml";
-
-class FitSeries : public Node {
+class FitSeries : public Reconfigured {
  protected:
-  void SetUp() override {
-    Node::SetUp();
-    if (!IsSkipped()) {
-      original_config_ = guest("cat " + kKubeletConfig) + "\n";
+  // The outcomes that the series had.
+  std::set<std::string> compare_with_the_kubelet(bool with_devices) {
+    const Release agent("{cluster: {enabled: false}, agent: {mode: files}}");
+    const PodNetwork network;
+    SeededRandom random(parse_number<std::uint64_t>(environment("SEED")).value_or(kFitSeed));
+    std::set<std::string> outcomes;
+    int number = 0;
+    for (const KubeletPolicies& policies : kFitPolicies) {
+      configure(policies, agent);
+      for (int i = 0; i < kPodsForEachPolicy; ++i) {
+        const std::string name = fmt::format("fit-{}", ++number);
+        const std::string pod =
+            with_devices ? seeded_device_pod(name, random) : seeded_pod(name, random);
+        await_current_view(agent);
+        if (with_devices) {
+          await_current_devices(agent);
+        }
+        const std::string prediction = predicted(pod);
+        const std::string verdict = submit(name, pod);
+        EXPECT_EQ(prediction, verdict) << policies.topology << ", " << policies.scope << ":\n"
+                                       << pod;
+        fmt::print("{} under {}: {}\n", name, policies.topology, verdict);
+        outcomes.emplace(words(verdict).front());
+        delete_oldest_beyond(kMostPodsAtATime);
+      }
+      delete_oldest_beyond(0);
+    }
+    return outcomes;
+  }
+
+  static void expect_outcomes(const std::set<std::string>& outcomes, const Arguments& wanted) {
+    for (const std::string& outcome : wanted) {
+      EXPECT_TRUE(outcomes.contains(outcome) || !environment("SEED").empty())
+          << "the series has no " << outcome;
     }
   }
 
-  void TearDown() override {
-    if (!original_config_.empty()) {
-      restart_kubelet(original_config_);
-    }
-    Node::TearDown();
-  }
-
+ private:
   void configure(const KubeletPolicies& policies, const Release& agent) const {
-    std::string config;
-    for (const std::string_view line : split(trim(original_config_), '\n')) {
-      config += line.starts_with("topologyManager") ? "" : fmt::format("{}\n", line);
-    }
-    restart_kubelet(config + fmt::format("topologyManagerPolicy: {}\ntopologyManagerScope: {}\n"
-                                         "cpuManagerPolicyOptions: {{full-pcpus-only: '{}'}}\n",
-                                         policies.topology, policies.scope,
-                                         policies.whole_cores_only));
+    write_config({{"topologyManagerPolicy", std::string(policies.topology)},
+                  {"topologyManagerScope", std::string(policies.scope)},
+                  {"cpuManagerPolicyOptions",
+                   fmt::format("{{full-pcpus-only: '{}'}}", policies.whole_cores_only)}});
+    ASSERT_TRUE(kubelet_starts());
     await(agent, "the new settings", [&](const Document& state) {
       return state["topology_manager"]["policy"].text() == policies.topology &&
              (policies.topology == "none" ||
@@ -122,9 +141,34 @@ class FitSeries : public Node {
           });
   }
 
- private:
-  static void restart_kubelet(const std::string& config) {
-    guest(fmt::format("cat >{}; sleep 1; systemctl restart kubelet", kKubeletConfig), config);
+  // Until the agent knows where each device is, and has as many taken as the admitted pods hold.
+  void await_current_devices(const Release& agent) const {
+    DevicePlugins::await_registration();
+    const Document checkpoint = must(
+        Document::parse(guest("cat /var/lib/kubelet/device-plugins/kubelet_internal_checkpoint")));
+    std::set<std::string> held;
+    for (const Json entry : checkpoint["Data"]["PodDeviceEntries"].items()) {
+      for (const auto& [node, ids] : entry["DeviceIDs"].members()) {
+        for (const Json id : ids.items()) {
+          if (std::ranges::any_of(admitted_, [&](const auto& pod) {
+                return pod.second == entry["PodUID"].text();
+              })) {
+            held.insert(entry["ResourceName"].text() + id.text());
+          }
+        }
+      }
+    }
+    await(agent, fmt::format("{} devices taken", held.size()), [&](const Document& state) {
+      std::int64_t total = 0;
+      std::int64_t free = 0;
+      for (const auto& [resource, pool] : state["devices"].members()) {
+        for (const Json group : pool["groups"].items()) {
+          total += group["total"].integer().value_or(0);
+          free += group["free"].integer().value_or(0);
+        }
+      }
+      return total == 6 && std::cmp_equal(total - free, held.size());
+    });
   }
 
   static CpuLedger cpu_ledger() {
@@ -148,37 +192,19 @@ class FitSeries : public Node {
     }
   }
 
-  std::string original_config_;
   std::vector<std::pair<std::string, std::string>> admitted_;  // names and UIDs, the oldest first
 };
 
 TEST_F(FitSeries, AgreesWithTheKubeletUnderEachPolicy) {
-  const Release agent("{cluster: {enabled: false}, agent: {mode: files}}");
-  const PodNetwork network;
-  const std::string given_seed = environment("SEED");
-  SeededRandom random(parse_number<std::uint64_t>(given_seed).value_or(kFitSeed));
-  std::set<std::string> outcomes;
-  int number = 0;
-  for (const KubeletPolicies& policies : kFitPolicies) {
-    configure(policies, agent);
-    for (int i = 0; i < kPodsForEachPolicy; ++i) {
-      const std::string name = fmt::format("fit-{}", ++number);
-      const std::string pod = seeded_pod(name, random);
-      await_current_view(agent);
-      const std::string prediction = predicted(pod);
-      const std::string verdict = submit(name, pod);
-      EXPECT_EQ(prediction, verdict) << policies.topology << ", " << policies.scope << ":\n" << pod;
-      fmt::print("{} under {}: {}\n", name, policies.topology, verdict);
-      outcomes.emplace(words(verdict).front());
-      delete_oldest_beyond(kMostPodsAtATime);
-    }
-    delete_oldest_beyond(0);
-  }
-  for (const char* outcome :
-       {"admitted", "TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError"}) {
-    EXPECT_TRUE(outcomes.contains(outcome) || !given_seed.empty())
-        << "the series has no " << outcome;
-  }
+  expect_outcomes(
+      compare_with_the_kubelet(false),
+      {"admitted", "TopologyAffinityError", "SMTAlignmentError", "UnexpectedAdmissionError"});
+}
+
+TEST_F(FitSeries, AgreesWithTheKubeletOnPodsWithDevices) {
+  const DevicePlugins plugins;
+  expect_outcomes(compare_with_the_kubelet(true),
+                  {"admitted", "TopologyAffinityError", "UnexpectedAdmissionError"});
 }
 
 }  // namespace

@@ -1,75 +1,9 @@
-#include "tests/e2e/node.h"
+#include "tests/e2e/kubelet.h"
 
 namespace cpuwarden::test {
 namespace {
 
 const std::string kKubelet = "/var/lib/kubelet/";
-
-// Restarts the real kubelet, and waits until it is healthy or has refused a checkpoint.
-bool kubelet_starts() {
-  guest("systemctl stop kubelet; systemctl reset-failed kubelet; systemctl start kubelet");
-  const std::string its_log =
-      "journalctl -o cat _SYSTEMD_INVOCATION_ID=" + guest("systemctl show -P InvocationID kubelet");
-  std::string said;
-  const auto has_refused = [&] {
-    return said.contains("Failed to start ContainerManager") ||
-           said.contains("could not restore state from checkpoint");
-  };
-  EXPECT_TRUE(eventually(
-      [&] {
-        said = guest(its_log);
-        // The plugin manager starts only after both managers have accepted their state.
-        return has_refused() || said.contains("Starting Kubelet Plugin Manager");
-      },
-      kMaxWait))
-      << said;
-  return !has_refused();
-}
-
-class Preflight : public Node {
- protected:
-  // Both before the restart and while the kubelet is down because of it.
-  static void expect_refusal(const std::string& reason) {
-    EXPECT_TRUE(mentions(verdict(1), reason));
-    EXPECT_FALSE(kubelet_starts());
-    guest("systemctl stop kubelet");
-    EXPECT_TRUE(mentions(verdict(1), reason));
-  }
-
-  static void expect_start() {
-    verdict(0);
-    EXPECT_TRUE(kubelet_starts());
-  }
-
-  static std::string verdict(int status) {
-    const Finished preflight = guest_cpuwarden("preflight --output json");
-    EXPECT_EQ(preflight.status, status) << preflight.out << preflight.err;
-    return preflight.out;
-  }
-};
-
-TEST_F(Preflight, AgreesWithARealRestart) {
-  start("dpdk", 2, "hugepages-2Mi: 16Mi");
-  expect_start();
-
-  const std::string pool = "/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages";
-  const std::string pages = guest("cat " + pool);
-  guest("echo 32 >" + pool);
-  expect_refusal("of hugepages-2Mi on NUMA node 1, and the machine now has 64Mi");
-  guest(fmt::format("echo {} >{}", pages, pool));
-
-  for (const std::string file : {"cpu_manager_state", "memory_manager_state"}) {
-    guest(fmt::format(R"(cp {0} /tmp/good; sed -i -E 's/"checksum":[0-9]+/"checksum":1/' {0})",
-                      kKubelet + file));
-    expect_refusal("checksum does not match");
-    guest("cp /tmp/good " + kKubelet + file);
-  }
-
-  take_offline(7);
-  expect_refusal("CPU 7, no longer online");
-  bring_online(7);
-  expect_start();
-}
 
 TEST_F(Node, AStagedReservationWarnsOnlyOfTheNextStartAndAStoppedKubeletIsNamed) {
   const CpuSet pinned = start("dpdk", 2);

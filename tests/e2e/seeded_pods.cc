@@ -20,14 +20,33 @@ std::string seeded_container(std::string_view name, std::string_view more, Seede
       name, more, cpu, memory, pages);
 }
 
-}  // namespace
-
-std::string seeded_pod(const std::string& name, SeededRandom& random) {
-  std::string pod = fmt::format(
+std::string pod_head(const std::string& name) {
+  return fmt::format(
       "apiVersion: v1\nkind: Pod\nmetadata: {{name: {}}}\nspec:\n  nodeName: worker\n"
       "  hostNetwork: true\n  automountServiceAccountToken: false\n"
       "  terminationGracePeriodSeconds: 1\n",
       name);
+}
+
+}  // namespace
+
+std::string seeded_device_pod(const std::string& name, SeededRandom& random) {
+  const char* cpu = drawn_from(std::array{"500m", "1", "2", "2", "2", "4"}, random);
+  const char* memory = random.one_in(10) ? "0.1Gi" : "64Mi";
+  const char* devices = drawn_from(
+      std::array{"lab.test/nic: 1", "lab.test/nic: 1", "lab.test/nic: 2", "lab.test/nic: 3",
+                 "lab.test/gpu: 1", "lab.test/gpu: 1, lab.test/nic: 1",
+                 "lab.test/gpu: 1, lab.test/nic: 2", "lab.test/key: 1"},
+      random);
+  return pod_head(name) +
+         fmt::format(
+             "  containers:\n  - {{name: app, image: localhost/absent, imagePullPolicy: "
+             "Never, resources: {{limits: {{cpu: {}, memory: {}, {}}}}}}}\n",
+             cpu, memory, devices);
+}
+
+std::string seeded_pod(const std::string& name, SeededRandom& random) {
+  std::string pod = pod_head(name);
   if (random.one_in(4)) {
     const char* sidecar = random.one_in(3) ? "restartPolicy: Always, " : "";
     pod += "  initContainers:\n" + seeded_container("init", sidecar, random);

@@ -28,5 +28,7 @@ inline constexpr std::size_t kMostPodsAtATime = 2;
 // A Guaranteed pod, sized so that the lab's NUMA nodes soon fill. Its image does not exist, so no
 // container ends and changes the ledgers.
 std::string seeded_pod(const std::string& name, SeededRandom& random);
+// One container that also asks for some of the lab's devices.
+std::string seeded_device_pod(const std::string& name, SeededRandom& random);
 
 }  // namespace cpuwarden::test

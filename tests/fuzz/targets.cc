@@ -15,6 +15,7 @@
 #include "agent/sources/cgroups/cgroup_place.h"
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/memory_checkpoint.h"
+#include "agent/sources/kubelet/pod_resources.h"
 #include "agent/sources/kubelet_config/config.h"
 #include "agent/sources/kubelet_config/config_decoder.h"
 #include "tests/support/must.h"
@@ -178,6 +179,13 @@ void fuzz_history(std::string_view text) {
   require(read_blocks(coarser, {}, [](char, std::string_view) {}) == 0);
 }
 
+void fuzz_devices(std::string_view message) {
+  if (const auto devices = parse_allocatable_devices(message)) {
+    // In protobuf, two messages in a row are one with both lists.
+    require(must(parse_allocatable_devices(fmt::format("{0}{0}", message))) == *devices);
+  }
+}
+
 using Target = void (*)(std::string_view);
 
 Target chosen_target() {
@@ -187,6 +195,7 @@ Target chosen_target() {
                                                  {"cpu-checkpoint", fuzz_cpu_checkpoint},
                                                  {"memory-checkpoint", fuzz_memory_checkpoint},
                                                  {"cgroup-path", fuzz_cgroup_path},
+                                                 {"devices", fuzz_devices},
                                                  {"watch", fuzz_watch},
                                                  {"journal", fuzz_journal},
                                                  {"history", fuzz_history},

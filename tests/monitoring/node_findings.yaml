@@ -404,6 +404,26 @@ tests:
               runbook_url: docs/runbooks.md#cpuwardencpuweightdrift
       - {eval_time: 27m, alertname: CpuwardenCpuWeightDrift}
 
+  - name: device_misplaced, warning
+    interval: 1m
+    input_series:
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="device_misplaced", severity="warning", id="1", namespace="ran", pod="du-0", resource="x.io/vf"}'
+        values: 1x20 stale
+      - series: 'cpuwarden_finding_info{job="cpuwarden", node="a", kind="device_misplaced", severity="info", id="2", namespace="ran", pod="du-1", resource="x.io/vf"}'
+        values: 1x20 stale
+    alert_rule_test:
+      - {eval_time: 9m, alertname: CpuwardenDeviceMisplaced}
+      - eval_time: 10m
+        alertname: CpuwardenDeviceMisplaced
+        exp_alerts:
+          - exp_labels: {job: cpuwarden, node: a, kind: device_misplaced, severity: warning, id: "1", namespace: ran, pod: du-0, resource: x.io/vf}
+            exp_annotations:
+              summary: A pinned pod is far from its device.
+              description: >-
+                Pod ran/du-0 on a is pinned to another NUMA node than its x.io/vf.
+              runbook_url: docs/runbooks.md#cpuwardendevicemisplaced
+      - {eval_time: 27m, alertname: CpuwardenDeviceMisplaced}
+
   - name: pod_stalled, critical
     interval: 1m
     input_series:

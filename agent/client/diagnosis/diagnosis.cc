@@ -119,7 +119,10 @@ std::string_view aspect_of(const FindingView& finding) {
     return "run_delay";
   }
   const bool is_mems_drift = finding.kind == Kind::kCpusetDrift && finding.about.resource == "mems";
-  return is_mems_drift || finding.kind == Kind::kHugepagesDrift ? "memory" : "";
+  return is_mems_drift || finding.kind == Kind::kHugepagesDrift ||
+                 finding.kind == Kind::kDeviceMisplaced
+             ? "memory"
+             : "";
 }
 
 // No aspect is called fine while a finding about it is open.

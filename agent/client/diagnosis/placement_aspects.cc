@@ -146,10 +146,9 @@ Aspect assess_siblings(const PodEvidence& evidence) {
   return aspect;
 }
 
-Aspect assess_memory(const PodEvidence& evidence) {
-  if (evidence.machine.memory_nodes == 1) {
-    return {.rating = Rating::kOk, .summary = "The machine has one NUMA node."};
-  }
+namespace {
+
+Aspect assess_anonymous_memory(const PodEvidence& evidence) {
   Aspect aspect{.rating = Rating::kOk,
                 .summary = "What is pinned has its anonymous memory nearby."};
   Bytes most_away = 0;
@@ -176,6 +175,24 @@ Aspect assess_memory(const PodEvidence& evidence) {
   }
   return has_gap && aspect.rating == Rating::kOk ? unmeasured("it has no memory.numa_stat to read")
                                                  : aspect;
+}
+
+}  // namespace
+
+Aspect assess_memory(const PodEvidence& evidence) {
+  if (evidence.machine.memory_nodes == 1) {
+    return {.rating = Rating::kOk, .summary = "The machine has one NUMA node."};
+  }
+  Aspect aspect = assess_anonymous_memory(evidence);
+  for (const ContainerView& container : evidence.pod.containers) {
+    if (container.far_from_devices && container.run > 0s) {
+      aspect.details.push_back(fmt::format(
+          "{}: ran {} of its time off its devices' {}", container.name,
+          percent(to_seconds(*container.far_from_devices) / to_seconds(container.run.value_or(1s))),
+          nodes_phrase(container.device_nodes)));
+    }
+  }
+  return aspect;
 }
 
 // Under intel_pstate and amd-pstate-epp, `powersave` is the usual governor and EPP decides.

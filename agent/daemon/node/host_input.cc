@@ -121,6 +121,9 @@ void HostInput::read_intrusions(Snapshot& snapshot) {
     static_cast<StallState&>(snapshot) = tracer_->stalls();
     static_cast<WaitState&>(snapshot) = tracer_->waits();
     static_cast<AffinityState&>(snapshot) = tracer_->read_affinities(snapshot.now.monotonic);
+    if (snapshot.numa_memory.size() > 1) {
+      static_cast<NumaUseState&>(snapshot) = tracer_->read_numa_use(snapshot.now.monotonic);
+    }
     snapshot.unwatched = tracer_->unwatched(snapshot.cgroups);
   }
 }

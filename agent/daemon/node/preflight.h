@@ -1,4 +1,5 @@
-// Would the kubelet start again? The command, the route and the metric all ask here.
+// Would the kubelet start again, and keep its pods? The command, the route and the metric all ask
+// here.
 #pragma once
 
 #include <string>
@@ -16,8 +17,10 @@ struct Preflight {
 
   static Preflight of(const Snapshot& snapshot);
   // From the node's files, for a process that has no other reader. It never turns to the API.
-  static Preflight read(const SourceOptions& options);
+  // `next_minor` is zero for the release that runs.
+  static Preflight read(const SourceOptions& options, int next_minor);
 
+  [[nodiscard]] std::vector<std::string> unjudged() const;
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;
 };

@@ -55,11 +55,25 @@ std::string beyond_the_model(const Pod& pod, const AdmissionNode& node, NumaMask
   return {};
 }
 
-std::vector<std::string> devices_of(const Pod& pod) {
+// Without a device plugin for it, the node has the resource from DRA, which takes no part here.
+bool is_left_to_dra(const std::string& resource, const AdmissionNode& node) {
+  return (node.dra_resources.contains(resource) ||
+          resource.starts_with("deviceclass.resource.kubernetes.io/")) &&
+         value_in(node.allocatable, resource).is_zero();
+}
+
+// The devices whose NUMA nodes are not known, each with the reason.
+std::vector<std::string> unplaced_devices(const Pod& pod, const AdmissionNode& node) {
   std::vector<std::string> devices;
   for (const auto& [resource, amount] : pod.scheduled_requests()) {
-    if (resource.contains('/') && !amount.is_zero()) {
+    if (!resource.contains('/') || amount.is_zero() || is_left_to_dra(resource, node)) {
+      continue;
+    }
+    if (!node.devices) {
       devices.push_back(resource);
+    } else if (const std::string why = value_in(*node.devices, resource).unplaced_because;
+               !why.empty()) {
+      devices.push_back(fmt::format("{} ({})", resource, why));
     }
   }
   return devices;
@@ -81,7 +95,8 @@ std::optional<Rejection> check_allocatable(const Pod& pod, const AdmissionNode& 
     const Quantity amount = value_in(asked, resource);
     const Quantity limit = value_in(node.allocatable, resource);
     const Quantity used = value_in(requested, resource);
-    if (!node.allocatable.empty() && !amount.is_zero() && used + amount > limit) {
+    if (!node.allocatable.empty() && !amount.is_zero() && used + amount > limit &&
+        !is_left_to_dra(resource, node)) {
       return Rejection{"OutOf" + resource,
                        fmt::format("it requests {} of {}, and other pods request {} of the {} that "
                                    "are allocatable",
@@ -105,7 +120,13 @@ Fit admitted_fit(const Pod& pod, const AdmissionNode& node, const PodAdmission& 
   }
   if (admission.is_placement_open()) {
     remarks.emplace_back(
-        "which NUMA nodes it gets depends on a policy option, or on unequal cores");
+        "which NUMA nodes it gets depends on a policy option, a device plugin or unequal cores");
+  }
+  for (const auto& [resource, amount] : pod.scheduled_requests()) {
+    if (is_left_to_dra(resource, node)) {
+      remarks.push_back(
+          fmt::format("DRA backs {}, so whether one is free is up to the scheduler", resource));
+    }
   }
   if (!node.requested || node.allocatable.empty()) {
     remarks.emplace_back("the requests of the node's other pods were not counted");
@@ -119,7 +140,7 @@ Fit admitted_fit(const Pod& pod, const AdmissionNode& node, const PodAdmission& 
 CpuSet Fit::numa_nodes() const {
   CpuSet nodes;
   for (const ContainerFit& container : containers) {
-    nodes |= container.cpu_nodes | container.memory_nodes;
+    nodes |= container.cpu_nodes | container.memory_nodes | container.device_nodes;
   }
   return nodes;
 }
@@ -136,7 +157,8 @@ Fit predict_fit(const Pod& pod, const AdmissionNode& node) {
     return unknown_fit(std::move(why));
   }
   const auto rejection = admission.run();
-  const auto devices = aligns_resources(node) ? devices_of(pod) : std::vector<std::string>{};
+  const auto devices =
+      aligns_resources(node) ? unplaced_devices(pod, node) : std::vector<std::string>{};
   // Where an earlier container went can decide a later one's fate.
   const bool may_differ =
       (aligns_resources(node) && admission.is_placement_open() && pod.containers.size() > 1) ||
@@ -153,8 +175,8 @@ Fit predict_fit(const Pod& pod, const AdmissionNode& node) {
   }
   if (devices.empty()) {
     return unknown_fit(
-        "it depends on where its first containers go, which a policy option or unequal cores "
-        "decide");
+        "it depends on where its first containers go, which a policy option, a device plugin or "
+        "unequal cores decide");
   }
   const CpuSet nodes = Fit{.containers = admission.placed()}.numa_nodes();
   return unknown_fit(fmt::format(

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "agent/fleet/admission/cpu_packing.h"
+#include "agent/node/derive/admission/cpu_packing.h"
 #include "agent/node/state/pod.h"
 #include "agent/report/admission.h"
 
@@ -16,7 +16,8 @@ namespace cpuwarden {
 
 struct AdmissionNode : AdmissionState {
   CpuPlaces cpus;
-  Resources allocatable;  // of the Node object; empty if that is not known
+  Resources allocatable;                // of the Node object; empty if that is not known
+  std::set<std::string> dra_resources;  // the extended resources that a DeviceClass stands for
 };
 
 enum class FitVerdict : std::uint8_t {
@@ -37,6 +38,7 @@ struct ContainerFit {
   CpuSet cpus;
   CpuSet cpu_nodes;
   CpuSet memory_nodes;
+  CpuSet device_nodes;
 };
 
 struct Fit {

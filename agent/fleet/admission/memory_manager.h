@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "agent/fleet/admission/rejection.h"
-#include "agent/fleet/admission/topology_hints.h"
+#include "agent/node/derive/admission/rejection.h"
+#include "agent/node/derive/admission/topology_hints.h"
 #include "agent/node/state/memory.h"
 #include "agent/node/state/pod.h"
 

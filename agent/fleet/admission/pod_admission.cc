@@ -26,6 +26,14 @@ std::string amount_of(Bytes bytes, const std::string& resource) {
                      resource);
 }
 
+// The Static policy can't take an amount such as 1.1Gi.
+bool has_fraction_of_a_byte(const Resources& requests) {
+  return std::ranges::any_of(memory_in(requests), [&](const auto& asked) {
+    return requests.at(asked.first) !=
+           Quantity::from_units(static_cast<std::int64_t>(asked.second));
+  });
+}
+
 bool has_option_besides(const std::set<std::string>& options, const std::set<std::string>& known) {
   return !std::ranges::includes(known, options);
 }
@@ -40,13 +48,21 @@ int exclusive_cpus_of(const Pod& pod, const Container& container) {
 }
 
 PodAdmission::PodAdmission(const Pod& pod, const AdmissionNode& node)
-    : pod_(pod), node_(node), cpus_(node.cpus, node), memory_(node.memory) {}
+    : pod_(pod),
+      node_(node),
+      cpus_(node.cpus, node.free_cpus, node.reserved_cpus,
+            node.cpu_options.contains("full-pcpus-only")),
+      memory_(node.memory),
+      devices_(node) {}
 
 std::optional<Rejection> PodAdmission::run() {
   const bool is_pod_scope = node_.topology_scope == "pod";
   Allocated<TopologyHint> hint = is_pod_scope ? align(demand_of_pod()) : TopologyHint{};
   for (const Container& container : pod_.containers) {
-    hint = is_pod_scope ? hint : align(demand_of(container));
+    const Demand demand = demand_of(container);
+    is_placement_open_ = is_placement_open_ || (!is_pod_scope && node_.topology_policy != "none" &&
+                                                devices_.has_guessed(demand.devices));
+    hint = is_pod_scope ? hint : align(demand);
     const auto fit = hint ? allocate(container, *hint) : std::unexpected(hint.error());
     if (!fit) {
       return fit.error();
@@ -60,7 +76,8 @@ PodAdmission::Demand PodAdmission::demand_of(const Container& container) const {
   return {.subject = "container " + container.name,
           .cpus = node_.pins_cpus() ? exclusive_cpus_of(pod_, container) : 0,
           .memory = node_.pins_memory() && pod_.guaranteed ? memory_in(container.requests)
-                                                           : MemoryRequest{}};
+                                                           : MemoryRequest{},
+          .devices = devices_.request_in(container.limits)};
 }
 
 PodAdmission::Demand PodAdmission::demand_of_pod() const {
@@ -78,11 +95,12 @@ PodAdmission::Demand PodAdmission::demand_of_pod() const {
   for (auto& [resource, size] : of_apps) {
     size = value_in(sums, resource).units();
   }
-  return {"the pod", static_cast<int>(value_in(sums, "cpu").units()), of_apps};
+  return {"the pod", static_cast<int>(value_in(sums, "cpu").units()), of_apps,
+          devices_.request_in(sums)};
 }
 
 Allocated<TopologyHint> PodAdmission::align(const Demand& demand) const {
-  std::vector<TopologyHints> resources;
+  std::vector<TopologyHints> resources = devices_.hints(demand.devices, numa_nodes());
   if (demand.cpus > 0) {
     resources.push_back(cpus_.hints(demand.cpus));
   }
@@ -100,11 +118,23 @@ Allocated<TopologyHint> PodAdmission::align(const Demand& demand) const {
 Allocated<ContainerFit> PodAdmission::allocate(const Container& container, TopologyHint hint) {
   const Demand demand = demand_of(container);
   // A rejection describes what was free before this container.
+  DeviceManager devices_after = devices_;
+  const auto device_nodes = devices_after.allocate(demand.devices, container.role, hint.nodes);
+  if (!device_nodes) {
+    return explained(device_nodes.error(), demand);
+  }
   CpuManager cpus_after = cpus_;
   const auto cpus =
       demand.cpus > 0 ? cpus_after.allocate(demand.cpus, container.role, hint.nodes) : CpuSet{};
   if (!cpus) {
     return explained(cpus.error(), demand);
+  }
+  if (!demand.memory.empty() && has_fraction_of_a_byte(container.requests)) {
+    return std::unexpected(
+        Rejection{kUnexpectedAdmissionError,
+                  fmt::format("container {} asks for a fraction of a byte, which the Static memory "
+                              "policy refuses; write the amount in Mi",
+                              container.name)});
   }
   const auto memory_nodes =
       demand.memory.empty() ? NumaMask{0} : memory_.allocate(demand.memory, container.role, hint);
@@ -112,6 +142,7 @@ Allocated<ContainerFit> PodAdmission::allocate(const Container& container, Topol
     return explained(memory_nodes.error(), demand);
   }
   cpus_ = cpus_after;
+  devices_ = devices_after;
 
   const NumaMask cpu_nodes = cpus_.nodes_of(*cpus);
   const bool has_other_order =
@@ -130,7 +161,7 @@ Allocated<ContainerFit> PodAdmission::allocate(const Container& container, Topol
     return ContainerFit{.name = container.name};
   }
   return ContainerFit{container.name, has_other_order ? CpuSet{} : *cpus, nodes_in(cpu_nodes),
-                      nodes_in(*memory_nodes)};
+                      nodes_in(*memory_nodes), nodes_in(*device_nodes)};
 }
 
 std::string PodAdmission::why_unaligned(const std::vector<TopologyHints>& resources) const {
@@ -143,8 +174,8 @@ std::string PodAdmission::why_unaligned(const std::vector<TopologyHints>& resour
   std::string cause = "single-numa-node wants all of it on one NUMA node";
   if (node_.topology_policy == "restricted") {
     cause = widths.size() > 1
-                ? "restricted wants the CPUs and the memory on the same NUMA nodes, and one of "
-                  "them needs more nodes than the other"
+                ? "restricted wants all of it on the same NUMA nodes, and one resource "
+                  "needs more nodes than the other"
                 : "restricted wants all of it on as few NUMA nodes as an empty machine would need";
   }
   if (!cpus_.reusable().empty()) {
@@ -163,6 +194,9 @@ std::string PodAdmission::free_on(int node, const Demand& demand) const {
   for (const auto& [resource, size] : demand.memory) {
     amounts.push_back(amount_of(memory_.free_on(mask, resource), resource));
   }
+  for (const auto& [resource, count] : demand.devices) {
+    amounts.push_back(fmt::format("{} of {}", devices_.available_on(mask, resource), resource));
+  }
   if (const NumaMask group = memory_.group_of(node);
       !demand.memory.empty() && std::popcount(group) > 1) {
     amounts.push_back(
@@ -179,6 +213,9 @@ std::unexpected<Rejection> PodAdmission::explained(Rejection rejection,
   }
   for (const auto& [resource, size] : demand.memory) {
     needs.push_back(fmt::format("{} of {}", format_bytes(size), resource));
+  }
+  for (const auto& [resource, count] : demand.devices) {
+    needs.push_back(fmt::format("{} of {}", count, resource));
   }
   std::vector<std::string> free;
   for (const int node : nodes_in(numa_nodes())) {

@@ -1,11 +1,12 @@
-// One pod's way through the topology, CPU and memory managers.
+// One pod's way through the topology, device, CPU and memory managers.
 #pragma once
 
 #include <optional>
 
-#include "agent/fleet/admission/cpu_manager.h"
+#include "agent/fleet/admission/device_manager.h"
 #include "agent/fleet/admission/fit.h"
 #include "agent/fleet/admission/memory_manager.h"
+#include "agent/node/derive/admission/cpu_manager.h"
 
 namespace cpuwarden {
 
@@ -22,7 +23,7 @@ class PodAdmission {
   std::optional<Rejection> run();
   // The containers that were placed, in order.
   [[nodiscard]] const std::vector<ContainerFit>& placed() const { return placed_; }
-  // True if a policy option might have put one of those on other NUMA nodes.
+  // True if a policy option or a device plugin might have put one of those on other NUMA nodes.
   [[nodiscard]] bool is_placement_open() const { return is_placement_open_; }
 
  private:
@@ -31,6 +32,7 @@ class PodAdmission {
     std::string subject;
     int cpus = 0;
     MemoryRequest memory;
+    DeviceRequest devices;
   };
 
   [[nodiscard]] Demand demand_of(const Container& container) const;
@@ -46,6 +48,7 @@ class PodAdmission {
   const AdmissionNode& node_;
   CpuManager cpus_;
   MemoryManager memory_;
+  DeviceManager devices_;
   std::vector<ContainerFit> placed_;
   bool is_placement_open_ = false;
 };

@@ -6,6 +6,7 @@
 #include "agent/base/date.h"
 #include "agent/io/clock.h"
 #include "agent/node/state/memory.h"
+#include "agent/report/preflight_verdict.h"
 
 namespace cpuwarden {
 namespace {
@@ -92,6 +93,17 @@ Status set_least_stall(const std::string& value, FleetOptions& options) {
   return least ? Status{} : propagate(least);
 }
 
+Status set_target(const std::string& value, FleetOptions& options) {
+  const auto minor = parse_kubelet_release(value);
+  options.target = fmt::format("1.{}", minor.value_or(0));
+  return minor ? Status{} : propagate(minor);
+}
+
+Status set_config_file(const std::string& value, FleetOptions& options) {
+  options.config_file = value;
+  return value.empty() ? fail("it needs a file") : Status{};
+}
+
 Status set_limit(const std::string& value, FleetOptions& options) {
   const auto limit = parse_cpu_limit(value);
   options.question.target.limit = limit.value_or(Quantity{});
@@ -151,6 +163,10 @@ const std::vector<FleetFlag>& fleet_flags() {
        [](Value v, FleetOptions& o) { return set_request("hugepages-1Gi", v, o); }},
       {"filename", 'f', kFile, "FILE", "A Pod or a workload instead; - for standard input",
        set_text<&FleetOptions::pod_file>},
+      {"target", 0, kText, "VERSION", "Judge a start under this release of the kubelet",
+       set_target},
+      {"config", 0, kFile, "FILE", "Judge this kubelet config in place of each node's own",
+       set_config_file},
       {"fail-on", 0, kText, "info|warning|critical", "The least severity that exits 1 [warning]",
        set_fail_on},
       {"at", 0, kText, "TIME", "Ask about this minute in the past", set_time<&Question::at>},

@@ -12,12 +12,28 @@ struct NodeFit {
   Fit fit;
 };
 
-std::vector<NodeFit> fit_on_each(const Pod& pod, const std::vector<SurveyAnswer>& answers) {
+// Empty where the cluster has no DRA, or the user may not list its classes.
+std::set<std::string> resources_of_device_classes(const Pod& pod, ApiClient& api) {
+  std::set<std::string> resources;
+  if (std::ranges::any_of(pod.scheduled_requests(),
+                          [](const auto& asked) { return asked.first.contains('/'); })) {
+    const Document classes =
+        api.call({.path = "/apis/resource.k8s.io/v1/deviceclasses"}).value_or(Document{});
+    for (const Json one : classes["items"].items()) {
+      resources.insert(one["spec"]["extendedResourceName"].text());
+    }
+  }
+  return resources;
+}
+
+std::vector<NodeFit> fit_on_each(const Pod& pod, const std::vector<SurveyAnswer>& answers,
+                                 const std::set<std::string>& dra_resources) {
   std::vector<NodeFit> fits;
   for (const auto& [target, document] : answers) {
     if (document) {
       AdmissionNode node = decode_admission(document->root());
       node.allocatable = target.allocatable;
+      node.dra_resources = dra_resources;
       Fit fit = predict_fit(pod, node);
       fits.push_back({target.name, std::move(node), std::move(fit)});
     }
@@ -31,7 +47,8 @@ JsonObject container_fit_json(const ContainerFit& container) {
       .text("container", container.name)
       .text_if_set("cpus", container.cpus.str())
       .text_if_set("cpu_nodes", container.cpu_nodes.str())
-      .text_if_set("memory_nodes", container.memory_nodes.str());
+      .text_if_set("memory_nodes", container.memory_nodes.str())
+      .text_if_set("device_nodes", container.device_nodes.str());
 }
 
 JsonObject node_fit_json(const NodeFit& one) {
@@ -129,7 +146,8 @@ Result<int> fleet_fit(FleetSession& session) {
   if (!answers) {
     return propagate(answers);
   }
-  const std::vector<NodeFit> fits = fit_on_each(*pod, *answers);
+  const std::vector<NodeFit> fits =
+      fit_on_each(*pod, *answers, resources_of_device_classes(*pod, session.api()));
   return print_output({survey_json(*answers)
                            .flag("exclusive_cpus", asks_for_exclusive_cpus(*pod))
                            .objects("nodes", fits, node_fit_json)

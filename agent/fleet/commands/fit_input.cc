@@ -4,8 +4,8 @@
 
 #include "agent/base/lookup.h"
 #include "agent/base/text.h"
-#include "agent/fleet/admission/topology_hints.h"
 #include "agent/kube/saved_objects.h"
+#include "agent/node/derive/admission/topology_hints.h"
 #include "agent/wire/verdicts.h"
 
 namespace cpuwarden {

@@ -30,6 +30,10 @@ struct FleetOptions {
   Resources requests;
   std::string pod_file;
 
+  // What `preflight` asks about, if not the next start as things are.
+  std::string target;
+  std::string config_file;
+
   [[nodiscard]] bool is_wide() const { return format == OutputFormat::kWide; }
 };
 

@@ -157,6 +157,9 @@ std::vector<NodeCheck> other_checks() {
      run<check_memory_checkpoint_invalid>, without_kubelet},
     {{kCheckpointInvalid, kKubeletDraLedger, {kKubeletDra}, {kKubeletConfig}},
      run<check_dra_checkpoint_invalid>},
+    {{kCheckpointInvalid, kKubeletConfigLedger, {kKubeletConfig, kTopology}},
+     run<check_config_invalid>},
+    {{kCheckpointInvalid, kKubeletResourcesLedger, {}}, run<check_resource_files_invalid>, without_kubelet},
     {{kMemoryLeaked, kKubeletMemoryLedger, {kKubeletMemory, kCgroups}, {kPods}},
      run<check_memory_leaked>},
     {{kMemoryMisplaced, "", {kCgroups, kNumaMemory, kPodLogs, kTopology},
@@ -171,6 +174,8 @@ std::vector<NodeCheck> other_checks() {
      run<check_cni_cache_stale>},
     {{kDeviceConflict, kKubeletDeviceLedger, {kKubeletDevice, kCgroups}, {kPods}},
      run<check_device_conflict>},
+    {{kDeviceMisplaced, kKubeletDeviceLedger, {kKubeletDevice, kCgroups, kTopology},
+      {kKubeletCpu, kKubeletConfig}}, run<check_device_misplaced>},
     {{kLabelStale, "", {kCpuinfo}, {kPods}}, run<check_label_stale>, without_node_object},
     {{kAnnotationIgnored, "", {kPods}}, run<check_annotation_ignored>},
     {{kKubeletDown, "", {kKubeletProcess}}, run<check_kubelet_down>},
@@ -203,11 +208,9 @@ std::vector<NodeCheck> node_checks() {
 }
 
 bool restart_is_safe(const Snapshot& snapshot) {
-  return std::ranges::all_of(
-      std::array{call_with_parts(validate_cpu_checkpoint, snapshot),
-                 call_with_parts(validate_memory_checkpoint, snapshot),
-                 call_with_parts(validate_dra_checkpoint, snapshot)},
-      [](const RestartVerdict& one) { return one.refusals.empty() && one.doubts.empty(); });
+  return std::ranges::all_of(judge_restart(snapshot), [](const RestartVerdict& one) {
+    return one.refusals.empty() && one.doubts.empty();
+  });
 }
 
 void add_remedies(const Snapshot& snapshot, const DetailPolicy& detail,

@@ -19,7 +19,7 @@ Findings as_findings(const RestartVerdict& verdict) {
     return {};
   }
   const bool is_of_config = std::ranges::any_of(verdict.refusals, &Refusal::of_config);
-  return {{.object = std::string(verdict.file),
+  return {{.object = verdict.file,
            .resource = is_of_config ? "config" : "",
            .message = fmt::format("The kubelet would refuse {} at its next start: {}", verdict.file,
                                   join(reasons, "; "))}};
@@ -34,6 +34,17 @@ Findings check_cpu_checkpoint_invalid(const CpuState& state, const KubeletState&
 Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,
                                          const MemoryState& memory_state) {
   return as_findings(validate_memory_checkpoint(state, kubelet, memory_state));
+}
+
+Findings check_config_invalid(const CpuState& state, const KubeletState& kubelet,
+                              const MemoryState& memory_state) {
+  return as_findings(validate_config(state, kubelet, memory_state));
+}
+
+Findings check_resource_files_invalid(const CpuState& state, const KubeletState& kubelet,
+                                      const MemoryState& memory_state,
+                                      const ResourceFileState& files) {
+  return as_findings(validate_resource_files(state, kubelet, memory_state, files));
 }
 
 Findings check_dra_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,

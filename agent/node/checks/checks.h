@@ -37,6 +37,13 @@ Findings check_irq_on_exclusive(const CpuState& state, const CounterState& count
                                 const IsolationState& host);
 Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubelet);
 Findings check_cpu_weight_drift(const CpuState& state, const KubeletState& kubelet);
+Findings check_device_misplaced(const CpuState& state, const KubeletState& kubelet,
+                                const DeviceState& devices, const NumaUseState& use);
+Findings check_config_invalid(const CpuState& state, const KubeletState& kubelet,
+                              const MemoryState& memory_state);
+Findings check_resource_files_invalid(const CpuState& state, const KubeletState& kubelet,
+                                      const MemoryState& memory_state,
+                                      const ResourceFileState& files);
 Findings check_pinned_throttled(const CpuState& state, const CounterState& counters);
 Findings check_cpu_checkpoint_invalid(const CpuState& state, const KubeletState& kubelet);
 Findings check_memory_checkpoint_invalid(const PodState& state, const KubeletState& kubelet,

@@ -8,8 +8,12 @@
 namespace cpuwarden {
 namespace {
 
-void validate_checksum(Checksum checksum, const PodState& state, RestartVerdict& verdict) {
-  const int minor = state.objects.node.value_or(NodeObject{}).kubelet_minor;
+void validate_checksum(Checksum checksum, const PodState& state, const KubeletState& kubelet,
+                       RestartVerdict& verdict) {
+  const int minor = kubelet.next_minor != 0
+                        ? kubelet.next_minor
+                        : state.objects.node.value_or(NodeObject{}).kubelet_minor;
+  const Known<bool>& gate = next_config(state, kubelet).pod_level_managers;
   const auto accept_if = [&](bool is_accepted, std::string reason) {
     if (minor == 0) {
       verdict.doubts.push_back(std::move(reason));
@@ -19,6 +23,13 @@ void validate_checksum(Checksum checksum, const PodState& state, RestartVerdict&
   };
   switch (checksum) {
     case Checksum::kGood:
+      break;
+    case Checksum::kGoodWithPodLevel:
+      if (!gate.is(true) || (minor != 0 && minor < 36)) {
+        accept_if(minor >= 37,
+                  "its checksum is one that a kubelet before 1.37 accepts only with the gate "
+                  "PodLevelResourceManagers on");
+      }
       break;
     case Checksum::kBad:
       verdict.refuse("its checksum does not match its content, so it was edited or damaged");
@@ -39,11 +50,50 @@ void validate_checksum(Checksum checksum, const PodState& state, RestartVerdict&
 }  // namespace
 
 std::string RestartVerdict::advice() const {
+  if (ledger == kAdmissionLedger || ledger == kKubeletConfigLedger) {
+    return (ledger == kAdmissionLedger ? remedy("drain-first") : remedy("correct-settings"))
+        .summary;
+  }
   const RemedyArguments named = {{"file", file}};
   return (std::ranges::any_of(refusals, &Refusal::of_config)
               ? remedy("correct-kubelet-config", named)
               : remedy("drain-for-reset", named))
       .summary;
+}
+
+void refuse_by_release(const std::vector<int>& releases, bool (*holds)(int minor),
+                       std::string reason, RestartVerdict& verdict) {
+  if (std::ranges::all_of(releases, holds)) {
+    verdict.refuse(std::move(reason));
+  } else if (std::ranges::any_of(releases, holds)) {
+    verdict.doubts.push_back(reason + "; that depends on the release, so pass --target");
+  }
+}
+
+std::vector<RestartVerdict> judge_restart(const Snapshot& snapshot) {
+  return {call_with_parts(validate_cpu_checkpoint, snapshot),
+          call_with_parts(validate_memory_checkpoint, snapshot),
+          call_with_parts(validate_dra_checkpoint, snapshot),
+          call_with_parts(validate_resource_files, snapshot),
+          call_with_parts(validate_config, snapshot),
+          validate_running_pods(snapshot)};
+}
+
+RestartVerdict validate_resource_files(const CpuState& state, const KubeletState& kubelet,
+                                       const MemoryState& memory_state,
+                                       const ResourceFileState& files) {
+  RestartVerdict verdict{.ledger = kKubeletResourcesLedger, .file = "allocated_pods_state"};
+  if (!files.damaged_files.empty()) {
+    const auto& [name, damage] = *files.damaged_files.begin();
+    verdict.file = name;
+    refuse_by_release(
+        next_releases(state, kubelet, memory_state), [](int minor) { return minor >= 33; }, damage,
+        verdict);
+  }
+  for (const auto& [name, error] : files.unread_files) {
+    verdict.doubts.push_back(error);
+  }
+  return verdict;
 }
 
 const KubeletConfig& next_config(const AuditContext& state, const KubeletState& kubelet) {
@@ -72,7 +122,7 @@ bool validate_head(const CheckpointHead& head, const PodState& state, const Kube
   if (!sources.ok(head.source)) {
     return false;
   }
-  validate_checksum(head.checksum, state, verdict);
+  validate_checksum(head.checksum, state, kubelet, verdict);
   const KubeletConfig& config = next_config(state, kubelet);
   if (head.has_pod_entries && config.pod_level_managers.is(false)) {
     verdict.refuse("it has pod-level entries, and the gate PodLevelResourceManagers is now off");

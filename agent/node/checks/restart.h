@@ -1,4 +1,4 @@
-// Would the kubelet accept its checkpoints if it started now, with the config now on disk?
+// Would the kubelet start now, with the config now on disk, and keep its running pods?
 #pragma once
 
 #include <string>
@@ -17,9 +17,10 @@ struct Refusal {
 // A refusal holds whatever the unknown settings are. All else that may go wrong is a doubt.
 struct RestartVerdict {
   std::string_view ledger;
-  std::string_view file;
+  std::string file;
   std::vector<Refusal> refusals;
   std::vector<std::string> doubts;
+  std::vector<std::string> unjudged;
 
   void refuse(std::string reason) { refusals.push_back({std::move(reason)}); }
   void refuse_config(std::string reason) { refusals.push_back({std::move(reason), true}); }
@@ -34,6 +35,26 @@ struct RestartVerdict {
   [[nodiscard]] std::string advice() const;
 };
 
+inline constexpr std::string_view kAdmissionLedger = "kubelet_admission";
+inline constexpr int kOldestKnownMinor = 27;
+inline constexpr int kNewestKnownMinor = 37;
+
+// The minor versions that the next kubelet may have, the oldest first. Never empty.
+std::vector<int> next_releases(const CpuState& state, const KubeletState& kubelet,
+                               const MemoryState& memory_state);
+// Refuses what holds for each of them, and doubts what holds for some.
+void refuse_by_release(const std::vector<int>& releases, bool (*holds)(int minor),
+                       std::string reason, RestartVerdict& verdict);
+
+std::vector<RestartVerdict> judge_restart(const Snapshot& snapshot);
+
+RestartVerdict validate_config(const CpuState& state, const KubeletState& kubelet,
+                               const MemoryState& memory_state);
+RestartVerdict validate_resource_files(const CpuState& state, const KubeletState& kubelet,
+                                       const MemoryState& memory_state,
+                                       const ResourceFileState& files);
+// A kubelet that starts admits its running pods again.
+RestartVerdict validate_running_pods(const Snapshot& snapshot);
 RestartVerdict validate_cpu_checkpoint(const CpuState& state, const KubeletState& kubelet);
 RestartVerdict validate_memory_checkpoint(const PodState& state, const KubeletState& kubelet,
                                           const MemoryState& memory_state);

@@ -2,6 +2,7 @@
 
 #include "agent/findings/finding.h"
 #include "agent/node/checks/restart.h"
+#include "agent/node/derive/admission/cpu_packing.h"
 
 namespace cpuwarden {
 namespace {
@@ -35,9 +36,14 @@ void validate_reserved_pool(const CpuSet& reserved, const AuditContext& state,
                             const KubeletState& kubelet, RestartVerdict& verdict) {
   const KubeletConfig& config = next_config(state, kubelet);
   const CpuSet& default_set = kubelet.cpu_ledger.default_set;
-  // OpenShift's workload pinning accepts the reserved CPUs in or out of the default set.
-  if (config.workload_pinning.is(true) ||
-      !verdict.knows(config.strict_reservation, "strict-cpu-reservation")) {
+  if (config.workload_pinning.is(true)) {
+    if (reserved.intersects(default_set)) {
+      verdict.refuse("workload partitioning is on, and its default set holds reserved " +
+                     (reserved & default_set).phrase());
+    }
+    return;
+  }
+  if (!verdict.knows(config.strict_reservation, "strict-cpu-reservation")) {
     return;
   }
   const bool is_strict = config.strict_reservation.value();
@@ -102,7 +108,7 @@ void validate_pools(const CpuState& state, const KubeletState& kubelet, RestartV
 }  // namespace
 
 RestartVerdict validate_cpu_checkpoint(const CpuState& state, const KubeletState& kubelet) {
-  RestartVerdict verdict{.ledger = kKubeletCpuLedger, .file = kCpuCheckpointName};
+  RestartVerdict verdict{.ledger = kKubeletCpuLedger, .file = std::string(kCpuCheckpointName)};
   const CpuLedger& ledger = kubelet.cpu_ledger;
   const bool has_pod_entries = std::ranges::any_of(
       ledger.pods, [](const auto& entry) { return !entry.second.pod_level.empty(); });

@@ -6,7 +6,7 @@ namespace cpuwarden {
 // The kubelet holds this checkpoint against neither the machine nor its config.
 RestartVerdict validate_dra_checkpoint(const PodState& state, const KubeletState& kubelet,
                                        const NeighbourState& neighbours) {
-  RestartVerdict verdict{.ledger = kKubeletDraLedger, .file = kDraCheckpointName};
+  RestartVerdict verdict{.ledger = kKubeletDraLedger, .file = std::string(kDraCheckpointName)};
   if (is_removed_at_start(state, kubelet, verdict.file)) {
     return verdict;
   }

@@ -174,7 +174,8 @@ void validate_entries(const MemoryLedger& ledger, RestartVerdict& verdict) {
 
 RestartVerdict validate_memory_checkpoint(const PodState& state, const KubeletState& kubelet,
                                           const MemoryState& memory_state) {
-  RestartVerdict verdict{.ledger = kKubeletMemoryLedger, .file = kMemoryCheckpointName};
+  RestartVerdict verdict{.ledger = kKubeletMemoryLedger,
+                         .file = std::string(kMemoryCheckpointName)};
   const MemoryLedger& ledger = memory_state.memory_ledger;
   const bool has_pod_entries = std::ranges::any_of(
       ledger.pods, [](const auto& entry) { return !entry.second.pod_level.empty(); });

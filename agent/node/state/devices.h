@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include "agent/base/cpu_set.h"
 
 namespace cpuwarden {
 
@@ -17,6 +18,17 @@ struct DeviceId {
 
 // The UIDs that hold each device.
 using DeviceLedger = std::map<DeviceId, std::set<std::string>>;
+
+using DeviceNodes = std::map<DeviceId, CpuSet>;
+
+// One device of one container.
+struct DeviceGrant {
+  std::string pod_uid;
+  std::string container;
+  DeviceId device;
+  CpuSet nodes;             // its NUMA nodes; empty if it has none
+  bool is_aligned = false;  // the kubelet knew them; if not, they are from sysfs
+};
 
 // "0000:3b:02.1".
 bool is_pci_address(std::string_view id);

@@ -28,6 +28,7 @@ struct CpuLedger {
   CpuSet default_set;
   std::map<std::string, PodCpus> pods;  // by UID
   Checksum checksum = Checksum::kGood;
+  bool has_format_of_137 = false;
   Duration age{};  // since the file was last written
 
   // Under any other policy the kubelet sets no cpuset, and the sets above mean nothing.

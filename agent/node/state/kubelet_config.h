@@ -6,14 +6,15 @@
 #include <set>
 #include <string>
 
+#include <array>
+#include <string_view>
 #include "agent/base/cpu_set.h"
 #include "agent/base/known.h"
+#include "agent/base/kubernetes.h"
 #include "agent/base/quantity.h"
 #include "agent/base/time.h"
 
 namespace cpuwarden {
-
-struct Topology;
 
 inline constexpr Duration kDefaultReconcilePeriod = 10s;
 inline constexpr const char* kDefaultPodLogsDir = "/var/log/pods";
@@ -24,12 +25,21 @@ inline constexpr const char* kRootDirSetting = "rootDir";
 // where the default applies.
 using KubeletSettings = std::map<std::string, Known<std::string>, std::less<>>;
 
+// The keys of a config file that cpuwarden reads. No secret is among them.
+inline constexpr auto kKubeletConfigKeys = std::to_array<std::string_view>(
+    {"cpuManagerPolicy", "cpuManagerPolicyOptions", "cpuManagerReconcilePeriod",
+     "reservedSystemCPUs", "kubeReserved", "systemReserved", "kubeReservedCgroup",
+     "systemReservedCgroup", "cpuCFSQuota", "memoryManagerPolicy", "reservedMemory",
+     "topologyManagerPolicy", "topologyManagerScope", "topologyManagerPolicyOptions",
+     "evictionHard", "featureGates", "failCgroupV1", "podLogsDir"});
+
 struct KubeletConfig {
   KubeletSettings settings;  // what the fields below were decoded from
 
   Known<std::string> cpu_policy;
   Known<CpuSet> reserved_cpus;  // reservedSystemCPUs, which may be empty
   Known<int> reserved_count;    // of kubeReserved and systemReserved; counts if the list is empty
+  Known<Quantity> reserved_amount;  // the same, before it is rounded up
   Known<bool> reserves_cgroups;
   Known<bool> strict_reservation;
   Known<bool> whole_cores_only;
@@ -48,14 +58,18 @@ struct KubeletConfig {
   Known<std::set<std::string>> cpu_options;
   Known<std::set<std::string>> topology_options;
 
+  // As they are written, also those that are off.
+  Known<StringMap> cpu_option_values;
+  Known<StringMap> topology_option_values;
+  Known<std::map<std::string, bool>> gates;
+  Known<std::optional<bool>> fails_on_cgroup_v1;
+  Known<std::string> unquoted;  // a setting that must be text and is not; else empty
+
   Known<bool> pod_level_managers;  // the feature gate, which changes both checkpoints' format
   Known<std::optional<bool>>
       exclusive_quota_gate;                       // DisableCPUQuotaWithExclusiveCPUs, if it is set
   Known<std::set<std::string>> removed_at_start;  // the checkpoints that its unit deletes
   Known<std::string> pod_logs_dir;
 };
-
-// The CPUs that the static policy reserves: the list, or else the lowest cores up to the count.
-Known<CpuSet> static_reservation(const KubeletConfig& config, const Topology& topology);
 
 }  // namespace cpuwarden

@@ -77,6 +77,7 @@ struct Host {
   std::string name;
   std::string boot_id;
   std::optional<Duration> uptime;
+  bool has_cgroup_v1 = false;
 };
 
 }  // namespace cpuwarden

@@ -81,6 +81,9 @@ struct Objects {
   bool operator==(const Objects&) const = default;
 };
 
+// Of the pods that have not finished, with their number as `pods`.
+Resources sum_of_requests(const Objects& objects);
+
 // Objects, and how far they can be trusted.
 struct ObjectView {
   Objects objects;

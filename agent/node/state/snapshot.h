@@ -65,6 +65,7 @@ struct KubeletState {
   KubeletProcess kubelet_process;
   KubeletConfig kubelet_config;       // what the kubelet runs with
   KubeletConfig next_kubelet_config;  // what the kubelet would start with
+  int next_minor = 0;                 // of the release that would start; zero for the same one
   CpuLedger cpu_ledger;
   std::map<Source, std::string>
       malformed;  // what is wrong with each checkpoint that can't be loaded
@@ -115,6 +116,20 @@ struct NetworkState {
 
 struct DeviceState {
   DeviceLedger device_ledger;
+  std::vector<DeviceGrant> device_grants;
+  std::set<DeviceId> registered_devices;  // the healthy ones
+  Known<DeviceNodes> device_nodes;        // of those, as their plugins have told the kubelet
+};
+
+// allocated_pods_state and actuated_pods_state, by name. Only those with a fault are listed.
+struct ResourceFileState {
+  std::map<std::string, std::string> damaged_files;
+  std::map<std::string, std::string> unread_files;
+};
+
+struct NumaUseState {
+  // Each container's CPU time in the last minutes, by NUMA node. Empty on a machine that has one.
+  std::map<std::pair<PodName, std::string>, std::map<int, Duration>> numa_use;
 };
 
 struct CpuModelState {
@@ -126,6 +141,7 @@ struct NodeDetails : CounterState,
                      TuningState,
                      NetworkState,
                      DeviceState,
+                     ResourceFileState,
                      CpuModelState,
                      IsolationState {};
 
@@ -140,6 +156,7 @@ struct Snapshot : CpuState,
                   StallState,
                   WaitState,
                   AffinityState,
+                  NumaUseState,
                   NodeDetails {};
 
 // Calls a function whose parameters are parts of a Snapshot.

@@ -18,6 +18,7 @@ struct ConfigOverrides {
   std::vector<std::string> paths;    // in place of the kubelet's --config and --config-dir
   std::optional<std::string> flags;  // in place of the command line in the kubelet's unit
   std::optional<CpuSet> reserved_cpus;
+  std::optional<std::string> trial;  // a config to judge in place of the text of --config
 };
 
 // Where the sources are, and how to read them.

@@ -3,6 +3,7 @@
 #include "agent/base/text.h"
 #include "agent/io/file.h"
 #include "agent/node/state/snapshot.h"
+#include "agent/sources/cgroups/cgroup_layout.h"
 
 namespace cpuwarden {
 
@@ -13,6 +14,7 @@ Host read_host(const HostPaths& paths) {
   if (const auto seconds = parse_number<std::uint32_t>(split(uptime, '.').front())) {
     host.uptime = std::chrono::seconds(*seconds);
   }
+  host.has_cgroup_v1 = detect_cgroup_layout(paths.cgroupfs).value_or(CgroupLayout{}).v1;
   return host;
 }
 

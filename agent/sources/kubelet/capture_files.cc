@@ -1,6 +1,7 @@
 #include "agent/sources/kubelet/capture_files.h"
 
 #include "agent/base/text.h"
+#include "agent/findings/make_remedy.h"
 #include "agent/io/file.h"
 #include "agent/io/json_writer.h"
 #include "agent/sources/common/capture.h"
@@ -57,16 +58,24 @@ void capture_devices(Capture& capture) {
     return;
   }
   std::vector<std::string> entries;
-  for (const auto& [device, holders] : capture.snapshot.device_ledger) {
-    for (const std::string& uid : holders) {
-      entries.push_back(
-          JsonObject()
-              .text("PodUID", uid)
-              .text("ResourceName", capture.names.of(NameOf::kResource, device.resource))
-              .raw("DeviceIDs",
-                   json_array({json_string(capture.names.of(NameOf::kDevice, device.id))}))
-              .str());
+  for (const DeviceGrant& grant : capture.snapshot.device_grants) {
+    const std::string id = capture.names.of(NameOf::kDevice, grant.device.id);
+    JsonObject by_node;
+    for (const std::string& node :
+         grant.is_aligned ? each_of(grant.nodes) : std::vector<std::string>{"-1"}) {
+      by_node.raw(node, json_array({json_string(id)}));
     }
+    if (!grant.is_aligned && !grant.nodes.empty() && is_pci_address(id)) {
+      capture.tar.add_file(fmt::format("sys/bus/pci/devices/{}/numa_node", id),
+                           grant.nodes.str() + '\n');
+    }
+    entries.push_back(
+        JsonObject()
+            .text("PodUID", grant.pod_uid)
+            .text("ContainerName", capture.names.of(NameOf::kContainer, grant.container))
+            .text("ResourceName", capture.names.of(NameOf::kResource, grant.device.resource))
+            .object("DeviceIDs", by_node)
+            .str());
   }
   capture.tar.add_file(
       kKubelet + "device-plugins/kubelet_internal_checkpoint",

@@ -46,6 +46,9 @@ Result<Ledger> parse_checkpoint(std::string_view text, Result<Ledger> (*decode)(
   Result<Ledger> ledger = fits ? decode(state->root()) : propagate(fits);
   if (ledger) {
     ledger->checksum = verify(outer->root());
+    if constexpr (requires { ledger->has_format_of_137; }) {
+      ledger->has_format_of_137 = has_data(outer->root());
+    }
   } else if (ledger.error().code == 0) {
     ledger.error().code = kMalformed;
   }

@@ -141,11 +141,14 @@ Checksum verify(Json checkpoint, const Dumps& dumps) {
                ? Checksum::kGood
                : Checksum::kBad;
   }
-  const std::size_t first = checkpoint["podEntries"].members().empty() ? 0 : 1;
-  if (std::ranges::any_of(std::span(dumps).subspan(first), [&](const std::string& dump) {
-        return matches(checkpoint["checksum"], dump);
-      })) {
+  const auto is_summed = [&](const std::string& dump) {
+    return matches(checkpoint["checksum"], dump);
+  };
+  if (checkpoint["podEntries"].members().empty() && is_summed(dumps.front())) {
     return Checksum::kGood;
+  }
+  if (std::ranges::any_of(std::span(dumps).subspan(1), is_summed)) {
+    return Checksum::kGoodWithPodLevel;
   }
   return dumps.back().contains("<nil>") ? Checksum::kUnverified : Checksum::kBad;
 }
@@ -177,6 +180,10 @@ Checksum verify_cpu_checksum(Json checkpoint) {
   return !has_data(checkpoint) && has_sum_of_first_format(checkpoint)
              ? Checksum::kGoodUntil136
              : verify(checkpoint, dump_cpu_state(checkpoint));
+}
+
+bool has_good_data_checksum(Json checkpoint) {
+  return matches(checkpoint["checksum"], dump_data(checkpoint["data"].text()));
 }
 
 Checksum verify_memory_checksum(Json checkpoint) {

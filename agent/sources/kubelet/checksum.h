@@ -13,6 +13,8 @@ namespace cpuwarden {
 bool has_data(Json checkpoint);
 Checksum verify_cpu_checksum(Json checkpoint);
 Checksum verify_memory_checksum(Json checkpoint);
+// For the files of the pods' resources, which have only `data` and its `checksum`.
+bool has_good_data_checksum(Json checkpoint);
 
 // The sum to store in an edited checkpoint, so that it is as right or as wrong as the original's.
 std::int64_t carry_cpu_checksum(Json original, Json edited);

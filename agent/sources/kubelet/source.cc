@@ -8,6 +8,8 @@
 #include "agent/sources/kubelet/device_checkpoint.h"
 #include "agent/sources/kubelet/log_names.h"
 #include "agent/sources/kubelet/memory_checkpoint.h"
+#include "agent/sources/kubelet/pod_resources.h"
+#include "agent/sources/kubelet/resource_files.h"
 
 namespace cpuwarden {
 namespace {
@@ -25,9 +27,26 @@ void read_memory(const HostPaths& paths, Snapshot& snapshot) {
                    snapshot.memory_ledger, snapshot);
 }
 
-void read_devices(const HostPaths& paths, Snapshot& snapshot) {
-  store_reading(read_device_checkpoint(paths), snapshot.device_ledger,
-                snapshot.sources[Source::kKubeletDevice]);
+void read_resource_files(const HostPaths& paths, Snapshot& snapshot) {
+  static_cast<ResourceFileState&>(snapshot) = examine_resource_files(paths);
+}
+
+// A device stays where it is, so the kubelet is asked only about a new one.
+SourceReader device_reader(const SourceOptions& options) {
+  return [paths = options.paths, may_ask = options.is_resident,
+          nodes = Known<DeviceNodes>({}, "")](Snapshot& snapshot) mutable {
+    store_reading(read_device_checkpoint(paths), static_cast<DeviceState&>(snapshot),
+                  snapshot.sources[Source::kKubeletDevice]);
+    const auto is_placed = [&](const DeviceId& id) {
+      return nodes.is_known() && nodes.value().contains(id);
+    };
+    if (may_ask && !std::ranges::all_of(snapshot.registered_devices, is_placed)) {
+      const auto answer = ask_for_device_nodes(paths);
+      nodes = answer ? Known<DeviceNodes>(*answer, "")
+                     : Known<DeviceNodes>::unknown(answer.error().message);
+    }
+    snapshot.device_nodes = nodes;
+  };
 }
 
 std::string describe_policy(const Snapshot& snapshot) {
@@ -41,6 +60,7 @@ SourceModule kubelet_cpu_source() {
       .source = Source::kKubeletCpu,
       .stage = Stage::kLedgers,
       .make_reader = stateless<read_cpus>,
+      .make_detail_reader = stateless<read_resource_files>,
       .capture = capture_cpu_checkpoint,
       .advice = {
           .absence = Absence::kFails, .remedy = kCheckKubeletFolder, .describe = describe_policy}};
@@ -58,7 +78,7 @@ SourceModule kubelet_memory_source() {
 SourceModule kubelet_device_source() {
   return {.source = Source::kKubeletDevice,
           .stage = Stage::kLedgers,
-          .make_detail_reader = stateless<read_devices>,
+          .make_detail_reader = device_reader,
           .capture = capture_devices,
           .advice = {.remedy = kCheckKubeletFolder, .exists_only = "with a device plugin"}};
 }

@@ -15,7 +15,9 @@ const std::string kOpenShiftConfig = "/etc/kubernetes/kubelet.conf";
 // Applies the config file and the drop-ins, in order.
 class ConfigLayers {
  public:
-  explicit ConfigLayers(HostFiles& files) : files_(files) {}
+  // A `trial` stands in for the text of the first file.
+  ConfigLayers(HostFiles& files, std::optional<std::string> trial)
+      : files_(files), trial_(std::move(trial)) {}
 
   Status add_launch(const Launch& launch) {
     const auto file = flag_value(launch.arguments, "--config");
@@ -23,6 +25,9 @@ class ConfigLayers {
     if (!file.is_known() || !folder.is_known()) {
       settings = unknown_settings((file.is_known() ? folder : file).note());
       return {};
+    }
+    if (file.is("") && trial_) {
+      return fail("the kubelet is started without --config, so it would not read this file");
     }
     const Status status = file.is("") ? Status{} : add_file(file.value());
     return !status || folder.is("") ? status : add_folder(folder.value(), launch.copied_drop_ins);
@@ -59,7 +64,7 @@ class ConfigLayers {
   }
 
   Status add_file(const std::string& path) {
-    const auto text = files_.read(path);
+    const auto text = trial_ && !has_layer_ ? Result<std::string>(*trial_) : files_.read(path);
     if (!text) {
       return skip(text.error());
     }
@@ -70,8 +75,7 @@ class ConfigLayers {
     }
     for (const Document& document : *documents) {
       if (document["kind"].text() == "KubeletConfiguration") {
-        apply_document(document.root(), path, settings);
-        has_layer_ = true;
+        apply_document(document.root(), path, std::exchange(has_layer_, true), settings);
         return {};
       }
     }
@@ -102,6 +106,7 @@ class ConfigLayers {
   }
 
   HostFiles& files_;
+  std::optional<std::string> trial_;
   bool has_layer_ = false;
 };
 
@@ -156,7 +161,7 @@ Result<KubeletSettings> settings_of(const Launch& launch, HostFiles& files,
   strip_suffix(folder, "/");
   files.set_root_dir(std::string(folder));
 
-  ConfigLayers layers(files);
+  ConfigLayers layers(files, overrides.trial);
   const Status status =
       overrides.paths.empty() ? layers.add_launch(launch) : layers.add_given(overrides.paths);
   if (!status) {

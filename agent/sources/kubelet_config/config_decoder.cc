@@ -51,6 +51,23 @@ Result<std::set<std::string>> parse_options(const std::string& text) {
   return names;
 }
 
+Result<StringMap> parse_values(const std::string& text) {
+  const auto pairs = parse_pairs(text);
+  return StringMap(pairs.begin(), pairs.end());
+}
+
+Result<std::map<std::string, bool>> parse_gates(const std::string& text) {
+  std::map<std::string, bool> gates;
+  for (const auto& [name, value] : parse_pairs(text)) {
+    const Result<bool> is_on = parse_bool(value);
+    if (!is_on) {
+      return fail("{}: {}", name, is_on.error().message);
+    }
+    gates[name] = *is_on;
+  }
+  return gates;
+}
+
 // Only CPUs, memory and huge pages take part in what the managers check.
 Result<Resources> parse_amounts(const std::string& text) {
   Resources amounts;
@@ -79,6 +96,9 @@ Result<std::map<int, Resources>> parse_reservations(const std::string& text) {
       return propagate(limits);
     }
     by_node[*node].merge(*limits);
+    if (!limits->empty()) {
+      return fail("it has {} twice for NUMA node {}", limits->begin()->first, *node);
+    }
   }
   return by_node;
 }
@@ -142,6 +162,7 @@ void add_reservations(SettingsDecoder& decoder, KubeletConfig& config) {
   if (!kube.is_known() || !system.is_known()) {
     const std::string& reason = (kube.is_known() ? system : kube).note();
     config.reserved_count = Known<int>::unknown(reason);
+    config.reserved_amount = Known<Quantity>::unknown(reason);
     config.unallocatable = Known<Resources>::unknown(reason);
     return;
   }
@@ -152,6 +173,7 @@ void add_reservations(SettingsDecoder& decoder, KubeletConfig& config) {
   const std::string origin = "kubeReserved and systemReserved";
   config.reserved_count = {
       static_cast<int>(std::clamp<std::int64_t>(sums["cpu"].units(), 0, CpuSet::kLimit)), origin};
+  config.reserved_amount = {sums["cpu"], origin};
   sums.erase("cpu");
   const Known<Quantity> threshold = memory_threshold(value_in(config.settings, "evictionHard"));
   sums[std::string(kMemory)] += threshold.value_or({});
@@ -186,6 +208,12 @@ Result<KubeletConfig> decode_config(const KubeletSettings& settings) {
       .cpu_options = decoder.get("cpuManagerPolicyOptions", std::set<std::string>{}, parse_options),
       .topology_options =
           decoder.get("topologyManagerPolicyOptions", std::set<std::string>{}, parse_options),
+      .cpu_option_values = decoder.get("cpuManagerPolicyOptions", StringMap{}, parse_values),
+      .topology_option_values =
+          decoder.get("topologyManagerPolicyOptions", StringMap{}, parse_values),
+      .gates = decoder.get(kAllGatesSetting, std::map<std::string, bool>{}, parse_gates),
+      .fails_on_cgroup_v1 = decoder.get("failCgroupV1", std::optional<bool>(), parse_gate),
+      .unquoted = decoder.get<std::string>(kUnquotedSetting, "", keep_text),
       .pod_level_managers = decoder.get("featureGates", false, parse_bool, kPodLevelGate),
       .exclusive_quota_gate =
           decoder.get(kExclusiveQuotaGate, std::optional<bool>(), parse_gate, kExclusiveQuotaGate),

@@ -38,7 +38,21 @@ SourceStatus status_of(const KubeletSettings& settings) {
       (unknown_because.empty() ? "" : "; the rest is unknown: " + unknown_because));
 }
 
+void override_reservation(const ConfigOverrides& overrides, KubeletSettings& settings) {
+  if (overrides.reserved_cpus) {
+    settings["reservedSystemCPUs"] = {overrides.reserved_cpus->str(), "--reserved-cpus"};
+  }
+}
+
 }  // namespace
+
+Result<KubeletConfig> read_trial_config(const SourceOptions& options, const std::string& text) {
+  ConfigOverrides overrides = options.kubelet;
+  overrides.trial = text;
+  HostFiles files(options.paths);
+  const auto settings = read_kubelet_settings(files, overrides);
+  return settings ? decode_config(*settings) : propagate(settings);
+}
 
 void KubeletReader::read(Snapshot& snapshot) {
   const auto process = [&] {
@@ -83,10 +97,8 @@ Status KubeletReader::read_configs(Snapshot& snapshot) {
   if (!settings) {
     return propagate(settings);
   }
-  if (const auto& reserved = options_.kubelet.reserved_cpus) {
-    settings->running["reservedSystemCPUs"] =
-        settings->next["reservedSystemCPUs"] = {reserved->str(), "--reserved-cpus"};
-  }
+  override_reservation(options_.kubelet, settings->running);
+  override_reservation(options_.kubelet, settings->next);
   auto next = decode_config(settings->next);
   auto running = next ? decode_config(settings->running) : next;
   if (!running) {

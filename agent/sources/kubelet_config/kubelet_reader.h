@@ -32,4 +32,7 @@ class KubeletReader {
   FileStamps stamps_;
 };
 
+// What the kubelet would start with if its config file held this text. Its flags and drop-ins stay.
+Result<KubeletConfig> read_trial_config(const SourceOptions& options, const std::string& text);
+
 }  // namespace cpuwarden

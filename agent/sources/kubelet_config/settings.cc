@@ -21,9 +21,11 @@ struct SettingInfo {
   std::string_view name;
   std::string_view flag;
   Shape shape = Shape::kText;
-  std::string_view gate;  // the feature gate that is kept of the map
+  std::string_view gate;  // the feature gate that is kept of the map; "*" for all
 
-  [[nodiscard]] std::string_view key() const { return gate.empty() ? name : "featureGates"; }
+  [[nodiscard]] constexpr std::string_view key() const {
+    return gate.empty() ? name : "featureGates";
+  }
 };
 
 constexpr auto kSettings = std::to_array<SettingInfo>({
@@ -44,8 +46,14 @@ constexpr auto kSettings = std::to_array<SettingInfo>({
     {"evictionHard", "--eviction-hard", Shape::kMap},
     {"featureGates", "--feature-gates", Shape::kGates, kPodLevelGate},
     {kExclusiveQuotaGate, "--feature-gates", Shape::kGates, kExclusiveQuotaGate},
+    {kAllGatesSetting, "--feature-gates", Shape::kGates, "*"},
+    {"failCgroupV1", "--fail-cgroupv1", Shape::kSwitch},
     {"podLogsDir", ""},
 });
+
+static_assert(std::ranges::all_of(kSettings, [](const SettingInfo& info) {
+  return std::ranges::count(kKubeletConfigKeys, info.key()) == 1;
+}));
 
 using Pairs = std::map<std::string, std::string>;
 using Text = Known<std::string>;
@@ -77,7 +85,7 @@ Pairs pairs_of(Json map) {
 
 // An empty value deletes its key. A map that was unknown stays so, since its other keys are.
 Text merged(const SettingInfo& info, const Text& base, Pairs patch, const std::string& origin) {
-  if (info.shape == Shape::kGates) {
+  if (info.shape == Shape::kGates && info.gate != "*") {
     std::erase_if(patch, [&](const auto& gate) { return gate.first != info.gate; });
   }
   if (!base.is_known() || patch.empty()) {
@@ -108,6 +116,15 @@ Text after_member(const SettingInfo& info, const Text& before, Json value,
   }
   // A list or a map in the wrong place is kept, so that decoding refuses it.
   return {value.is_array() || value.is_object() ? value.dump() : value.text(), origin};
+}
+
+// YAML makes a number or a boolean of what is not quoted, and the kubelet then can't decode it.
+bool lacks_quotes(const SettingInfo& info, Json value) {
+  const auto is_other = [](Json one) { return one && !one.is_string(); };
+  return info.shape == Shape::kMap
+             ? std::ranges::any_of(value.members(),
+                                   [&](const auto& member) { return is_other(member.second); })
+             : info.name == "reservedSystemCPUs" && is_other(value);
 }
 
 struct Argument {
@@ -159,7 +176,7 @@ Text after_flag(const SettingInfo& info, const Text& before, const Text& value, 
 }
 
 KubeletSettings every_setting(const Text& value) {
-  KubeletSettings settings;
+  KubeletSettings settings = {{kUnquotedSetting, value}};
   for (const SettingInfo& info : kSettings) {
     settings.emplace(info.name, value);
   }
@@ -184,12 +201,20 @@ KubeletSettings unknown_settings(const std::string& reason) {
   return every_setting(Text::unknown(reason));
 }
 
-void apply_document(Json configuration, const std::string& origin, KubeletSettings& settings) {
+void apply_document(Json configuration, const std::string& origin, bool is_drop_in,
+                    KubeletSettings& settings) {
   for (const auto& [key, value] : configuration.members()) {
     for (const SettingInfo& info : kSettings) {
       if (info.key() == key) {
         Text& setting = settings[std::string(info.name)];
-        setting = after_member(info, setting, value, origin);
+        // Only a missing map gets the default thresholds.
+        const bool has_no_threshold =
+            key == "evictionHard" && !is_drop_in && value.is_object() && value.members().empty();
+        setting = has_no_threshold ? Text("memory.available=0", origin)
+                                   : after_member(info, setting, value, origin);
+        if (lacks_quotes(info, value)) {
+          settings[kUnquotedSetting] = {std::string(key), origin};
+        }
       }
     }
   }

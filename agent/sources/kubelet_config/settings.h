@@ -15,7 +15,10 @@ namespace cpuwarden {
 inline constexpr const char* kExclusiveQuotaGate = "DisableCPUQuotaWithExclusiveCPUs";
 inline constexpr const char* kPodLevelGate = "PodLevelResourceManagers";
 
+inline constexpr const char* kAllGatesSetting = "allFeatureGates";
+
 // Settings that no config file has.
+inline constexpr const char* kUnquotedSetting = "unquoted";
 inline constexpr const char* kRemovedAtStartSetting = "removedAtStart";
 inline constexpr const char* kWorkloadPinningSetting = "workloadPinning";
 
@@ -24,7 +27,8 @@ KubeletSettings default_settings();
 KubeletSettings unknown_settings(const std::string& reason);
 
 // Applies a KubeletConfiguration as a JSON merge patch: maps merge by key, and null deletes.
-void apply_document(Json configuration, const std::string& origin, KubeletSettings& settings);
+void apply_document(Json configuration, const std::string& origin, bool is_drop_in,
+                    KubeletSettings& settings);
 void apply_flags(const Words& arguments, KubeletSettings& settings);
 // Of a flag that takes a value and is not in the config file, such as --config. Empty if unset.
 Known<std::string> flag_value(const Words& arguments, std::string_view flag);

@@ -1,6 +1,6 @@
 host:
   # The kubelet's keys are under /var/lib/rancher, and there is no pki folder to hide.
-  maskFolders: [pods, plugins, plugins_registry, pod-resources, checkpoints]
+  maskFolders: [pods, plugins, plugins_registry, checkpoints]
   folders:
   - /var/log/containers
   - /var/lib/cni

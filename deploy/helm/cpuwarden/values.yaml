@@ -67,7 +67,7 @@ host:
   # The kubelet's command line, where no systemd unit shows it.
   kubeletFlags: ""
   # Hidden inside the kubelet's folder. Each must exist on every node, or the pod does not start.
-  maskFolders: [pods, pki, plugins, plugins_registry, pod-resources, checkpoints]
+  maskFolders: [pods, pki, plugins, plugins_registry, checkpoints]
   maskFiles: []
   # Made, empty, on a node that lacks them. That fails on a read-only file system.
   folders:

@@ -231,5 +231,44 @@ TEST(PodFile, HoldsOnePodOrTemplate) {
       "container 'a': memory: '1GB' is not a quantity"));
 }
 
+TEST_F(Fitting, ADeviceDrawsThePodToItsNumaNode) {
+  set_policy("single-numa-node");
+  const DeviceId near{"x.io/nic", "near"};
+  const DeviceId far{"x.io/nic", "far"};
+  node.sources[Source::kKubeletDevice] = SourceStatus::ok();
+  node.registered_devices = {near, far};
+  node.device_nodes = Known<DeviceNodes>({{near, cpus("0")}, {far, cpus("1")}}, "");
+  const std::string nic = "memory: 64Mi, x.io/nic: ";
+  EXPECT_EQ(fit(one("2", nic + "1")), "admitted 2-3/");
+  EXPECT_EQ(fit(one("2", nic + "2")), "TopologyAffinityError");
+  node.device_ledger[near] = {uid_of("holder")};
+  node.start("holder", "0-7");
+  EXPECT_EQ(fit(one("2", nic + "1")), "admitted 4-5/");
+  node.pin("big", "4-6");
+  EXPECT_EQ(fit(one("2", nic + "1")), "TopologyAffinityError");
+  EXPECT_TRUE(mentions(message, "0 of x.io/nic"));
+
+  node.device_nodes = Known<DeviceNodes>::unknown("the socket is hidden");
+  EXPECT_EQ(fit(one("2", nic + "1")), "unknown");
+  EXPECT_TRUE(mentions(message, "the socket is hidden"));
+}
+
+TEST_F(Fitting, OnlyTheStaticMemoryPolicyRejectsAFractionOfAByte) {
+  EXPECT_EQ(fit(one("1", "memory: 1.1Gi")), "admitted 1/");
+  node.manage_memory();
+  EXPECT_EQ(fit(one("1", "memory: 1.1Gi")), "UnexpectedAdmissionError");
+  EXPECT_EQ(fit(one("1", "memory: 1.5Gi")), "admitted 1/0");
+}
+
+TEST_F(Fitting, AResourceThatDraBacksTakesNoPart) {
+  set_policy("single-numa-node");
+  allocatable = {{"cpu", Quantity::from_units(7)},
+                 {"memory", Quantity::from_units(1 << 30)},
+                 {"pods", Quantity::from_units(110)}};
+  EXPECT_EQ(fit(one("1", "memory: 64Mi, deviceclass.resource.kubernetes.io/gpu: 1")),
+            "admitted 1/");
+  EXPECT_EQ(fit(one("1", "memory: 64Mi, x.io/gpu: 1")), "OutOfx.io/gpu");
+}
+
 }  // namespace
 }  // namespace cpuwarden::test

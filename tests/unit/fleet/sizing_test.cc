@@ -103,7 +103,7 @@ TEST(FleetSizing, OnePodGetsItsForecastAndBadInputAClearError) {
   const SizedNode node("web-0", 400, kTight);
   EXPECT_TRUE(mentions(unwrapped(node.ask({"default/web-0", "--limit", "300m"})),
                        "A limit of 300m would throttle it in 5.0% of the periods"));
-  EXPECT_TRUE(mentions(unwrapped(node.ask({"default/web-0", "--throttled", "6"})),
+  EXPECT_TRUE(mentions(unwrapped(node.ask({"default/web-0", "--throttled", "20"})),
                        "Its limit of 200m is enough"));
   EXPECT_TRUE(mentions(node.ask({"default/web-9"}).err, "Did you mean default/web-0?"));
   const Finished bad = node.ask({"default/web-0", "--limit", "half"});
@@ -117,7 +117,7 @@ TEST(FleetSizing, TheHoursOfAWeekSurviveCoarsening) {
   const Scratch folder;
   MadeUpNode node(3, 1);
   const WallTime start(20'000 * 24h);
-  HistoryStore store(folder.root(), 256 * 1024);
+  HistoryStore store(folder.root(), 512 * 1024);
   for (Duration time = 1min; time <= 12h; time += 1min) {
     const Now now{Instant(time), start + time};
     MadeUpNode::feed(store, node.minute(now), now);

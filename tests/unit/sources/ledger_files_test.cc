@@ -7,6 +7,7 @@
 #include "agent/sources/kubelet/cpu_checkpoint.h"
 #include "agent/sources/kubelet/device_checkpoint.h"
 #include "agent/sources/kubelet/memory_checkpoint.h"
+#include "agent/sources/kubelet/pod_resources.h"
 #include "tests/support/expect.h"
 #include "tests/support/node_files.h"
 #include "tests/support/scene.h"
@@ -85,7 +86,7 @@ TEST(DeviceCheckpoint, IdsByNumaNodeOrInOneList) {
              R"({"Data":{"BootID":"x","PodDeviceEntries":[
       {"PodUID":"u1","ResourceName":"x.io/gpu","DeviceIDs":{"-1":["d0"],"1":null}},
       {"PodUID":"u2","ResourceName":"x.io/gpu","DeviceIDs":["d0"]}]},"Checksum":1})");
-  EXPECT_EQ(must(read_device_checkpoint(HostPaths::under(node.root()))),
+  EXPECT_EQ(must(read_device_checkpoint(HostPaths::under(node.root()))).device_ledger,
             (DeviceLedger{{{"x.io/gpu", "d0"}, {"u1", "u2"}}}));
 }
 
@@ -179,6 +180,14 @@ TEST(Capacity, NothingFitsANodeThatIsInAGroup) {
   Scene scene = Scene().manage_memory().start("big", "0-7").grant("big", "0-1", kMi);
   EXPECT_EQ(numa_capacity(scene.pass(0s))[1].fitting_cpus, 0);
   EXPECT_EQ(numa_capacity(scene)[1].memory["memory"].fits, 0U);
+}
+
+TEST(PodResources, NodeZeroIsAnEmptyMessageAndACutListIsAnError) {
+  const std::string message = read_text(CPUWARDEN_SOURCE "/tests/fuzz/seeds/devices/two-nodes");
+  EXPECT_EQ(must(parse_allocatable_devices(message)),
+            (DeviceNodes{{{"lab.test/nic", "device-0"}, cpus("0")},
+                         {{"lab.test/nic", "device-1"}, cpus("1")}}));
+  EXPECT_FALSE(parse_allocatable_devices(message.substr(0, 20)));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "agent/node/derive/ledgers/kubelet_claims.h"
 
 #include "agent/findings/finding.h"
+#include "agent/node/derive/admission/cpu_packing.h"
 
 namespace cpuwarden {
 namespace {

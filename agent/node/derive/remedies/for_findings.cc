@@ -33,6 +33,9 @@ class Advisor {
                    ? remedy("stop-sandbox", {{"uid", finding_.pod_uid}})
                    : remedy("free-volumes");
       case kCheckpointInvalid:
+        if (finding_.ledger == kKubeletConfigLedger) {
+          return remedy("correct-settings");
+        }
         return finding_.resource == "config"
                    ? remedy("correct-kubelet-config", {{"file", finding_.object}})
                    : reset_checkpoint(finding_.object);
@@ -58,6 +61,11 @@ class Advisor {
         return because(
             "They may be using it at once. See the device plugin's log and pools for why.",
             recreate_pod());
+      case kDeviceMisplaced:
+        if (finding_.severity == Severity::kInfo) {
+          return remedy("align-devices");
+        }
+        return because("The topology policy would not place it so now.", recreate_pod());
       case kEppContested:
         return remedy("choose-one-epp-owner");
       case kEppDrift:

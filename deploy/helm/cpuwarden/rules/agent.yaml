@@ -411,6 +411,20 @@ groups:
             not restart it or reboot the node yet.
           runbook_url: docs/runbooks.md#cpuwardencheckpointinvalid
 
+      - alert: CpuwardenDeviceMisplaced
+        expr: |
+          topk by (node, id) (1, timestamp(
+            cpuwarden_finding_info{job="cpuwarden", kind="device_misplaced", severity="warning"}))
+        for: 10m
+        keep_firing_for: 5m
+        labels: {severity: warning, cpus: ""}
+        annotations:
+          summary: A pinned pod is far from its device.
+          description: >-
+            Pod {{ if $labels.pod }}{{ $labels.namespace }}/{{ $labels.pod }}{{ else }}(unnamed){{ end }}
+            on {{ $labels.node }} is pinned to another NUMA node than its {{ $labels.resource }}.
+          runbook_url: docs/runbooks.md#cpuwardendevicemisplaced
+
       - alert: CpuwardenKubeletDown
         expr: |
           topk by (node, id) (1, timestamp(

@@ -1,4 +1,4 @@
-#include "agent/fleet/admission/topology_hints.h"
+#include "agent/node/derive/admission/topology_hints.h"
 
 #include <algorithm>
 #include <bit>

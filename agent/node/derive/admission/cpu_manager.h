@@ -1,20 +1,23 @@
 // The kubelet's static CPU policy, for the containers of one pod in turn.
 #pragma once
 
-#include "agent/fleet/admission/cpu_packing.h"
-#include "agent/fleet/admission/rejection.h"
-#include "agent/fleet/admission/topology_hints.h"
+#include <optional>
+#include "agent/node/derive/admission/cpu_packing.h"
+#include "agent/node/derive/admission/rejection.h"
+#include "agent/node/derive/admission/topology_hints.h"
 #include "agent/node/state/pod.h"
-#include "agent/report/admission.h"
 
 namespace cpuwarden {
 
 class CpuManager {
  public:
   // The machine must outlive it.
-  CpuManager(const CpuPlaces& machine, const AdmissionState& state);
+  CpuManager(const CpuPlaces& machine, const CpuSet& free, const CpuSet& reserved,
+             bool whole_cores_only);
 
   [[nodiscard]] TopologyHints hints(int count) const;
+  // The kubelet asks this also of a container that has its CPUs already.
+  [[nodiscard]] std::optional<Rejection> check_whole_cores(int count, bool counts_free_ones) const;
   Allocated<CpuSet> allocate(int count, ContainerRole role, NumaMask affinity);
 
   [[nodiscard]] NumaMask nodes() const { return nodes_of(all_); }

@@ -1,4 +1,4 @@
-#include "agent/fleet/admission/cpu_packing.h"
+#include "agent/node/derive/admission/cpu_packing.h"
 
 #include <algorithm>
 #include <array>
@@ -63,6 +63,27 @@ CpuSet take_packed(const CpuPlaces& machine, CpuSet available, int count) {
     }
   }
   return taken;
+}
+
+Known<CpuSet> static_reservation(const KubeletConfig& config, const Topology& topology) {
+  if (!config.reserved_cpus.is({})) {
+    return config.reserved_cpus;
+  }
+  if (!config.reserved_count.is_known()) {
+    return Known<CpuSet>::unknown(config.reserved_count.note());
+  }
+  if (!config.spreads_cpus.is(false)) {
+    return Known<CpuSet>::unknown(
+        config.spreads_cpus.is_known()
+            ? "a policy option changes which CPUs the kubelet picks; pass --reserved-cpus"
+            : config.spreads_cpus.note());
+  }
+  CpuSet all;
+  for (const auto& [cpu, place] : topology.cpus) {
+    all.add(cpu);
+  }
+  return {take_packed(topology.cpus, all, std::min(all.size(), config.reserved_count.value())),
+          config.reserved_count.note()};
 }
 
 }  // namespace cpuwarden

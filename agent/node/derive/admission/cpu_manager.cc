@@ -1,4 +1,4 @@
-#include "agent/fleet/admission/cpu_manager.h"
+#include "agent/node/derive/admission/cpu_manager.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,18 +7,19 @@
 
 namespace cpuwarden {
 
-CpuManager::CpuManager(const CpuPlaces& machine, const AdmissionState& state)
+CpuManager::CpuManager(const CpuPlaces& machine, const CpuSet& free, const CpuSet& reserved,
+                       bool whole_cores_only)
     : machine_(&machine),
       by_node_(cpus_by(&CpuPlace::numa_node, machine)),
-      whole_cores_only_(state.cpu_options.contains("full-pcpus-only")) {
+      whole_cores_only_(whole_cores_only) {
   const std::map<int, CpuSet> cores = cpus_by(&CpuPlace::core, machine);
   for (const auto& [id, threads] : cores) {
     threads_per_core_ = static_cast<int>(machine.size() / cores.size());
     has_equal_cores_ = has_equal_cores_ && threads.size() == threads_per_core_;
-    reserved_cores_ |= threads.intersects(state.reserved_cpus) ? threads : CpuSet{};
+    reserved_cores_ |= threads.intersects(reserved) ? threads : CpuSet{};
     all_ |= threads;
   }
-  free_ = state.free_cpus & all_;
+  free_ = free & all_;
 }
 
 // The preferred sets are as narrow as they could be on an empty machine, reserved CPUs included.
@@ -35,18 +36,25 @@ TopologyHints CpuManager::hints(int count) const {
   return hints;
 }
 
-Allocated<CpuSet> CpuManager::allocate(int count, ContainerRole role, NumaMask affinity) {
+std::optional<Rejection> CpuManager::check_whole_cores(int count, bool counts_free_ones) const {
   if (whole_cores_only_ && count % threads_per_core_ != 0) {
-    return std::unexpected(
-        Rejection{kSmtAlignmentError,
-                  fmt::format("full-pcpus-only takes only multiples of {}, a core's threads",
-                              threads_per_core_)});
+    return Rejection{kSmtAlignmentError,
+                     fmt::format("full-pcpus-only takes only multiples of {}, a core's threads",
+                                 threads_per_core_)};
   }
   // Here the kubelet does not count the CPUs that it could reuse.
-  if (const int whole = (free_ - reserved_cores_).size(); whole_cores_only_ && count > whole) {
-    return std::unexpected(Rejection{
+  if (const int whole = (free_ - reserved_cores_).size();
+      whole_cores_only_ && counts_free_ones && count > whole) {
+    return Rejection{
         kSmtAlignmentError,
-        fmt::format("full-pcpus-only finds {} free on cores that have no reserved thread", whole)});
+        fmt::format("full-pcpus-only finds {} free on cores that have no reserved thread", whole)};
+  }
+  return std::nullopt;
+}
+
+Allocated<CpuSet> CpuManager::allocate(int count, ContainerRole role, NumaMask affinity) {
+  if (const auto rejection = check_whole_cores(count, /*counts_free_ones=*/true)) {
+    return std::unexpected(*rejection);
   }
   const CpuSet available = free_ | reusable_;
   if (count > available.size()) {
