@@ -89,7 +89,10 @@ void add_topology_manager(const KubeletConfig& config, AdmissionState& state) {
 }
 
 void add_device_manager(const Snapshot& snapshot, AdmissionState& state) {
-  if (snapshot.sources.failed(Source::kKubeletDevice)) {
+  // The kubelet's socket shows that the folder is in sight, and only has no checkpoint yet.
+  if (!snapshot.sources.ok(Source::kKubeletDevice) &&
+      (snapshot.sources.failed(Source::kKubeletDevice) ||
+       !snapshot.sources.ok(Source::kKubeletProcess))) {
     return;
   }
   const DeviceNodes nodes = snapshot.device_nodes.value_or({});

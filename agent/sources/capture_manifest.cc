@@ -49,8 +49,9 @@ Status adopt(Json manifest, SourceOptions& options) {
     options.kubelet.reserved_cpus = *reserved;
   }
   const std::string settings = options.paths.rootfs + "/" + kCapturedSettings;
-  if (exists(settings) && options.kubelet.paths.empty() && !options.kubelet.flags) {
-    options.captured_settings = settings;
+  if (options.kubelet.paths.empty() && !options.kubelet.flags) {
+    options.has_rewritten_config = !exists(settings);
+    options.captured_settings = options.has_rewritten_config ? "" : settings;
   }
   options.captured_kubelet_runs = manifest["kubelet_runs"].boolean();
   const bool has_own_objects = use_captured_objects(options);

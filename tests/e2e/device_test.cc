@@ -10,7 +10,7 @@ TEST_F(Devices, APinnedAndAnUnpinnedPodFarFromTheirDevicesAreFound) {
   write_config({{"topologyManagerPolicy", "none"}});
   ASSERT_TRUE(kubelet_starts());
   const DevicePlugins plugins;
-  const NodeAgent agent("--grace 1s");
+  NodeAgent agent("--grace 1s");
   // Without a policy the kubelet takes CPUs from the fuller NUMA node, wherever the device is.
   EXPECT_TRUE(cpus("0-3").intersects(start("far", 1, "lab.test/gpu: 1")));
   start("nowhere", 1, "lab.test/key: 1");

@@ -25,6 +25,7 @@ Preflight read_preflight(const SourceOptions& options, int next_minor) {
   snapshot.host = read_host(options.paths);
   snapshot.next_minor = next_minor;
   make_stage_reader({Stage::kMachine, Stage::kPods, Stage::kLedgers}, options)(snapshot);
+  snapshot.sources[Source::kPods] = {};  // a capture's manifest says otherwise
   static_cast<DeviceState&>(snapshot) =
       read_device_checkpoint(options.paths).value_or(DeviceState{});
   static_cast<ResourceFileState&>(snapshot) = examine_resource_files(options.paths);

@@ -39,6 +39,7 @@ struct SourceOptions {
   std::string captured_settings;  // the file that holds the kubelet's settings
   std::optional<bool> captured_kubelet_runs;
   bool has_objects_of_capture_1 = false;
+  bool has_rewritten_config = false;  // so its spelling says nothing of the node's
 };
 
 // A capture's files can't show that a source was in error on the node, so its manifest says so.

@@ -97,6 +97,10 @@ Status KubeletReader::read_configs(Snapshot& snapshot) {
   if (!settings) {
     return propagate(settings);
   }
+  if (options_.has_rewritten_config) {
+    settings->running.erase(kUnquotedSetting);
+    settings->next.erase(kUnquotedSetting);
+  }
   override_reservation(options_.kubelet, settings->running);
   override_reservation(options_.kubelet, settings->next);
   auto next = decode_config(settings->next);

@@ -99,7 +99,7 @@ TEST_F(Fitting, RestrictedSpansNodesOnlyIfEveryResourceMust) {
   EXPECT_EQ(fit(one("6")), "admitted 2-7/");
   node.manage_memory();
   EXPECT_EQ(fit(one("6")), "TopologyAffinityError");
-  EXPECT_TRUE(mentions(message, "one of them needs more nodes than the other"));
+  EXPECT_TRUE(mentions(message, "one resource needs more nodes than the other"));
   EXPECT_EQ(fit(one("6", "memory: 6Gi")), "admitted 2-7/0-1");
   set_policy("single-numa-node");
   EXPECT_EQ(fit(one("6", "memory: 6Gi")), "TopologyAffinityError");
@@ -164,6 +164,7 @@ TEST_F(Fitting, AnInitContainerTiesThePodToItsNodeAndASidecarDoesNot) {
 
 TEST_F(Fitting, WhatIsNotKnownIsNotGuessed) {
   set_policy("restricted");
+  node.sources[Source::kKubeletDevice] = node.sources[Source::kKubeletProcess] = {};
   EXPECT_EQ(fit(one("2", "memory: 64Mi, intel.com/sriov: 1")), "unknown");
   EXPECT_TRUE(
       mentions(message, "intel.com/sriov. Without that, it would be admitted on NUMA node 0"));

@@ -118,7 +118,7 @@ TEST(FleetSizing, TheHoursOfAWeekSurviveCoarsening) {
   MadeUpNode node(3, 1);
   const WallTime start(20'000 * 24h);
   HistoryStore store(folder.root(), 512 * 1024);
-  for (Duration time = 1min; time <= 12h; time += 1min) {
+  for (Duration time = 1min; time <= 16h; time += 1min) {
     const Now now{Instant(time), start + time};
     MadeUpNode::feed(store, node.minute(now), now);
   }
@@ -126,7 +126,7 @@ TEST(FleetSizing, TheHoursOfAWeekSurviveCoarsening) {
   ASSERT_EQ(history.segments.front().coarseness, Coarseness::kQuarters);
   const FoundSizing found = find_sizing(history, {}, {});
   ASSERT_EQ(found.containers.size(), 3U);
-  EXPECT_EQ(found.containers.front().observed, 12h);
+  EXPECT_EQ(found.containers.front().observed, 16h);
 }
 
 }  // namespace

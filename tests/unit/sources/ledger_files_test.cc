@@ -40,7 +40,7 @@ TEST(Checksum, MatchesUpstreamsValues) {
 TEST(Checksum, OfEveryFormatIsVerified) {
   const std::string v3 = R"("policyName":"static","defaultCpuSet":"1-2",
       "entries":{"pod1":{"container1":"5-6","container2":"3-4"}},"podEntries":{"pod2":{"cpuSet":"7-9"}},)";
-  EXPECT_EQ(cpu_checksum(v3 + R"("checksum":766259872)"), Checksum::kGood);
+  EXPECT_EQ(cpu_checksum(v3 + R"("checksum":766259872)"), Checksum::kGoodWithPodLevel);
   EXPECT_EQ(cpu_checksum(v3 + R"("checksum":766259873)"), Checksum::kBad);
   const std::string v4 = R"("data":"{\"policyName\":\"none\",\"defaultCPUSet\":\"4-6\"}",)";
   EXPECT_EQ(cpu_checksum(v4 + R"("dataChecksum":657950972)"), Checksum::kGood);
