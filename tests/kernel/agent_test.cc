@@ -268,9 +268,10 @@ TEST_P(LiveAgent, PrometheusScrapesTheLeak) {
 INSTANTIATE_TEST_SUITE_P(Cgroups, LiveAgent, testing::ValuesIn(cgroup_roots()),
                          [](const auto& root) { return root.index == 0 ? "Mounted" : "Unified"; });
 
-TEST(Demo, ShowsTheLeakAndCleansUp) {
+TEST(Demo, NamesTheNeighbourShowsTheLeakAndCleansUp) {
   NEEDS(kernel_test_obstacle().empty(), kernel_test_obstacle());
   const std::string shown = output_of({CPUWARDEN_SOURCE "/scripts/demo", cpuwarden_binary()});
+  EXPECT_TRUE(mentions(shown, "pod batch/etl-0"));
   EXPECT_TRUE(mentions(shown, "core_leaked"));
   EXPECT_TRUE(mentions(shown, "from performance to balance_power"));
   for (const auto& entry : must(list_folder(must(detect_cgroup_layout("/sys/fs/cgroup")).cpuset))) {

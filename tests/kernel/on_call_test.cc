@@ -123,8 +123,8 @@ TEST_F(OnCall, APodsOwnThreadsShowAsRunDelayAndNotAsIntruders) {
     const std::jthread fourth(spin);
     spin();
   });
-  EXPECT_TRUE(comes_to_say({"explain", "default/dpdk", "--output", "json"},
-                           "to its own other threads"));
+  EXPECT_TRUE(
+      comes_to_say({"explain", "default/dpdk", "--output", "json"}, "to its own other threads"));
   EXPECT_FALSE(ask({"explain", "default/dpdk", "--output", "json"}).contains("twin"));
 }
 
