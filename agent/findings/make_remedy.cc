@@ -15,7 +15,7 @@ std::vector<std::string> words_of(std::string_view name, const RemedyArguments& 
 // Empty if an argument is not known.
 std::string spell_command(std::string_view form, const RemedyArguments& arguments) {
   bool is_whole = true;
-  std::string command = fill_in(form, [&](std::string_view name) {
+  const std::string command = fill_in(form, [&](std::string_view name) {
     const bool is_optional = strip_suffix(name, "?");
     std::vector<std::string> words = words_of(name, arguments);
     std::ranges::transform(words, words.begin(), shell_word);

@@ -617,13 +617,13 @@ inline constexpr auto kRemedyForms = std::to_array<RemedyForm>({
      .used_for = "quota_tree_broken",
      .summary = "Give each quota a name of its own, and a quota.scheduling.koordinator.sh/parent "
                 "label that leads to the root."},
-    {.name = "pause-rollout",
+    {.name = "cap-autoscaler",
      .used_for = "hpa_runaway",
-     .summary = "Pause the rollout, or lower maxReplicas until it ends. Object and External "
-                "metrics with an AverageValue target do this; a Value target or maxSurge: 0 does "
-                "not.",
-     .command = "kubectl -n {namespace} rollout pause deployment/{deployment}",
-     .undo = "kubectl -n {namespace} rollout resume deployment/{deployment}"},
+     .summary = "Lower maxReplicas until the rollout ends; a paused rollout keeps its surge. Object "
+                "and External metrics with an AverageValue target do this; a Value target or "
+                "maxSurge: 0 does not.",
+     .command = "kubectl -n {namespace} patch hpa/{autoscaler} -p {patch}",
+     .undo = "kubectl -n {namespace} patch hpa/{autoscaler} -p {before}"},
     {.name = "reconcile-pool",
      .used_for = "ip_leaked",
      .summary = "Check that Whereabouts' reconciler runs, which frees it. Else make sure that the "

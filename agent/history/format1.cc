@@ -38,8 +38,8 @@ Format1Line parse_line(std::string_view line) {
   const char type = text[gap + 1];
   const std::string_view json = text.substr(gap + 3);
   const WallTime end{std::chrono::microseconds(microseconds)};
-  const Duration length =
-      type == kStallRecord ? length_in(json) : (type == kTotalsRecord ? 1min : 0s);
+  const Duration usual = type == kTotalsRecord ? 1min : 0s;
+  const Duration length = type == kStallRecord ? length_in(json) : usual;
   return {line.substr(0, kChecksumBytes), text, type, {end - length, end}, json};
 }
 

@@ -316,7 +316,8 @@ FoundEvents find_events(const HistoryReader& history, const HistoryFilter& filte
 
 std::vector<PodStalls> stall_totals_in(const HistoryReader& history, TimeRange range) {
   std::vector<PodStalls> all;
-  history.read({std::string{kTotalsRecord}, range}, [&](char /*type*/, std::string_view json) {
+  std::ignore = history.read({std::string{kTotalsRecord}, range}, [&](char /*type*/,
+                                                                      std::string_view json) {
     if (auto totals = parse_record<PodStalls>(json); totals && !(totals->range & range).empty()) {
       all.push_back(std::move(*totals));
     }
@@ -329,7 +330,7 @@ bool has_records_of(const HistoryReader& history, const HistoryFilter& filter) {
   const PodTest test(filter);
   bool has_one = false;
   for (const TimeRange range : {filter.range(), TimeRange::everything()}) {
-    history.read(
+    std::ignore = history.read(
         {"", range, [&] { return !has_one && filter.goes_on(); }},
         [&](char /*type*/, std::string_view json) { has_one = has_one || (test.passes(json)); });
   }

@@ -53,7 +53,7 @@ struct HistoryReader {
   // From the earliest record to the latest, in whatever order a stepping clock wrote them.
   [[nodiscard]] TimeRange range() const;
   // Visits at least the records that the query wants, and returns the number of damaged blocks.
-  std::size_t read(const LogQuery& query, const RecordVisitor& visit) const;
+  [[nodiscard]] std::size_t read(const LogQuery& query, const RecordVisitor& visit) const;
 };
 
 }  // namespace cpuwarden

@@ -16,7 +16,7 @@ Html unrecorded_note(std::string_view what, const std::string& why) {
 }  // namespace
 
 Html harmed_pods(std::vector<Verdict> verdicts, std::string_view more_parameters) {
-  constexpr std::size_t kMostUnfolded = 8;
+  constexpr std::size_t kMostUnfoldedPods = 8;
   std::erase_if(verdicts, [](const Verdict& verdict) { return !verdict.harms; });
   std::ranges::stable_sort(verdicts, std::greater{}, [](const Verdict& verdict) {
     return std::tuple(verdict.budget.has_value(), !verdict.cpus.empty(), verdict.lost);
@@ -24,7 +24,7 @@ Html harmed_pods(std::vector<Verdict> verdicts, std::string_view more_parameters
   Html first;
   Html more;
   for (std::size_t count = 0; const Verdict& verdict : verdicts) {
-    (++count <= kMostUnfolded ? first : more)
+    (++count <= kMostUnfoldedPods ? first : more)
         .add("<li>{} {}.", pod_link(verdict.pod, more_parameters), verdict.loss(page_time));
   }
   Html all;
@@ -33,7 +33,7 @@ Html harmed_pods(std::vector<Verdict> verdicts, std::string_view more_parameters
   }
   if (!more.empty()) {
     all.add(R"(<details><summary>{} more</summary><ul class="harmed">{}</ul></details>)",
-            verdicts.size() - kMostUnfolded, more);
+            verdicts.size() - kMostUnfoldedPods, more);
   }
   return all;
 }

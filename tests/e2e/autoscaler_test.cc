@@ -117,6 +117,19 @@ spec:
   const Json runaway = audit.await_finding("hpa_runaway");
   EXPECT_EQ(runaway["object"].text(), "HorizontalPodAutoscaler/default/workers");
   EXPECT_GE(replicas(), 52);
+
+  kubectl({"rollout", "pause", "deployment/workers"});
+  const auto paused_at = replicas();
+  EXPECT_TRUE(eventually([&] { return replicas() > paused_at + 1; }, 90s));
+  kubectl({"rollout", "resume", "deployment/workers"});
+
+  const Json remedy = runaway["remedy"];
+  proves("cap-autoscaler", remedy);
+  lab({"exec", "sh", "-c", remedy["command"].text()});
+  std::this_thread::sleep_for(35s);  // two rounds of the autoscaler
+  EXPECT_EQ(std::to_string(replicas()), runaway["actual"].text());
+  lab({"exec", "sh", "-c", remedy["undo"].text()});
+  EXPECT_EQ(kubectl({"get", "hpa/workers", "-o", "jsonpath={.spec.maxReplicas}"}), "100");
 }
 
 }  // namespace

@@ -193,6 +193,8 @@ void bring_online(int cpu) {
       ">$0/cpuset.cpus' {} ';' || true");
 }
 
+void proves(const std::string& name, Json remedy) { EXPECT_EQ(remedy["name"].text(), name); }
+
 void await_sight_of_pods(const AgentClient& agent) {
   if (!eventually([&] { return agent.metric("source_state", {"pods", R"("ok")"}) == 1; },
                   kMaxWait)) {

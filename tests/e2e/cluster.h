@@ -64,6 +64,9 @@ CpuSet cpus_at(const std::string& epp);
 void take_offline(int cpu);
 void bring_online(int cpu);
 
+// docs/remedies.md marks the remedy as proven by this call.
+void proves(const std::string& name, Json remedy);
+
 void await_sight_of_pods(const AgentClient& agent);
 
 // The bundle's agent on the node, with the chart's account and an empty state folder.

@@ -6,6 +6,8 @@
 
 namespace cpuwarden::test {
 
+inline const std::string kKubelet = "/var/lib/kubelet/";
+
 // Restarts it, and waits until it is healthy or has ended.
 bool kubelet_starts();
 // What it has logged since its last start.

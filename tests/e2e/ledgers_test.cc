@@ -3,8 +3,6 @@
 namespace cpuwarden::test {
 namespace {
 
-const std::string kKubelet = "/var/lib/kubelet/";
-
 TEST_F(Node, AStagedReservationWarnsOnlyOfTheNextStartAndAStoppedKubeletIsNamed) {
   const CpuSet pinned = start("dpdk", 2);
   NodeAgent agent("");

@@ -9,8 +9,6 @@
 namespace cpuwarden::test {
 namespace {
 
-const std::string kKubelet = "/var/lib/kubelet/";
-
 class Preflight : public Reconfigured {
  protected:
   // Both before the restart and while the kubelet is down because of it.
@@ -148,13 +146,13 @@ TEST_F(Restarts, NoSafeIsFalseInASeededSeriesOfEditsAndPods) {
   const std::string given_seed = environment("SEED");
   SeededRandom random(parse_number<std::uint64_t>(given_seed).value_or(1));
   const auto any_of = [&](const Arguments& values) {
-    return values.at(random.below(values.size()));
+    return values.at(random.below(std::ssize(values)));
   };
   std::map<std::string, int> outcomes;
   StringMap running;
   for (int round = 0; round < 12; ++round) {
     const std::string name = fmt::format("pod-{}", round);
-    apply_yaml(pinned_pod(name, static_cast<int>(1 + random.below(4)), "", "hostNetwork: true"));
+    apply_yaml(pinned_pod(name, 1 + random.below(4), "", "hostNetwork: true"));
     EXPECT_TRUE(eventually(
         [&] {
           return kubectl({"get", "pod", name, "-o", "jsonpath={.status.phase}"}) != "Pending";

@@ -1,9 +1,9 @@
 // Plants faults on the real node, and runs the commands that the product prints for them.
-// docs/remedies.md marks a remedy as proven if carry_out() or proves() is called with its name
-// here.
+// docs/remedies.md marks a remedy as proven if carry_out() or proves() is called with its name.
 #include <algorithm>
 #include <set>
 
+#include <thread>
 #include "agent/base/text.h"
 #include "agent/io/environment.h"
 #include "tests/e2e/node.h"
@@ -26,11 +26,28 @@ std::string folder_of(const std::string& pod) {
 }
 
 void start_shared(const std::string& pod) {
-  kubectl({"run", pod, "--image=localhost/busybox:lab",
-           R"(--overrides={"spec":{"terminationGracePeriodSeconds":0,"containers":[{"name":"app",)"
-           R"("image":"localhost/busybox:lab","resources":{"limits":{"cpu":"500m"}}}]}})",
-           "--override-type=merge"});
+  const std::string overrides =
+      R"(--overrides={"spec":{"terminationGracePeriodSeconds":0,"containers":[{"name":"app",)"
+      R"("image":"localhost/busybox:lab","resources":{"limits":{"cpu":"500m"}}}]}})";
+  kubectl({"run", pod, "--image=localhost/busybox:lab", overrides, "--override-type=merge"});
   await_ready(pod);
+}
+
+// Its pod is du-0, with one CPU.
+void start_stateful_set() {
+  apply_yaml(R"(
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: du}
+spec:
+  selector: {matchLabels: {app: du}}
+  template:
+    metadata: {labels: {app: du}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers: [{name: app, image: "localhost/busybox:lab", resources: {limits: {cpu: 1, memory: 64Mi}}}]
+)");
+  await_ready("du-0");
 }
 
 // The rest of the first line with this label that comes after `from`.
@@ -82,10 +99,6 @@ class Remedies : public Node {
                    "export KUBERNETES_SERVICE_HOST=10.0.2.2 KUBERNETES_SERVICE_PORT=6443; " +
                        command});
     EXPECT_EQ(done.status, 0) << done.out << done.err;
-  }
-
-  static void proves(const std::string& name, Json remedy) {
-    ASSERT_EQ(remedy["name"].text(), name);
   }
 
   // The undo must bring back what `witness` printed, or without one the finding.
@@ -215,19 +228,7 @@ TEST_F(Remedies, APodIsMadeAgainWithOrWithoutAController) {
   carry_out("replace-pod", "pinned_throttled");
   await_ready("dpdk");
 
-  apply_yaml(R"(
-apiVersion: apps/v1
-kind: StatefulSet
-metadata: {name: du}
-spec:
-  selector: {matchLabels: {app: du}}
-  template:
-    metadata: {labels: {app: du}}
-    spec:
-      terminationGracePeriodSeconds: 0
-      containers: [{name: app, image: "localhost/busybox:lab", resources: {limits: {cpu: 1, memory: 64Mi}}}]
-)");
-  await_ready("du-0");
+  start_stateful_set();
   throttle("du-0");
   carry_out("delete-pod", "pinned_throttled");
   await_ready("du-0");
@@ -300,6 +301,78 @@ TEST_F(Remedies, AContainerThatInheritedTheRuntimesMaskGetsItsCpusBack) {
   }
   EXPECT_EQ(agent->report()["checks"]["affinity_drift"].text(), "ran");
   EXPECT_EQ(findings_of(agent->report(), "affinity_drift").size(), is_linux_6_1() ? 0U : 1U);
+}
+
+TEST_F(Remedies, ARestartMendsAHugepageLimitAndADrainACheckpoint) {
+  agent.emplace("--grace 0");
+  start("dpdk", 1, "hugepages-2Mi: 16Mi");
+  watch("dpdk");
+  guest(has_cgroup_v2()
+            ? "echo 0 >/sys/fs/cgroup/kubepods.slice/hugetlb.2MB.max"
+            : "echo 0 >/sys/fs/cgroup/hugetlb/kubepods.slice/hugetlb.2MB.limit_in_bytes");
+  carry_out("restart-kubelet", "hugepages_drift");
+  bystanders.clear();
+  delete_pod("dpdk");
+
+  start_stateful_set();
+  const auto reserve = [](const std::string& list) {
+    guest(fmt::format(
+        R"(sed -i 's/^reservedSystemCPUs:.*/reservedSystemCPUs: "{}"/' /var/lib/kubelet/config.yaml)",
+        list));
+  };
+  reserve("0," + cpus_of("du-0").str());
+  carry_out("drain-for-reset", "checkpoint_invalid", "true");
+  reserve("0");
+  await_ready("du-0");
+  kubectl({"delete", "statefulset", "du"});
+}
+
+TEST_F(Remedies, TheFairServerStopsStallingARealTimePod) {
+  const int cpu = start_pods();
+  if (is_linux_6_1()) {
+    return;  // which has none
+  }
+  agent.emplace("--grace 0 --stalls.budget 30ms");
+  const std::string others = guest(bystanders + "true");
+  guest(
+      fmt::format("systemd-run -q --collect -u starved taskset -c {} yes; setsid sh -c 'echo $$ "
+                  ">{}/cgroup.procs; exec timeout 150 chrt -f 1 yes' >/dev/null 2>&1 &",
+                  cpu, folder_of("dpdk")));
+  const Json remedy = agent->await_finding("pod_stalled", "fair_server")["remedy"];
+  proves("stop-fair-server", remedy);
+  const auto is_still_stalled = [&] {
+    std::this_thread::sleep_for(20s);
+    const Document lately =
+        must(Document::parse(agent->get("/api/v1/stalls?since=15s&min=30ms").body));
+    return lately["stalls"].dump().contains(R"("cause":"throttle")");
+  };
+  run_as_printed(remedy, "command");
+  EXPECT_FALSE(is_still_stalled());
+  run_as_printed(remedy, "undo");
+  EXPECT_TRUE(is_still_stalled());
+  EXPECT_EQ(guest(bystanders + "true"), others);
+  guest("pkill yes");
+}
+
+TEST_F(Remedies, WhatOthersLeftBehindIsCleared) {
+  start_pods();
+  agent.emplace("--grace 0");
+  const std::string governor = cpufreq_file(6, "scaling_governor");
+  guest(
+      "mkdir -p /run/crio/cpu/cpu6/cpufreq; cd /run/crio/cpu/cpu6/cpufreq; "
+      "echo powersave >scaling_governor; echo performance >" +
+      governor);
+  carry_out("restore-crio-setting", "tuning_drift", "cat " + governor);
+  guest("rm -r /run/crio; echo powersave >" + governor);
+
+  // Neither of these is judged in the first ten minutes after boot.
+  guest("while [ $(cut -d. -f1 /proc/uptime) -lt 600 ]; do sleep 1; done");
+  kubectl({"label", "node", "worker", "cpu-vendor.node.kubevirt.io/AMD=true"});
+  carry_out("remove-label", "label_stale");
+  kubectl({"label", "node", "worker", "cpu-vendor.node.kubevirt.io/AMD-"});
+  const std::string address = "/var/lib/cni/networks/lab/10.244.0.200";
+  guest("cat >" + address, std::string(64, 'a') + "\r\neth0");
+  carry_out("repair", "ip_leaked", "true");
 }
 
 // Only for the row that is booted with the parameters of docs/jitter.md.

@@ -51,7 +51,8 @@ std::string generated_part() {
     text += fmt::format("| `{}` | {} |\n", use, join(links, ", "));
   }
   text += "\n## Each remedy";
-  const std::string tests = read_text(CPUWARDEN_SOURCE "/tests/e2e/remedy_test.cc");
+  const std::string tests = read_text(CPUWARDEN_SOURCE "/tests/e2e/remedy_test.cc") +
+                            read_text(CPUWARDEN_SOURCE "/tests/e2e/autoscaler_test.cc");
   for (const RemedyForm& form : kRemedyForms) {
     text += section_of(form, tests.contains(fmt::format("carry_out(\"{}\"", form.name)) ||
                                  tests.contains(fmt::format("proves(\"{}\"", form.name)));
@@ -69,8 +70,9 @@ TEST(Manual, HasEveryRemedyAsTheCatalogHasItAndMarksThoseThatNoTestCarriesOut) {
 }
 
 TEST(Remedies, EachOneInTheCatalogIsChosenSomewhere) {
-  const std::string code = output_of({"grep", "-rhoE", "--exclude=remedy_catalog.h",
-                                      "\"[a-z0-9]+(-[a-z0-9]+)*\"", CPUWARDEN_SOURCE "/agent"});
+  const std::string agent = CPUWARDEN_SOURCE "/agent";
+  const std::string code = output_of(
+      {"grep", "-rhoE", "--exclude=remedy_catalog.h", "\"[a-z0-9]+(-[a-z0-9]+)*\"", agent});
   for (const RemedyForm& form : kRemedyForms) {
     EXPECT_TRUE(code.contains(fmt::format("\"{}\"", form.name))) << form.name;
   }

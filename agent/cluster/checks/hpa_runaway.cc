@@ -24,6 +24,10 @@ bool is_running_away(const Autoscaler& autoscaler, const Rollout& rollout,
          std::ranges::count_if(rollout.surge_fed_back, [&](Instant at) { return at > since; }) >= 2;
 }
 
+std::string patch_to_cap(std::int64_t replicas) {
+  return fmt::format(R"({{"spec":{{"maxReplicas":{}}}}})", replicas);
+}
+
 }  // namespace
 
 std::vector<Finding> check_hpa_runaway(const ClusterSnapshot& cluster,
@@ -41,8 +45,10 @@ std::vector<Finding> check_hpa_runaway(const ClusterSnapshot& cluster,
            .message = fmt::format("{} keeps raising Deployment {} to its rollout's surge, now {} "
                                   "replicas, while no metric is above target",
                                   autoscaler.ref.str(), autoscaler.deployment, autoscaler.desired),
-           .remedy = remedy("pause-rollout", {{"namespace", autoscaler.ref.ns},
-                                              {"deployment", autoscaler.deployment}})});
+           .remedy = remedy("cap-autoscaler", {{"namespace", autoscaler.ref.ns},
+                                               {"autoscaler", autoscaler.ref.name},
+                                               {"patch", patch_to_cap(autoscaler.desired)},
+                                               {"before", patch_to_cap(autoscaler.most)}})});
     }
   }
   return findings;

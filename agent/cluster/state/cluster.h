@@ -95,6 +95,7 @@ struct Autoscaler {
   ObjectRef ref;
   std::string deployment;  // empty for another kind of target
   std::int64_t least = 1;
+  std::int64_t most = 1;
   std::int64_t desired = 0;
   bool calm = false;  // every metric is known, and none is above its target
   Instant calm_since;

@@ -81,7 +81,7 @@ class StallJudge {
  private:
   [[nodiscard]] Verdict weigh(const StallCause& cause) const {
     Culprit named = cause.times.empty() ? cause.worst->culprit : cause.times.front().culprit;
-    CulpritTime sum = sum_as(named, cause.times);
+    const CulpritTime sum = sum_as(named, cause.times);
     Verdict verdict{.cause = std::string(name_of(named.cause)),
                     .cpus = sum.cpus,
                     .lost = sum.total,
@@ -99,9 +99,8 @@ class StallJudge {
       verdict.harms = verdict.harms || verdict.budget ||
                       (!stalls_.budget && !is_idle && worst->length >= tolerance_.stall);
     }
-    const int cpu = cause.worst != nullptr ? cause.worst->cpu
-                    : sum.cpus.empty()     ? 0
-                                           : *sum.cpus.begin();
+    const int first_cpu = sum.cpus.empty() ? 0 : *sum.cpus.begin();
+    const int cpu = cause.worst != nullptr ? cause.worst->cpu : first_cpu;
     named.is_realtime =
         std::ranges::any_of(cause.times,
                             [](const CulpritTime& time) { return time.culprit.is_realtime; }) ||

@@ -177,6 +177,7 @@ Result<Autoscaler> decode_autoscaler(const ObjectRef& ref, Json object) {
                                       ? spec["scaleTargetRef"]["name"].text()
                                       : "",
                     .least = spec["minReplicas"].integer().value_or(1),
+                    .most = spec["maxReplicas"].integer().value_or(1),
                     .desired = object["status"]["desiredReplicas"].integer().value_or(0),
                     .calm = is_calm(spec, object["status"])};
 }

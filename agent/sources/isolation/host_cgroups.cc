@@ -13,8 +13,7 @@ std::vector<FolderEntry> cgroups_in(const std::string& folder) {
 
 // A cgroup that hands the cpuset controller down has no processes of its own.
 CpuSet reach_of(const std::string& folder, const CpuSet& of_parent) {
-  const CpuSet reach =
-      of_parent & read_cpu_list(folder + "/cpuset.cpus.effective").value_or(of_parent);
+  CpuSet reach = of_parent & read_cpu_list(folder + "/cpuset.cpus.effective").value_or(of_parent);
   if (reach.empty() || read_value(folder + "/cgroup.events").value_or("").contains("populated 0")) {
     return {};
   }

@@ -12,6 +12,7 @@
 #include "agent/io/file.h"
 
 namespace cpuwarden {
+namespace {
 
 struct TableRow {
   std::string name;
@@ -22,8 +23,6 @@ struct PciIrqs {
   std::set<int> of_pods;
   std::set<int> of_networks;
 };
-
-namespace {
 
 // From here on, the mask of an interrupt that can't be moved is read-only.
 constexpr int kFirstThatMarksFixedIrqs = 6012;
@@ -69,7 +68,7 @@ std::map<int, TableRow> read_table(const HostPaths& paths) {
         const auto irq = parse_number<int>(trim(line.substr(0, colon)));
         for (std::size_t at = 0; at < fields.size(); ++at) {
           if (std::string_view field = fields[at]; !irq && strip_prefix(field, "CPU")) {
-            columns.push_back(parse_number<unsigned>(field).value_or(0) % CpuSet::kLimit);
+            columns.push_back(parse_number<std::uint16_t>(field).value_or(0) % CpuSet::kLimit);
           } else if (irq && at < columns.size() && parse_number<std::uint64_t>(field) > 0U) {
             rows[*irq].fired_on.add(columns[at]);
           }
@@ -103,17 +102,18 @@ PciIrqs read_pci_irqs(const HostPaths& paths, const DeviceLedger& ledger) {
   return irqs;
 }
 
-}  // namespace
-
 // One reading, which looks at the rest of the machine only once an interrupt calls for it.
-class IrqReader::Scan {
+class IrqScan {
  public:
-  Scan(IrqReader& reader, const Snapshot& snapshot, int kernel)
-      : reader_(reader),
+  IrqScan(const HostPaths& paths, bool is_copy, IrqMemory& memory, const Snapshot& snapshot,
+          int kernel)
+      : paths_(paths),
+        is_copy_(is_copy),
+        memory_(memory),
         snapshot_(snapshot),
         exclusive_(snapshot.ownership.in(Pool::kExclusive)),
-        kernel_marks_(!reader.is_copy_ && kernel >= kFirstThatMarksFixedIrqs),
-        earlier_counts_(std::exchange(reader.counts_outside_mask_, {})) {}
+        kernel_marks_(!is_copy && kernel >= kFirstThatMarksFixedIrqs),
+        earlier_counts_(std::exchange(memory.counts_outside_mask, {})) {}
 
   std::optional<DeviceIrq> examine(int number) {
     const std::string folder = folder_of(number);
@@ -142,23 +142,23 @@ class IrqReader::Scan {
 
  private:
   [[nodiscard]] std::string folder_of(int number) const {
-    return fmt::format("{}/irq/{}", reader_.paths_.procfs, number);
+    return fmt::format("{}/irq/{}", paths_.procfs, number);
   }
 
   const PciIrqs& pci() {
-    return pci_ ? *pci_ : pci_.emplace(read_pci_irqs(reader_.paths_, snapshot_.device_ledger));
+    return pci_ ? *pci_ : pci_.emplace(read_pci_irqs(paths_, snapshot_.device_ledger));
   }
 
   // Null on a live node, whose counts the audit has read already.
   const TableRow* row_of(int number) {
-    if (reader_.is_copy_ && !table_) {
-      table_ = read_table(reader_.paths_);
+    if (is_copy_ && !table_) {
+      table_ = read_table(paths_);
     }
     return table_ ? find_in(*table_, number) : nullptr;
   }
 
   std::string name_of(int number) {
-    const std::string name = irq_handlers(reader_.paths_, number);
+    const std::string name = irq_handlers(paths_, number);
     const TableRow* row =
         name.empty() ? row_of(number) : nullptr;  // an archive drops empty folders
     return row != nullptr ? row->name : name;
@@ -184,7 +184,7 @@ class IrqReader::Scan {
   }
 
   bool has_fired(const DeviceIrq& irq) {
-    if (!reader_.is_copy_) {
+    if (!is_copy_) {
       return count_of(irq) != 0U;
     }
     const TableRow* row = row_of(irq.number);
@@ -193,16 +193,16 @@ class IrqReader::Scan {
 
   // An interrupt whose mask has changed moves when it next fires, and so counts once more at most.
   bool is_stuck(const DeviceIrq& irq) {
-    if (reader_.is_copy_) {
+    if (is_copy_) {
       const TableRow* row = row_of(irq.number);
       return row != nullptr && irq.has_fired && !row->fired_on.intersects(irq.allowed);
     }
     const auto count = count_of(irq);
     const std::uint64_t* first = find_in(earlier_counts_, irq.number);
     if (first != nullptr || count) {
-      reader_.counts_outside_mask_[irq.number] = first != nullptr ? *first : count.value_or(0);
+      memory_.counts_outside_mask[irq.number] = first != nullptr ? *first : count.value_or(0);
     }
-    reader_.needs_second_reading_ |= first == nullptr && count > 0U;
+    memory_.needs_second_reading |= first == nullptr && count > 0U;
     return first != nullptr && count > *first + 1;
   }
 
@@ -215,7 +215,7 @@ class IrqReader::Scan {
         !mask_in(folder_of(irq.number) + "/affinity_hint").empty()) {
       return false;
     }
-    const auto [known, is_new] = reader_.is_spread_.try_emplace(
+    const auto [known, is_new] = memory_.is_spread.try_emplace(
         fmt::format("{} {} {}", irq.number, irq.name, irq.allowed.str()));
     return known->second = is_new ? is_spread(irq) : known->second;
   }
@@ -223,7 +223,7 @@ class IrqReader::Scan {
   // The kernel gives each vector of a device that it manages its own share of the CPUs.
   bool is_spread(const DeviceIrq& irq) {
     if (masks_by_device_.empty()) {
-      std::ignore = walk_folder(reader_.paths_.procfs + "/irq", [&](const FolderEntry& entry) {
+      std::ignore = walk_folder(paths_.procfs + "/irq", [&](const FolderEntry& entry) {
         if (const auto number = parse_number<int>(entry.name)) {
           const std::string name = name_of(*number);
           masks_by_device_[std::string(without_queue_number(name))].push_back(
@@ -242,7 +242,9 @@ class IrqReader::Scan {
     return vectors >= kLeastSpreadVectors || covered.covers(snapshot_.topology.online);
   }
 
-  IrqReader& reader_;
+  const HostPaths& paths_;
+  bool is_copy_;
+  IrqMemory& memory_;
   const Snapshot& snapshot_;
   CpuSet exclusive_;
   bool kernel_marks_;
@@ -251,6 +253,8 @@ class IrqReader::Scan {
   std::optional<std::map<int, TableRow>> table_;
   std::map<std::string, std::vector<CpuSet>> masks_by_device_;
 };
+
+}  // namespace
 
 std::string irq_handlers(const HostPaths& paths, int irq) {
   std::vector<std::string> names;
@@ -263,11 +267,11 @@ std::string irq_handlers(const HostPaths& paths, int irq) {
 }
 
 Result<std::vector<DeviceIrq>> IrqReader::read(const Snapshot& snapshot, int kernel) {
-  needs_second_reading_ = false;
-  if (is_spread_.size() > CpuSet::kLimit) {
-    is_spread_.clear();
+  memory_.needs_second_reading = false;
+  if (memory_.is_spread.size() > CpuSet::kLimit) {
+    memory_.is_spread.clear();
   }
-  Scan scan(*this, snapshot, kernel);
+  IrqScan scan(paths_, is_copy_, memory_, snapshot, kernel);
   const bool has_exclusive_cpus = !snapshot.ownership.in(Pool::kExclusive).empty();
   std::vector<DeviceIrq> irqs;
   const Status walked = walk_folder(

@@ -20,6 +20,13 @@ std::string name_in(std::span<const std::string_view> names, std::uint64_t index
   return index < names.size() ? std::string(names[index]) : "unknown";
 }
 
+std::string task_name(UsedBy by, const std::string& process) {
+  if (by == UsedBy::kIdle) {
+    return "idle";
+  }
+  return process.empty() ? "unknown" : process;
+}
+
 }  // namespace
 
 std::string name_in_comm(std::span<const __u64, 2> comm) {
@@ -62,8 +69,7 @@ Culprit CulpritNames::name(const cw_culprit& raw, const std::string& owner_uid,
   const bool is_function = raw.detail >= CW_FIRST_ADDRESS;
   switch (culprit.cause) {
     case Cause::kTask:
-      culprit.name = culprit.by == UsedBy::kIdle ? "idle" : process;
-      culprit.name = culprit.name.empty() ? "unknown" : culprit.name;
+      culprit.name = task_name(culprit.by, process);
       culprit.name += raw.detail == CW_MANY_TASKS ? kAndOthers : "";
       culprit.is_realtime = raw.detail == CW_REALTIME_TASK;
       culprit.function = is_function ? function_at(raw.detail) : "";

@@ -8,6 +8,7 @@
 #include "tests/support/made_up_history.h"
 #include "tests/support/must.h"
 #include "tests/support/node_files.h"
+#include "tests/support/scene.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -117,7 +118,7 @@ TEST(FleetSizing, TheHoursOfAWeekSurviveCoarsening) {
   const Scratch folder;
   MadeUpNode node(3, 1);
   const WallTime start(20'000 * 24h);
-  HistoryStore store(folder.root(), 512 * 1024);
+  HistoryStore store(folder.root(), kMi / 2);
   for (Duration time = 1min; time <= 16h; time += 1min) {
     const Now now{Instant(time), start + time};
     MadeUpNode::feed(store, node.minute(now), now);

@@ -132,7 +132,7 @@ Remedy remedy_for_interrupts(const CpuSet& cpus, std::optional<int> only, const 
       firing[irq.steering].push_back(irq);
     }
   }
-  if (const auto* movable = find_in(firing, Steering::kMovable); movable || !node.irqs.is_known()) {
+  if (firing.contains(Steering::kMovable) || !node.irqs.is_known()) {
     return unless_irqs_are_tuned(node, steer(value_in(firing, Steering::kMovable), cpus, node));
   }
   if (firing.contains(Steering::kStuck)) {
