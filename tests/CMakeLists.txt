@@ -48,7 +48,7 @@ add_library(bench_support STATIC bench/busy_node.cc bench/figures.cc bench/large
                                  bench/node_api.cc bench/scraped.cc bench/sleeper.cc)
 target_link_libraries(bench_support PUBLIC test_support bench_skeleton PkgConfig::bpf)
 foreach(part switch_cost stall_cost footprint churn restore_time repair_time interference growth large_pod cluster_scale
-             fleet_scale wait_accuracy redis_cost verdict_accuracy history_week sizing_accuracy)
+             fleet_scale wait_accuracy redis_cost verdict_accuracy history_week sizing_accuracy command_time)
   add_executable(${part} bench/${part}.cc)
   target_link_libraries(${part} PRIVATE bench_support)
 endforeach()

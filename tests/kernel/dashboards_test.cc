@@ -10,6 +10,7 @@
 #include "tests/support/expect.h"
 #include "tests/support/live_node.h"
 #include "tests/support/monitoring.h"
+#include "tests/support/wait_mix.h"
 
 namespace cpuwarden::test {
 namespace {
@@ -173,7 +174,12 @@ TEST(Dashboards, EveryQueryHasAnAnswer) {
   }
   node.assign("dpdk", {kPinnedCpu});
   const Worker poller(node.add_container("dpdk"), kPinnedCpu, "poller", spin);
-  const Worker hog(node.add_container("web"), kPinnedCpu, "hog", spin);
+  const std::string web = node.add_container("web");
+  const CpuQuota quota(node, web, 30);
+  const Worker hog(web, kPinnedCpu, "hog", [&] {
+    quota.enter(web);
+    spin();
+  });
   const Agent agent(node.flags() + kCorrecting + Arguments{"--grace", "0"});
   const Agent cluster({"--objects", node.write("cluster.yaml", founding_case().append(kCpuQuota))},
                       {}, "cluster");

@@ -39,10 +39,7 @@ TEST_F(Sizing, AForecastComesTrueFromARunWithNoLimitAndFromAThrottledOne) {
   ASSERT_GT(forecast_share(*agent, free.pod, eased), 0.055);
   EXPECT_NEAR(forecast_share(*agent, throttled.pod, eased), forecast_share(*agent, free.pod, eased),
               0.05);
-  EXPECT_NEAR(agent
-                  ->metric("cpuwarden_container_cpu_limit_needed_cores",
-                           {fmt::format(R"(pod="{}")", free.pod)})
-                  .value_or(0),
+  EXPECT_NEAR(agent->metric("container_cpu_limit_needed_cores", {free.pod}).value_or(0),
               needed_millis(*agent, free.pod, 1) / 1000.0, 1e-9);
 }
 

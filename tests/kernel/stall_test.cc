@@ -372,7 +372,8 @@ TEST_F(Stalls, TheCommandsNameAStallAlsoAfterTheAgentWasKilled) {
   const WallTime moment = burst(30ms, "back\033[up").front();
   recorded();
   EXPECT_TRUE(mentions(command({"top", "--once"}).out, "WORST STALL"));
-  EXPECT_TRUE(mentions(command({"explain", "default/dpdk"}).out, "Run:  "));
+  EXPECT_TRUE(
+      mentions(command({"explain", "default/dpdk"}).out, "Next: A host process runs in real time"));
   agent->signal(SIGKILL);
   agent->wait();
   poller.reset();
@@ -384,7 +385,7 @@ TEST_F(Stalls, TheCommandsNameAStallAlsoAfterTheAgentWasKilled) {
   const Document past = must(Document::parse(
       command({"explain", "default/dpdk", "--at", rfc3339(moment, 6), "--output", "json"}).out));
   EXPECT_EQ(past["cause"].text(), "stalls");
-  EXPECT_TRUE(mentions(past["command"].text(), "ps -eLo psr,pid"));
+  EXPECT_TRUE(mentions(past["advice"].text(), "A host process runs in real time"));
   EXPECT_TRUE(mentions(command({"history"}).out, "Pod default/dpdk holds CPU 1"));
 }
 
