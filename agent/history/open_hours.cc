@@ -16,6 +16,14 @@ void OpenHours::add(const ContainerDemand& demand) {
 void OpenHours::end_all_but(TimeRange recent, Blocks& blocks) {
   for (auto hour = hours_.begin(); hour != hours_.end();) {
     if (!(recent & TimeRange{hour->first, hour->first + 59min}).empty()) {
+      // Or a node of short jobs would fill the hour with containers that have gone.
+      std::erase_if(hour->second, [&](const auto& container) {
+        const bool has_gone = container.second.range.until < recent.since - 1min;
+        if (has_gone) {
+          add_record(container.second, blocks);
+        }
+        return has_gone;
+      });
       ++hour;
       continue;
     }

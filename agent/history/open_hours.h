@@ -15,7 +15,8 @@ class OpenHours {
   static constexpr std::size_t kMostContainers = 10'000;
 
   void add(const ContainerDemand& demand);
-  // Adds the records of each hour that has no minute which starts within `recent`.
+  // Adds the records of each hour that has no minute which starts within `recent`, and of each
+  // container that has not been heard of since before it.
   void end_all_but(TimeRange recent, Blocks& blocks);
   void add_to(Blocks& blocks) const;
   // By this hour and the last. Unset if nothing can be said.

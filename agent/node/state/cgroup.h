@@ -43,16 +43,16 @@ struct HugetlbLimit {
 
 // cpu.weight, or cgroup v1's cpu.shares.
 struct CpuWeight {
-  std::int64_t value = 0;
+  std::int32_t value = 0;
   bool is_in_shares = false;
 };
 
 // Read only in an audit, and only where a check has a use for it.
 struct CgroupDetails {
   std::optional<CfsQuota> quota;
-  int quota_level = 0;  // how many cgroups further up that quota is set
-  std::optional<std::uint64_t> throttled_periods;
+  int quota_level = 0;              // how many cgroups further up that quota is set
   std::optional<CpuWeight> weight;  // of the outermost cgroup, which alone meets the neighbours
+  std::optional<std::uint64_t> throttled_periods;
   std::map<std::string, HugetlbLimit> hugetlb;  // by resource name
 };
 

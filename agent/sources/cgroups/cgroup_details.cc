@@ -46,7 +46,7 @@ class LimitReader {
   }
 
   void read_weight(const std::string& path, CgroupDetails& details) {
-    if (const auto value = parse_number<std::int64_t>(
+    if (const auto value = parse_number<std::int32_t>(
             read("cpu", path, layout_.v1 ? "cpu.shares" : "cpu.weight"))) {
       details.weight = {*value, layout_.v1};
     }

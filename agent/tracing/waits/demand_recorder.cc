@@ -106,8 +106,7 @@ void DemandRecorder::read(const CpuMeter& meter, const WaitReading& waits,
     by_id[one.victim->account.container_id] = &one;
     ran_by_pod[one.victim->account.pod_uid] += one.ran;
   }
-  by_slot_.resize(slots_.extent());
-  for (std::uint32_t slot = CW_SLOT_FIRST_FREE; slot < by_slot_.size(); ++slot) {
+  for (std::uint32_t slot = CW_SLOT_FIRST_FREE; slot < slots_.extent(); ++slot) {
     const Account& account = slots_.account_of(slot);
     if (account.container_id.empty()) {
       continue;
@@ -138,7 +137,7 @@ void DemandRecorder::read(const CpuMeter& meter, const WaitReading& waits,
 
 void DemandRecorder::forget(std::uint32_t slot) {
   programs_.demands()[slot] = {};
-  by_slot_.at(slot) = {};
+  by_slot_.erase(slot);
 }
 
 }  // namespace cpuwarden

@@ -41,7 +41,7 @@ class DemandRecorder {
 
   const BpfPrograms& programs_;
   const SlotTable& slots_;
-  std::vector<Followed> by_slot_;
+  std::map<std::uint32_t, Followed> by_slot_;
   std::uint64_t first_unread_;
   std::uint64_t first_open_;
   bool has_overrun_ = false;

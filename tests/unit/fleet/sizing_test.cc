@@ -1,5 +1,6 @@
 // Real agents answer from made-up histories, and the plugin merges them.
 #include "agent/history/history_store.h"
+#include "agent/history/open_hours.h"
 #include "agent/history/search.h"
 #include "agent/io/clock.h"
 #include "agent/node/derive/sizing/forecast.h"
@@ -128,6 +129,27 @@ TEST(FleetSizing, TheHoursOfAWeekSurviveCoarsening) {
   const FoundSizing found = find_sizing(history, {}, {});
   ASSERT_EQ(found.containers.size(), 3U);
   EXPECT_EQ(found.containers.front().observed, 16h);
+}
+
+TEST(FleetSizing, JobsThatHaveGoneLeaveRoomInTheHour) {
+  const WallTime start(20'000 * 24h);
+  const auto demand_of = [](const std::string& pod, WallTime until) {
+    return ContainerDemand{{.range = {until - 10s, until},
+                            .pod = {"default", pod},
+                            .container = "app",
+                            .observed = 10s}};
+  };
+  OpenHours hours;
+  for (std::size_t job = 0; job < OpenHours::kMostContainers; ++job) {
+    hours.add(demand_of(std::to_string(job), start + 1min));
+  }
+  Blocks ended;
+  hours.end_all_but({start + 1min, start + 2min}, ended);
+  EXPECT_EQ(ended.bytes(), 0U);
+  hours.end_all_but({start + 3min, start + 4min}, ended);
+  EXPECT_GT(ended.bytes(), 0U);
+  hours.add(demand_of("web", start + 4min));
+  EXPECT_TRUE(hours.needed_limit({{"default", "web"}, "app"}));
 }
 
 }  // namespace
