@@ -74,7 +74,7 @@ Result<Changes> plan_quota(const Finding& finding, const Snapshot& snapshot) {
     return fail("a ledger of CPUs can't be read");
   }
   std::string path = pod_cgroup->path;
-  const CgroupDetails* details = &pod_cgroup->details;
+  const CgroupDetails* details = pod_cgroup->details.get();
   if (!finding.container.empty()) {
     const auto container = container_of(finding, snapshot);
     if (!container) {

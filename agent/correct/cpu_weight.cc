@@ -31,7 +31,7 @@ Result<Changes> plan_weight(const Finding& finding, const Snapshot& snapshot) {
   if (requests.front() != requests.back()) {
     return fail("releases of the kubelet differ on the weight of such a pod");
   }
-  const auto& weight = is_pod ? pod_cgroup.details.weight : (*container)->details.weight;
+  const auto& weight = is_pod ? pod_cgroup.details->weight : (*container)->details.weight;
   if (!weight) {
     return fail("its weight could not be read");
   }

@@ -19,7 +19,7 @@ Throttling throttling_of(const CgroupDetails& details) {
 PodReport describe(const std::string& uid, const PodCgroup& cgroup, const Snapshot& snapshot) {
   PodReport pod{.uid = uid,
                 .name = snapshot.names.pod(uid),
-                .throttling = throttling_of(cgroup.details),
+                .throttling = throttling_of(*cgroup.details),
                 .cgroup = cgroup.path,
                 .stall_budget = stall_budget(snapshot, uid)};
   for (const auto& [id, container] : cgroup.containers) {

@@ -325,6 +325,7 @@ TEST_F(Remedies, ARestartMendsAHugepageLimitAndADrainACheckpoint) {
   reserve("0");
   await_ready("du-0");
   kubectl({"delete", "statefulset", "du"});
+  guest("systemctl restart kubelet");  // so that later agents know what it runs with
 }
 
 TEST_F(Remedies, TheFairServerStopsStallingARealTimePod) {
@@ -335,8 +336,9 @@ TEST_F(Remedies, TheFairServerStopsStallingARealTimePod) {
   agent.emplace("--grace 0 --stalls.budget 30ms");
   const std::string others = guest(bystanders + "true");
   guest(
-      fmt::format("systemd-run -q --collect -u starved taskset -c {} yes; setsid sh -c 'echo $$ "
-                  ">{}/cgroup.procs; exec timeout 150 chrt -f 1 yes' >/dev/null 2>&1 &",
+      fmt::format("systemd-run -q --collect -u starved taskset -c {} sha256sum /dev/zero; setsid "
+                  "sh -c 'echo $$ "
+                  ">{}/cgroup.procs; exec timeout 300 chrt -f 1 yes' >/dev/null 2>&1 &",
                   cpu, folder_of("dpdk")));
   const Json remedy = agent->await_finding("pod_stalled", "fair_server")["remedy"];
   proves("stop-fair-server", remedy);
@@ -346,12 +348,15 @@ TEST_F(Remedies, TheFairServerStopsStallingARealTimePod) {
         must(Document::parse(agent->get("/api/v1/stalls?since=15s&min=30ms").body));
     return lately["stalls"].dump().contains(R"("cause":"throttle")");
   };
+  const std::string runtimes = "cat /sys/kernel/debug/sched/fair_server/*/runtime";
+  const std::string before = guest(runtimes);
+  EXPECT_TRUE(is_still_stalled());
   run_as_printed(remedy, "command");
   EXPECT_FALSE(is_still_stalled());
   run_as_printed(remedy, "undo");
-  EXPECT_TRUE(is_still_stalled());
+  EXPECT_EQ(guest(runtimes), before);
   EXPECT_EQ(guest(bystanders + "true"), others);
-  guest("pkill yes");
+  guest("pkill yes; systemctl stop starved");
 }
 
 TEST_F(Remedies, WhatOthersLeftBehindIsCleared) {

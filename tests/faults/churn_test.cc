@@ -21,6 +21,22 @@ std::size_t wait_series_of_steady(const std::string& scrape) {
   });
 }
 
+// The kernel allocates a BPF map whole, and adds each page of it to the RSS when that is first
+// read.
+double megabytes_outside_maps(pid_t process) {
+  double kilobytes = 0;
+  bool is_map = false;
+  for (const std::string text = read_text(fmt::format("/proc/{}/smaps", process));
+       std::string_view line : split(text, '\n')) {
+    if (strip_prefix(line, "Rss:")) {
+      kilobytes += is_map ? 0 : std::stod(std::string(line));
+    } else if (line.substr(0, line.find(' ')).contains('-')) {  // a range of addresses
+      is_map = line.contains("bpf-map");
+    }
+  }
+  return kilobytes * 1024 / 1e6;
+}
+
 class Churn : public testing::Test {
  protected:
   void SetUp() override {
@@ -37,7 +53,7 @@ class Churn : public testing::Test {
     agent.emplace(node->flags() + kCorrecting + flags);
     ASSERT_TRUE(eventually([&] { return runs("steady"); }));
     series = look() - wait_series_of_steady(agent->get("/metrics").body);
-    megabytes = status_megabytes(agent->pid());
+    megabytes = megabytes_outside_maps(agent->pid());
     descriptors = descriptors_of(agent->pid()) + 1;  // the journal is opened at the first write
     slots = agent->metric("bpf_slots", {"used"}).value();
   }
@@ -67,11 +83,12 @@ class Churn : public testing::Test {
     // gone.
     EXPECT_TRUE(eventually([&] { return descriptors_of(agent->pid()) <= descriptors; }, 2min));
     // Gone pods are remembered for two minutes.
-    EXPECT_TRUE(is_sanitized() ||
-                eventually([&] { return status_megabytes(agent->pid()) / megabytes < 1.2; }, 4min))
-        << megabytes << " MB became " << status_megabytes(agent->pid());
+    EXPECT_TRUE(
+        is_sanitized() ||
+        eventually([&] { return megabytes_outside_maps(agent->pid()) / megabytes < 1.2; }, 4min))
+        << megabytes << " MB became " << megabytes_outside_maps(agent->pid());
     fmt::print("{:.1f} MB before, {:.1f} at most, {:.1f} after\n", megabytes,
-               status_megabytes(agent->pid(), "VmHWM:"), status_megabytes(agent->pid()));
+               status_megabytes(agent->pid(), "VmHWM:"), megabytes_outside_maps(agent->pid()));
     EXPECT_EQ(counters.went_back(), Arguments{});
   }
 

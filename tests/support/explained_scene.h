@@ -23,7 +23,7 @@ struct ExplainedScene : ServedScene {
     cpu_ledger.default_set = topology.online;
     pin("dpdk", list).set_epp(list, "performance").start("web", cpu_ledger.default_set.str());
     details("dpdk") = {{.quota = CfsQuota{}, .throttled_periods = 0}, {}, {{0, 900 * kMi}}};
-    cgroups[uid_of("dpdk")].details = {.quota = CfsQuota{}, .throttled_periods = 0};
+    pod_details("dpdk") = {.quota = CfsQuota{}, .throttled_periods = 0};
     loads.clear();
     for (const int cpu : cpus(list)) {
       loads[cpu] = {{kOwner, 1}};

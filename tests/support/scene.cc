@@ -172,6 +172,13 @@ Scene& Scene::grant(const std::string& pod, std::string_view nodes, Bytes size,
   return *this;
 }
 
+CgroupDetails& Scene::pod_details(const std::string& pod) {
+  auto& shared = cgroups[uid_of(pod)].details;
+  const auto own = std::make_shared<CgroupDetails>(*shared);
+  shared = own;
+  return *own;
+}
+
 ContainerDetails& Scene::details(const std::string& pod, const std::string& container) {
   return cgroups.at(uid_of(pod)).containers.at(id_of(pod, container)).details;
 }

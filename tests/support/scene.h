@@ -37,6 +37,7 @@ struct Scene : Snapshot {
   Scene& grant(const std::string& pod, std::string_view nodes, Bytes size,
                const std::string& resource = "memory");
   ContainerDetails& details(const std::string& pod, const std::string& container = "app");
+  CgroupDetails& pod_details(const std::string& pod);
   // Derives now, and again after the time has passed.
   Scene& pass(Duration time);
 

@@ -138,8 +138,8 @@ Findings check_cpu_quota_drift(const CpuState& state, const KubeletState& kubele
     }
     const std::vector allowed = allowed_for_pod(*pod, state);
     if (auto finding =
-            compare(cgroup.details.quota, allowed, "The cgroup of pod " + pod->name.str());
-        finding && !is_bursting(cgroup.details.quota, allowed.front(), uid, state)) {
+            compare(cgroup.details->quota, allowed, "The cgroup of pod " + pod->name.str());
+        finding && !is_bursting(cgroup.details->quota, allowed.front(), uid, state)) {
       finding->subject = uid;
       finding->writer = state.writes.to_container(uid, "", Setting::kQuota);
       finding->name_pod(uid, state.names);

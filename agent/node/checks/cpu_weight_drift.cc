@@ -61,7 +61,7 @@ Findings check_cpu_weight_drift(const CpuState& state, const KubeletState& kubel
   }
   for (const auto& [uid, cgroup] : state.cgroups) {
     pod = pod_to_weigh(uid, state, kubelet);
-    if (auto finding = pod != nullptr ? compare_weight(cgroup.details, *pod, nullptr, of_pods)
+    if (auto finding = pod != nullptr ? compare_weight(*cgroup.details, *pod, nullptr, of_pods)
                                       : std::nullopt) {
       finding->message.insert(0, "The cgroup of pod " + pod->name.str());
       finding->subject = uid;

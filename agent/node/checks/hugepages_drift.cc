@@ -48,7 +48,7 @@ Findings check_hugetlb_limits(const PodState& state, const MemoryState& memory_s
   for (const auto& [uid, cgroup] : state.cgroups) {
     const auto grants = cgroup.has_tasks ? value_in(by_pod, uid) : HugePageGrants{};
     for (Finding& finding :
-         limits_below(grants.pod, cgroup.details, "Pod " + state.names.pod(uid).str())) {
+         limits_below(grants.pod, *cgroup.details, "Pod " + state.names.pod(uid).str())) {
       finding.subject = uid + " " + finding.resource;
       finding.container = grants.containers.size() == 1 ? grants.containers.begin()->first : "";
       finding.name_pod(uid, state.names);

@@ -17,7 +17,8 @@ Findings check_pinned_throttled(const CpuState& state, const CounterState& count
         (!by_own_quota && !is_throttled(container.pod.path))) {
       continue;
     }
-    const auto& quota = by_own_quota ? container.cgroup.details.quota : container.pod.details.quota;
+    const auto& quota =
+        by_own_quota ? container.cgroup.details.quota : container.pod.details->quota;
     findings.push_back(container.as_subject_of(
         {.cpus = *cpus,
          .resource = "cpu",

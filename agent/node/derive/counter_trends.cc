@@ -15,7 +15,7 @@ void record_counters(Snapshot& snapshot) {
     }
   };
   for (const auto& [uid, pod] : snapshot.cgroups) {
-    note(pod.path, pod.details);
+    note(pod.path, *pod.details);
     for (const auto& [id, container] : pod.containers) {
       note(container.path, container.details);
     }

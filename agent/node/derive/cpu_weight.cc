@@ -65,7 +65,7 @@ std::set<WeightFormula> formulas_in_use(const PodState& state, bool for_containe
   for (const auto& [uid, cgroup] : state.cgroups) {
     const Pod* pod = pod_spec(state, uid);
     if (pod != nullptr && !for_containers) {
-      look_at(cgroup.details.weight, weighed_requests(*pod, nullptr).front());
+      look_at(cgroup.details->weight, weighed_requests(*pod, nullptr).front());
     } else if (pod != nullptr) {
       for (const Container& container : pod->containers) {
         look_at(value_in(cgroup.containers, container.id).details.weight,

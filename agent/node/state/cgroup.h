@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "agent/base/cpu_set.h"
 #include "agent/base/quantity.h"
 #include "agent/node/state/memory.h"
@@ -78,12 +79,15 @@ struct AncestorCpuset {
   CpuSet mems;
 };
 
+inline const auto kNoDetails = std::make_shared<const CgroupDetails>();
+
 struct PodCgroup {
   std::string path;
   bool has_tasks = false;
   bool kata = false;
   std::map<std::string, ContainerCgroup> containers;  // by container id
-  CgroupDetails details;
+  // Never null. It is held apart because thousands of orphans have none.
+  std::shared_ptr<const CgroupDetails> details = kNoDetails;
   // From the top down to the pod's own. Read only if a container lacks CPUs or memory nodes.
   std::vector<AncestorCpuset> ancestors;
 };

@@ -216,13 +216,18 @@ Status read_cgroup_details(const CgroupLayout& layout, Snapshot& snapshot) {
       pod.ancestors = reader.read_ancestors(pod.path);
     }
     const bool is_pinned = snapshot.claims.pods.contains(uid);
-    if (is_pinned || pod_spec(snapshot, uid) != nullptr) {
-      reader.read_quota({pod.path}, is_pinned, pod.details);
+    const bool has_spec = pod_spec(snapshot, uid) != nullptr;
+    CgroupDetails details;
+    if (is_pinned || has_spec) {
+      reader.read_quota({pod.path}, is_pinned, details);
     }
-    if (pod_spec(snapshot, uid) != nullptr) {
-      reader.read_weight(pod.path, pod.details);
+    if (has_spec) {
+      reader.read_weight(pod.path, details);
     }
-    reader.read_hugetlb(levels(pod.path, ""), grants.pod, pod.details);
+    reader.read_hugetlb(levels(pod.path, ""), grants.pod, details);
+    if (is_pinned || has_spec || !details.hugetlb.empty()) {
+      pod.details = std::make_shared<const CgroupDetails>(std::move(details));
+    }
   }
   return reader.status();
 }

@@ -174,8 +174,7 @@ TEST_F(Explaining, OldThrottlingIsNotPresentHarm) {
   EXPECT_TRUE(
       mentions(explain().conclusion, "quota of container app throttled it 40 times in 15s"));
   EXPECT_EQ(explain().cause, "");
-  cgroups[uid_of("dpdk")].details = {.quota = CfsQuota{.quota_us = 200'000},
-                                     .throttled_periods = 3};
+  pod_details("dpdk") = {.quota = CfsQuota{.quota_us = 200'000}, .throttled_periods = 3};
   EXPECT_TRUE(mentions(explain().conclusion, "quota of the pod"));
 }
 

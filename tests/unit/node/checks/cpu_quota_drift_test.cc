@@ -11,7 +11,7 @@ Scene limited(std::int64_t millis, std::int64_t container_quota, std::int64_t po
   scene.start("web", "0-7").bind("web").containers[0].limits = {
       {"cpu", Quantity::from_millis(millis)}};
   scene.details("web").quota = CfsQuota{container_quota};
-  scene.cgroups[uid_of("web")].details.quota = CfsQuota{pod_quota};
+  scene.pod_details("web").quota = CfsQuota{pod_quota};
   return scene;
 }
 

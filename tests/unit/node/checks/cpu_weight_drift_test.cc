@@ -10,7 +10,7 @@ Pod& weigh(Scene& scene, const std::string& name, std::int64_t millis, CpuWeight
   Pod& pod = scene.start(name, "0-7").bind(name);
   pod.containers[0].requests = {{"cpu", Quantity::from_millis(millis)}};
   scene.details(name).weight = own;
-  scene.cgroups[uid_of(name)].details.weight = pods;
+  scene.pod_details(name).weight = pods;
   return pod;
 }
 

@@ -15,7 +15,7 @@ TEST(HugepagesDrift, ALimitBelowTheGrant) {
   Scene scene = granted();
   scene.details("dpdk").hugetlb[kPages] = {16 * kMi, "/dpdk/app"};
   EXPECT_TRUE(scene.check("hugepages_drift").empty());
-  scene.cgroups[uid_of("dpdk")].details.hugetlb[kPages] = {8 * kMi, "/kubepods"};
+  scene.pod_details("dpdk").hugetlb[kPages] = {8 * kMi, "/kubepods"};
   const Finding finding = scene.one("hugepages_drift");
   EXPECT_EQ(finding.object, "/kubepods");
   EXPECT_EQ(finding.expected, "16Mi");

@@ -8,7 +8,7 @@ namespace {
 
 Scene& read_counts(Scene& scene, std::uint64_t container, std::uint64_t pod) {
   scene.details("dpdk").throttled_periods = container;
-  scene.cgroups[uid_of("dpdk")].details.throttled_periods = pod;
+  scene.pod_details("dpdk").throttled_periods = pod;
   record_counters(scene.pass(15s));
   return scene;
 }
