@@ -106,7 +106,11 @@ void post_events(const Fix& fix, ApiQueue& api, const Snapshot& snapshot) {
 // Running `fix` once more would not help.
 std::string advice_after(const Fix& fix) {
   const Remedy& remedy = fix.finding.remedy;
-  return remedy.name == "repair" ? "Mend that, or have the pod made again." : remedy.text();
+  if (remedy.name != "repair") {
+    return remedy.text();
+  }
+  return fix.finding.kind == Kind::kIpLeaked ? "Mend that first."
+                                             : "Mend that, or have the pod made again.";
 }
 
 std::string as_text(const Fix& fix) {

@@ -125,8 +125,9 @@ void make_the_kubelet_free_cpus() {
 }
 
 void run_a_poller_in(const std::string& pod) {
-  guest("setsid sh -c \"echo \\$\\$ >$(dirname " + cgroup_file(pod, "app", "cpuset.cpus") +
-        ")/cgroup.procs; exec yes\" >/dev/null 2>&1 &");
+  guest(fmt::format(
+      R"(setsid sh -c "echo \$\$ | tee $(dirname {})/cgroup.procs >$(dirname {})/cgroup.procs; exec yes" >/dev/null 2>&1 &)",
+      cgroup_file(pod, "app", "cpuset.cpus"), quota_file(pod)));
 }
 
 CpuSet cpus_of(const std::string& pod, const std::string& container) {

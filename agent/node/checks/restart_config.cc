@@ -61,7 +61,7 @@ constexpr auto kFeatureGates = std::to_array<FeatureGate>({
     {"TopologyManager", 16, 28, 27, 29},
     {"TopologyManagerPolicyAlphaOptions", 26, 34},
     {"TopologyManagerPolicyBetaOptions", 26, 34},
-    {"TopologyManagerPolicyOptions", 26, 34, 32},
+    {"TopologyManagerPolicyOptions", 26, 34},
 });
 
 // What one release makes of one config, as far as that is known.
@@ -85,6 +85,8 @@ class ConfigJudge {
     judge_topology();
     judge_reservations();
     judge_gates();
+    judge_gate_of_options("CPUManagerPolicyOptions", config_.cpu_option_values);
+    judge_gate_of_options("TopologyManagerPolicyOptions", config_.topology_option_values);
     if (!config_.unquoted.value_or("").empty()) {
       refuse("{} in {} needs quotes, since the kubelet takes only text there",
              config_.unquoted.value(), config_.unquoted.note());
@@ -196,6 +198,13 @@ class ConfigJudge {
     if (config_.reserved_cpus.is({}) && !state_.topology.online.empty() &&
         config_.reserved_count.value_or(0) > state_.topology.online.size()) {
       refuse("kubeReserved and systemReserved have more CPUs than the machine");
+    }
+  }
+
+  void judge_gate_of_options(const std::string& gate, const Known<StringMap>& options) {
+    if (const bool* is_on = find_in(gates_, gate);
+        is_on != nullptr && !*is_on && !options.value_or({}).empty()) {
+      refuse("policy options are set, and their feature gate {} is off", gate);
     }
   }
 

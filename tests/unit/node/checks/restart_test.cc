@@ -53,6 +53,7 @@ TEST(Restart, SettingsThatOnlyLookWrongAreSafe) {
   for (const Edits& edits : std::vector<Edits>{
            {{kOptions, "distribute-cpus-across-cores=true,full-pcpus-only=false"}, kAlpha},
            {{kOptions, "align-by-socket=true"}, kAlpha, {kPolicy, "best-effort"}},
+           {{"allFeatureGates", "TopologyManagerPolicyOptions=false"}},
            {{kPolicy, "none"}, {"topologyManagerPolicyOptions", "no-such-option=true"}}}) {
     EXPECT_TRUE(says(judged({}, edits), kSafe, "not_judged"));
   }
