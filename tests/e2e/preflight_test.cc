@@ -168,7 +168,7 @@ TEST_F(Restarts, NoSafeIsFalseInASeededSeriesOfEditsAndPods) {
          any_of({"none", "best-effort", "restricted", "single-numa-node"})},
         {"topologyManagerScope", any_of({"container", "pod"})},
         {"cpuManagerPolicyOptions", any_of({"", "", "{full-pcpus-only: 'true'}"})},
-        {"reservedSystemCPUs", any_of({"'0'", "'0'", "'0'", "'0'", "'0,7'", "'0,1'"})}};
+        {"reservedSystemCPUs", any_of({"'0'", "'0'", "'0'", "'0,9'", "'0,7'", "'0,1'"})}};
     write_config(edits);
     const std::string answer = agent.get("/api/v1/preflight").body;
     const std::string said = must(Document::parse(answer))["verdict"].text();

@@ -248,6 +248,12 @@ class Readmission {
 
   // The pods have fitted so far, so only a larger reservation matters.
   void judge_allocatable() {
+    if (!node_.sources.ok(Source::kPods) && !node_.kubelet_config.unallocatable.is_known()) {
+      verdict_.unjudged.emplace_back(
+          "Whether the pods still fit if more CPU or memory is reserved, since the running "
+          "kubelet's reservations are not known.");
+      return;
+    }
     Resources capacity = {{"cpu", Quantity::from_units(node_.topology.online.size())}};
     for (const auto& [id, node] : node_.numa_memory) {
       Quantity& memory = capacity[std::string(kMemory)] +=

@@ -109,5 +109,13 @@ TEST(Restart, ADamagedFileOfPodResourcesStopsKubeletsFrom133) {
   EXPECT_TRUE(mentions(bad.err, "--target"));
 }
 
+TEST(Restart, ALargerReservationTakesTheApiAndAnUnknownOneIsNamed) {
+  Scene scene = Scene().pin("dpdk", "2-3");
+  scene.sources[Source::kPods] = {};
+  EXPECT_TRUE(says(judged(scene, {{"reservedSystemCPUs", "0-1"}}), kUnknown, "more cpu is"));
+  scene.kubelet_config = {};
+  EXPECT_TRUE(says(judged(scene), kSafe, "reservations are not known"));
+}
+
 }  // namespace
 }  // namespace cpuwarden::test
