@@ -7,6 +7,7 @@
 #include "agent/base/text.h"
 #include "agent/base/version.h"
 #include "agent/cli/commands.h"
+#include "agent/correct/cgroup_target.h"
 #include "agent/io/environment.h"
 #include "agent/io/file.h"
 #include "agent/io/flag_parser.h"
@@ -107,7 +108,7 @@ Installation installation_of(const HostPaths& paths) {
     return {.program = {"kubectl", "-n", std::string(name[0]), "exec", std::string(name[1]), "-c",
                         "cpuwarden", "--", "cpuwarden"},
             .is_in_a_pod = true,
-            .may_write_cgroups = may_write(paths.cgroupfs).has_value(),
+            .may_write_cgroups = may_write(hierarchy_of("cpuset", paths).front()).has_value(),
             .may_write_addresses = may_write(paths.cni_networks).has_value()};
   }
   const std::string_view program = program_invocation_name;

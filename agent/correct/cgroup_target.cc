@@ -36,7 +36,7 @@ Result<CgroupLayout> layout_with(const std::string& target, std::string_view con
 
 std::vector<std::string> hierarchy_of(std::string_view controller, const HostPaths& paths) {
   const auto layout = detect_cgroup_layout(paths.cgroupfs);
-  return {layout ? layout->folder_of(controller) : paths.cgroupfs};
+  return {(layout ? layout->folder_of(controller) : paths.cgroupfs) + "/cgroup.procs"};
 }
 
 }  // namespace cpuwarden

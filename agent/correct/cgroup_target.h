@@ -16,7 +16,8 @@ Result<const ContainerCgroup*> container_of(const Finding& finding, const PodSta
 // Fails with ENOENT only if the cgroup has gone, and not if the hierarchy is not mounted.
 Result<CgroupLayout> layout_with(const std::string& target, std::string_view controller,
                                  const HostPaths& paths);
-// The controller's hierarchy, as the one folder that a corrector needs to write.
+// A file that stands for the right to write in the controller's hierarchy. Its top folder would not
+// do, since only CAP_DAC_OVERRIDE can write there.
 std::vector<std::string> hierarchy_of(std::string_view controller, const HostPaths& paths);
 
 }  // namespace cpuwarden

@@ -71,7 +71,7 @@ TEST_F(Matrix, PlantedFaultsAreFoundAndAHealthyNodeUnderChurnHasNone) {
   plant_faults_and_mend_them(release);
   leak_an_address_and_free_it();
   const Arguments of_the_faults = warnings_of(release);
-  EXPECT_EQ(of_the_faults.size(), 2U) << join(of_the_faults, "\n");
+  EXPECT_EQ(of_the_faults.size(), 3U) << join(of_the_faults, "\n");
 
   start("first", 2);
   guest("xargs kill -9 <$(dirname " + cgroup_file("dpdk", "poller", "cpuset.cpus") +

@@ -83,7 +83,7 @@ TEST_F(Port, TheUsersCertificateIsServedAndHelmTestPasses) {
 TEST_F(Port, ThePageLeadsFromAStalledPodToItsTraceThroughAPortForward) {
   NEEDS(is_installed("chromium"), "chromium");
   const int cpu = *start("dpdk", 1).begin();
-  kubectl({"annotate", "pod", "dpdk", "cpuwarden.dev/max-stall=200ms"});
+  kubectl({"annotate", "pod", "dpdk", "cpuwarden.dev/max-stall=2ms"});
   run_a_poller_in("dpdk");
   const Release release("cluster: {enabled: false}");
   const Process forward(port_forward());
@@ -92,12 +92,18 @@ TEST_F(Port, ThePageLeadsFromAStalledPodToItsTraceThroughAPortForward) {
       [&] { return metric_in(http_get(page + "metrics").body, "cpu_stall_seconds_total") > 0; },
       kMaxWait))
       << forward.err();
+  // By CPU time, since an emulated start can take any time.
   guest(
-      fmt::format("systemd-run --wait --unit archive timeout 0.9 taskset -c {} chrt -f 1 sha256sum "
-                  "/dev/zero || true",
+      fmt::format("systemd-run --wait --collect --unit archive -p LimitCPU=15 -p CPUAffinity={} "
+                  "sha256sum /dev/zero || true",
                   cpu));
-  ASSERT_TRUE(
-      eventually([&] { return http_get(page).body.contains("pod_stalled</h3>"); }, kMaxWait));
+  ASSERT_TRUE(eventually(
+      [&] {
+        const Document report = release.report();
+        const auto stalled = findings_of(report, "pod_stalled");
+        return !stalled.empty() && stalled.front()["message"].text().contains("archive");
+      },
+      kMaxWait));
 
   Browser browser;
   const auto text_of = [&](const std::string& selector) {
@@ -119,7 +125,7 @@ TEST_F(Port, ThePageLeadsFromAStalledPodToItsTraceThroughAPortForward) {
   look_at(address_of(".harmed a"), "real-pod");
   EXPECT_EQ(text_of("h1"), "default/dpdk");
   EXPECT_EQ(text_of("#verdict .command"), command);
-  EXPECT_TRUE(mentions(text_of("#longest-stalls tr + tr"), "sha256sum (archive.service)"));
+  EXPECT_TRUE(mentions(text_of("#longest-stalls"), "sha256sum (archive.service)"));
   EXPECT_TRUE(mentions(http_get(address_of("#trace")).body,
                        R"("ph":"X","name":"sha256sum (archive.service)"));
 }

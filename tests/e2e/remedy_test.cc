@@ -427,7 +427,9 @@ TEST_F(FromALaptop, ThePrintedCommandsAndThoseOfTheRunbooksRun) {
   const PodNetwork network;
   const std::string cpuset = cgroup_file("dpdk", "app", "cpuset.cpus");
   guest("echo 0-7 >" + cpuset);
-  release.await_finding("cpuset_drift");
+  release.await_finding("cpuset_drift", R"("pod":"dpdk")");
+  const Finished doctor = Release::exec({"doctor", "--correct", "cpusets,cpu-quota"});
+  EXPECT_TRUE(mentions(unwrapped(doctor), "it may write /host/sys/fs/cgroup/"));
   const std::string findings = plugin({"findings"}).out;
   EXPECT_EQ(at_kubectl(after("Run:  ", findings, "cpuset_drift")).status, 0) << findings;
   EXPECT_EQ(guest("cat " + cpuset), pinned.str());
