@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t kLargestFile = 2 * kMebibyte;
 constexpr std::size_t kMostFiles = 8192;
 // In 32nds of the space, by Coarseness. The rest is room for the file that replaces another.
-constexpr auto kShares = std::to_array<std::size_t>({4, 11, 14, 2});
+constexpr auto kShares = std::to_array<std::size_t>({4, 10, 15, 2});
 constexpr std::size_t kAllShares = 32;
 
 WallTime hour_of(TimeRange range) {

@@ -32,6 +32,9 @@ void fill_a_gibibyte(const std::string& from, const std::string& to) {
   const std::vector<Segment> week = list_segments(from);
   for (int weeks = 0; weeks < 32; ++weeks) {
     for (Segment copy : week) {
+      if (weeks > 0 && !copy.is_closed) {
+        continue;  // its name has no range, so each copy would be of the last hour
+      }
       const std::string original = from + "/" + copy.name();
       copy.number += std::uint64_t{1000} * (32 - weeks);
       copy.range = {copy.range.since - (weeks * kRecorded), copy.range.until - (weeks * kRecorded)};
