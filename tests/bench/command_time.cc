@@ -9,14 +9,15 @@ namespace cpuwarden::test {
 namespace {
 
 constexpr int kRounds = 5;
-constexpr Duration kPause = 300ms;  // so that no request gets the answer to the last one
+constexpr Duration kPause = 300ms;           // so that no request gets the answer to the last one
+constexpr Duration kPauseForAudit = 1100ms;  // the agent grants one request's audit a second
 
 using Medians = std::vector<std::pair<std::string, double>>;
 
-double median_of(const std::function<void()>& work) {
+double median_of(Duration pause, const std::function<void()>& work) {
   Samples times;
   for (int round = 0; round < kRounds; ++round) {
-    std::this_thread::sleep_for(kPause);
+    std::this_thread::sleep_for(pause);
     times.add(milliseconds_for(work));
   }
   return times.median();
@@ -35,7 +36,8 @@ Medians time_all(int pods) {
         "/api/v1/sizing", "/api/v1/history", "/api/v1/trace", "/api/v1/isolation",
         "/api/v1/preflight", "/api/v1/doctor"}) {
     const std::string path = route == "/pod" ? "/pod?namespace=default&pod=" + pod : route;
-    medians.emplace_back(route, median_of([&] {
+    const bool audits = route.ends_with("/preflight") || route.ends_with("/doctor");
+    medians.emplace_back(route, median_of(audits ? kPauseForAudit : kPause, [&] {
                            if (const Reply reply = agent.get(path); reply.status != 200) {
                              throw std::runtime_error(path + ": " + reply.body);
                            }
@@ -51,7 +53,7 @@ Medians time_all(int pods) {
         Arguments{"history"} + of_agent, Arguments{"check", "--grace", "0"} + of_node,
         Arguments{"preflight"} + of_node, Arguments{"isolation"} + of_node,
         Arguments{"capture", "-"} + of_node}) {
-    medians.emplace_back(command.front(), median_of([&] {
+    medians.emplace_back(command.front(), median_of(kPause, [&] {
                            const Finished done = run(Arguments{cpuwarden_binary()} + command);
                            if (done.out.empty()) {
                              throw std::runtime_error(command.front() + ": " + done.err);
