@@ -426,7 +426,8 @@ struct cw_bank {
   __u32 running_pod;
   __u8 is_in_irq;  // these two are kept only while some CPU has an owner
   __u8 is_in_softirq;
-  __u64 woken_cgroups;  // scratch
+  __u16 uncharged_grains;  // at the last switch; it wraps
+  __u64 woken_cgroups;     // scratch
   __u64 preemptions[CW_BY_COUNT];
   struct cw_intruder intruders[2][CW_INTRUDER_ROWS];
   struct cw_cached_account accounts[1 << CW_ACCOUNT_CACHE_BITS];

@@ -137,6 +137,7 @@ static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct t
                                        bool is_runnable, __u64 clock, __u64 now) {
   confirm_running(bank, prev, prev->pid);
   __u64 delay = depart(bank, prev, is_runnable, cpu, clock);
+  __u16 uncharged = take_uncharged_grains(bank, prev, clock);
   struct cw_counter* counter = counter_of(cpu, bank->running_slot);
   if (USUALLY(counter)) {
     __u64 before = counter->run_ns;
@@ -145,8 +146,9 @@ static __always_inline void book_slice(struct cw_bank* bank, __u32 cpu, struct t
     counter->delay_ns += delay;
     // Only whole grains go to the table that all CPUs share, and the counter carries the rest.
     if (RARELY((before ^ after) >> CW_GRAIN_SHIFT) && bank->running_pod && settings.wait_rows) {
+      __u64 grains = (after >> CW_GRAIN_SHIFT) - (before >> CW_GRAIN_SHIFT);
       book_demand(prev, place_of(prev->pid), bank->running_slot, now,
-                  (after >> CW_GRAIN_SHIFT) - (before >> CW_GRAIN_SHIFT));
+                  grains > uncharged ? grains - uncharged : 0);
     }
   }
   if (bank->owner) {

@@ -68,6 +68,14 @@ static __always_inline void note_quota(struct cw_demand* demand, struct task_str
   demand->period_ns = group->cfs_bandwidth.period;
 }
 
+// The part of the slice that ends now for which no quota is charged.
+static __always_inline __u16 take_uncharged_grains(struct cw_bank* bank, struct task_struct* task,
+                                                   __u64 clock) {
+  __u16 before = bank->uncharged_grains;
+  bank->uncharged_grains = uncharged_time(task, clock) >> CW_GRAIN_SHIFT;
+  return bank->uncharged_grains - before;
+}
+
 // Books the grains that the task has used up to now. `thread` is the place of its pid.
 static __noinline int book_demand(struct task_struct* task, struct cw_thread* thread, __u32 slot,
                                   __u64 now, __u64 grains) {

@@ -244,6 +244,12 @@ static __always_inline __u64 run_queue_clock(struct task_struct* task) {
   return task->se.cfs_rq->rq->clock;
 }
 
+// All the time that the hypervisor and interrupts have had of the task's CPU, as far as the kernel
+// keeps that apart. No quota is charged for it.
+static __always_inline __u64 uncharged_time(struct task_struct* task, __u64 clock) {
+  return clock ? clock - task->se.cfs_rq->rq->clock_task : 0;
+}
+
 // When the task began to wait for its CPU, by the run queue's clock. Zero if that is not known.
 static __always_inline __u64 queued_at(struct task_struct* task) {
   return bpf_core_field_exists(task->sched_info.last_queued) ? task->sched_info.last_queued : 0;
