@@ -31,14 +31,16 @@ void read_zeros_for(Duration time) {
   }
 }
 
-// "NAME PID" of each part of at least a millisecond, with its length.
+// "NAME PID" of each process that had at least a millisecond, with its time. An interrupt counts
+// with the process that it hit, since a busy hypervisor can stretch one to milliseconds.
 std::vector<std::pair<std::string, Duration>> large_parts(const Stall& stall) {
   std::vector<std::pair<std::string, Duration>> parts;
   for (const StallPart& part : stall.parts) {
     const std::string name = fmt::format("{} {}", part.culprit.name, part.pid.value_or(0));
-    if (!parts.empty() && (parts.back().first == name || part.length < 1ms)) {
+    const bool is_large = part.length >= 1ms && part.pid;
+    if (!parts.empty() && (parts.back().first == name || !is_large)) {
       parts.back().second += part.length;
-    } else if (part.length >= 1ms) {
+    } else if (is_large) {
       parts.emplace_back(name, part.length);
     }
   }
@@ -88,10 +90,13 @@ class Flights : public testing::Test {
       }
     });
     const WallTime start = read_clocks().wall + 500ms;
+    const auto spun = share_with_workers<TimeRange>();
     const Worker first(node->top(), kPinnedCpu, "first", [&] {
       become_realtime(3);
       std::this_thread::sleep_until(start);
+      spun->since = read_clocks().wall;
       spin_for(30ms);
+      spun->until = read_clocks().wall;
       pause();
     });
     const Worker second(etl, kPinnedCpu, "second", [&] {
@@ -109,13 +114,20 @@ class Flights : public testing::Test {
               std::pair(std::string("server"), std::optional(victim.pid())));
     EXPECT_EQ(stall.culprit.str(), "second (pod default/etl)");
     EXPECT_EQ(stall.pid, second.pid());
-    EXPECT_LT(std::chrono::abs(stall.time - start), 5ms);
     const auto parts = large_parts(stall);
     ASSERT_EQ(parts.size(), 2U);
     EXPECT_EQ(parts[0].first, fmt::format("first {}", first.pid()));
     EXPECT_EQ(parts[1].first, fmt::format("second {}", second.pid()));
-    EXPECT_NEAR(to_seconds(parts[0].second), 0.03, 0.005);
-    EXPECT_NEAR(to_seconds(parts[0].second + parts[1].second), to_seconds(stall.length), 0.001);
+    EXPECT_NEAR(to_seconds(parts[0].second), to_seconds(spun->length()), 0.005);
+    // What comes before the two is the wake-up of the idle CPU.
+    EXPECT_LT(
+        std::chrono::abs(stall.range().until - parts[0].second - parts[1].second - spun->since),
+        5ms);
+    Duration all{};
+    for (const StallPart& part : stall.parts) {
+      all += part.length;
+    }
+    EXPECT_NEAR(to_seconds(all), to_seconds(stall.length), 0.001);
     stack = stall.stack;
   }
 

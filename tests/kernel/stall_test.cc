@@ -136,11 +136,14 @@ class SlowHandlers {
     }
   }
 
-  // Slows the next handler after `trigger` begins. Returns the middle of that time.
+  // Slows the next handler after `trigger` begins. Returns the middle of that time. It may take
+  // several tries: KVM flushes the TLB of a virtual CPU that is not running with no IPI.
   WallTime slow_one(const std::function<void()>& trigger) const {
     std::atomic_ref(skeleton_->bss->is_armed) = 1;
-    trigger();
-    eventually([&] { return std::atomic_ref(skeleton_->bss->is_armed) == 0; });
+    eventually([&] {
+      trigger();
+      return std::atomic_ref(skeleton_->bss->is_armed) == 0;
+    });
     const Now now = read_clocks();
     return now.wall - (now.monotonic - Instant(Duration(skeleton_->bss->slowed_at_ns))) +
            (kSlowHandler / 2);
@@ -209,8 +212,7 @@ TEST_F(Stalls, TlbShootdownsHaveTheirSenderStartAndLength) {
       pthread_setname_np(pthread_self(), "unmapper");
       for (int i = 0; i < kBursts; ++i) {
         std::this_thread::sleep_for(30ms);
-        auto page = share_with_workers<int>();
-        middles->add({handlers.slow_one([&] { page.reset(); }), kSlowHandler});
+        middles->add({handlers.slow_one([] { share_with_workers<int>().reset(); }), kSlowHandler});
       }
       pause();
     }).detach();
