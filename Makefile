@@ -85,7 +85,7 @@ test: build-tests
 	@scripts/run-tests $(BUILD) unit simulation kernel faults
 
 simulate: build-tests
-	@HISTORIES=10000 $(BUILD)/tests/simulation_tests --gtest_filter='Simulation.NoHistory*'
+	@HISTORIES=10000 $(BUILD)/tests/simulation_tests --gtest_filter='*.NoHistory*'
 
 test-package: build-tests packages
 	@scripts/run-tests $(BUILD) package

@@ -9,7 +9,7 @@
 namespace cpuwarden::test {
 namespace {
 
-constexpr std::uint64_t kHistories = 3000;
+constexpr std::uint64_t kHistories = 1500;
 constexpr std::uint64_t kMostHistoriesToAFlaw = 10'000;
 
 struct Verdict {

@@ -12,7 +12,8 @@ namespace {
 
 using RepairTally = std::map<std::string, std::uint64_t>;
 
-constexpr std::uint64_t kRepairHistories = 10'000;
+constexpr std::uint64_t kRepairHistories = 2000;
+constexpr std::uint64_t kMostHistoriesToAWrongWrite = 10'000;
 
 struct Killed : std::exception {};
 
@@ -209,7 +210,8 @@ TEST_F(RepairSimulation, NoHistoryHasAWrongWrite) {
 
 TEST_P(RepairSimulation, AMissingGuardIsCaught) {
   RepairTally tally;
-  const std::string failure = play_repairs(0, kRepairHistories, 1, GetParam().first, tally);
+  const std::string failure =
+      play_repairs(0, kMostHistoriesToAWrongWrite, 1, GetParam().first, tally);
   EXPECT_TRUE(failure.starts_with(GetParam().second)) << failure;
 }
 
