@@ -8,6 +8,8 @@ namespace {
 constexpr std::size_t kCulpritsOfARecord = 6;
 constexpr std::size_t kMostOpenFindings = 32;
 constexpr Duration kWorthARecord = 1ms;
+// On a crowded CPU the seventh culprit may still have a tenth of the wait.
+constexpr std::size_t kCulpritsOfFreshWaits = 20;
 
 void round_off(Duration& time) {
   Duration::rep step = 1;
@@ -27,6 +29,19 @@ bool offer(Stall stall, Longest& longest) {
   });
 }
 
+void add_waits(PodWaits waits, std::size_t most_culprits, Blocks& blocks) {
+  waits.keep_largest(most_culprits);
+  std::erase_if(waits.culprits,
+                [&](const Blame& blame) { return blame.time < waits.waited() / 500; });
+  for (Blame& blame : waits.culprits) {
+    round_off(blame.time);
+  }
+  std::ranges::for_each(waits.causes, round_off);
+  round_off(waits.ran);
+  round_off(waits.recorded);
+  blocks.add(kWaitsRecord, waits.range, to_wire(waits).str());
+}
+
 }  // namespace
 
 void add_record(PodStalls stalls, Blocks& blocks) {
@@ -44,16 +59,7 @@ void add_record(PodStalls stalls, Blocks& blocks) {
 }
 
 void add_record(PodWaits waits, Blocks& blocks) {
-  waits.keep_largest(kCulpritsOfARecord);
-  std::erase_if(waits.culprits,
-                [&](const Blame& blame) { return blame.time < waits.waited() / 500; });
-  for (Blame& blame : waits.culprits) {
-    round_off(blame.time);
-  }
-  std::ranges::for_each(waits.causes, round_off);
-  round_off(waits.ran);
-  round_off(waits.recorded);
-  blocks.add(kWaitsRecord, waits.range, to_wire(waits).str());
+  add_waits(std::move(waits), kCulpritsOfARecord, blocks);
 }
 
 void add_record(ContainerDemand demand, Blocks& blocks) {
@@ -122,7 +128,8 @@ void OpenMinute::add_to(Blocks& blocks, std::string_view types) const {
   }
   for (const auto& [name, own] : waits_) {
     if (wants(kWaitsRecord) && own.ran + own.waited() >= kWorthARecord) {
-      add_record(PodWaits{own, waits_range_, waits_recorded_, name, own.workload}, blocks);
+      add_waits(PodWaits{own, waits_range_, waits_recorded_, name, own.workload},
+                kCulpritsOfFreshWaits, blocks);
     }
   }
   for (const auto& [id, finding] : findings_) {

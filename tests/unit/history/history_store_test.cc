@@ -57,6 +57,21 @@ TEST_F(Histories, AStormKeepsEachMinutesLongestAndCountsTheRest) {
   EXPECT_EQ(found.pods.at(0).recorded, 2min);
 }
 
+TEST_F(Histories, EachOfTenEqualCulpritsOfAWaitKeepsItsName) {
+  const auto party = [](const std::string& name) {
+    return std::make_shared<const WaitParty>(WaitParty{.pod = {"shop", name}});
+  };
+  ContainerWaits waits{{}, party("victim")};
+  for (int i = 0; i < 10; ++i) {
+    waits.add({.cause = WaitCause::kPod, .party = party(std::to_string(i)), .time = 1s});
+    waits.causes.at(std::to_underlying(WaitCause::kPod)) += 1s;
+  }
+  store->add({.waits = {std::make_shared<WaitReading>(WaitReading{now.monotonic, 4s, {waits}})}},
+             now);
+  restart();
+  EXPECT_EQ(find_waits(store->reader(), {}).pods.at(0).culprits.size(), 10U);
+}
+
 TEST_F(Histories, WhatIsKeptDoesNotDependOnHowOftenItIsRead) {
   std::vector<std::string> answers;
   for (const int readings : {10, 120}) {
