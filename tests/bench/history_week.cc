@@ -1,5 +1,6 @@
 // A made-up week in the history, and what searching it takes. See docs/performance.md.
 #include <filesystem>
+#include <thread>
 
 #include "agent/base/text.h"
 #include "agent/history/search.h"
@@ -43,6 +44,15 @@ void fill_a_gibibyte(const std::string& from, const std::string& to) {
   }
 }
 
+// The copies are over the agent's limits, and a search waits for each step of their trimming.
+void await_trimming(const std::string& folder) {
+  for (bool has_changed = true; has_changed;) {
+    const auto before = std::filesystem::last_write_time(folder);
+    std::this_thread::sleep_for(2s);
+    has_changed = std::filesystem::last_write_time(folder) != before;
+  }
+}
+
 void print_what_is_kept(const std::string& folder, WallTime end) {
   constexpr auto kNames =
       std::to_array({"as written", "minutes", "quarters of an hour", "highlights"});
@@ -78,6 +88,7 @@ void measure() {
 
   const Agent of_small(small.flags() + Arguments{"--bpf", "off"});
   const Agent of_large(large.flags() + Arguments{"--bpf", "off", "--history.size", "1Gi"});
+  await_trimming(large.path("state/history"));
   const auto time_of = [](const Agent& agent, const std::string& path) {
     return milliseconds_for([&] {
       if (const Reply reply = agent.get(path); reply.status != 200) {
