@@ -64,7 +64,8 @@ void try_out(const LiveNode& node, const Agent& agent, const Loads& loads, Error
 }
 
 // Debian's redis-tools has the server under another name. The client is on the host, and sends a
-// burst of seeded length after each seeded pause.
+// burst of seeded length after each seeded pause. It may hang when the server ends, hence the
+// timeout.
 void try_out_redis(const LiveNode& node, const Agent& agent, Errors& errors) {
   const std::string server = node.path("redis-server");
   output_of({"sh", "-c", R"sh(ln -s "$(command -v redis-check-rdb)" "$0")sh", server});
@@ -72,7 +73,9 @@ void try_out_redis(const LiveNode& node, const Agent& agent, Errors& errors) {
   const std::string bursts = R"sh(while :; do
     until redis-cli -p "$0" ping; do sleep 0.01; done
     RANDOM=1
-    while redis-benchmark -p "$0" -t get -c 8 -n $((500 + RANDOM % 5000)); do sleep 0.$((RANDOM % 4)); done
+    while timeout 3 redis-benchmark -p "$0" -t get -c 8 -n $((500 + RANDOM % 5000)); do
+      sleep 0.$((RANDOM % 4))
+    done
   done >/dev/null 2>&1)sh";
   const Process client({"bash", "-c", bursts, port});
   const auto serve = [&] {
