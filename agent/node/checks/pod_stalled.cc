@@ -7,14 +7,14 @@
 namespace cpuwarden {
 namespace {
 
-constexpr Tolerance kWithoutABudget{.share_of_a_cpu = 0.05, .stall = Duration::max()};
+// A recorder that has just begun must not take a short burst for a lasting loss.
+constexpr Tolerance kWithoutABudget{
+    .share_of_a_cpu = 0.05, .least_span = kStallWindow, .stall = Duration::max()};
 
-// Page faults are only sampled, and every pod has them as it starts. A recorder that has just begun
-// must not take a short burst for a large share.
+// Page faults are only sampled, and every pod has them as it starts.
 RecentStalls worth_a_finding(RecentStalls recent) {
   std::erase_if(recent.culprits, [](const auto& time) { return time.culprit.is_estimate(); });
   std::erase_if(recent.longest, [](const Stall& stall) { return stall.culprit.is_estimate(); });
-  recent.recorded = std::max(recent.recorded, kStallWindow);
   return recent;
 }
 

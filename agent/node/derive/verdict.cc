@@ -88,7 +88,9 @@ class StallJudge {
                     .share = share_of_span(sum.most_on_a_cpu(), span_)};
     // A pod that sleeps and wakes often pays for each wake-up, which is nobody's fault.
     const bool is_idle = named.cause == Cause::kTask && named.by == UsedBy::kIdle;
-    verdict.harms = !is_idle && verdict.share > tolerance_.share_of_a_cpu;
+    verdict.harms =
+        !is_idle && share_of_span(sum.most_on_a_cpu(), std::max(span_, tolerance_.least_span)) >
+                        tolerance_.share_of_a_cpu;
     if (const Stall* worst = cause.worst) {
       verdict.worst = *worst;
       verdict.cpus.add(worst->cpu);

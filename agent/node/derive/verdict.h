@@ -26,7 +26,8 @@ struct LostTime {
 // What a cause may cost a pod without doing it harm.
 struct Tolerance {
   double share_of_a_cpu = 0.01;
-  Duration stall = 1ms;  // unless the pod has a budget
+  Duration least_span{};  // a shorter record may lose as much as one of this length
+  Duration stall = 1ms;   // unless the pod has a budget
   double share_of_wanted = 0.1;
 };
 

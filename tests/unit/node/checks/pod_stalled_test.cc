@@ -50,6 +50,13 @@ TEST_F(PodStalled, OneCulpritOverFivePercentOfAMinuteIsAWarningWithItsCommand) {
   EXPECT_TRUE(check("pod_stalled").empty());
 }
 
+TEST_F(PodStalled, TheShareIsOfTheTimeThatWasRecorded) {
+  record(8s, {{kBackup, {2}, 2s}});
+  const Finding finding = one("pod_stalled");
+  EXPECT_TRUE(mentions(finding.message, "lost 4s in 8s (50% of a CPU) to backup"));
+  EXPECT_EQ(finding.lost_at, now.wall - 8s);
+}
+
 TEST_F(PodStalled, NobodyIsToldToSteerArmsTimerOrIpis) {
   for (const auto& [name, advice] : {std::pair{"arch_timer", "tick"}, {"IPI", "Another CPU"}}) {
     record(1min, {{{.cause = Cause::kIrq, .name = name, .irq = 11}, {2}, 640ms}});
