@@ -35,8 +35,12 @@ TEST_F(Sizing, AForecastComesTrueFromARunWithNoLimitAndFromAThrottledOne) {
   EXPECT_EQ(seen["limit"].text(), fmt::format("{}m", tight));
   EXPECT_NEAR(std::stod(seen["throttled_share"].text()), throttled.throttled_share, 0.02);
   // What ran under the limit never exceeds it, so only the undone throttling can show this.
-  const int eased = needed_millis(*agent, free.pod, 10);
-  ASSERT_GT(forecast_share(*agent, free.pod, eased), 0.055);
+  // A round limit might throttle so little that a forecast of none would pass.
+  int eased = tight;
+  while (forecast_share(*agent, free.pod, eased + 5) > 0.07) {
+    eased += 5;
+  }
+  ASSERT_GT(eased, tight);
   EXPECT_NEAR(forecast_share(*agent, throttled.pod, eased), forecast_share(*agent, free.pod, eased),
               0.05);
   EXPECT_NEAR(agent->metric("container_cpu_limit_needed_cores", {free.pod}).value_or(0),
