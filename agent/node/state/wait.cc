@@ -8,11 +8,16 @@
 namespace cpuwarden {
 namespace {
 
+// Summing a week compares millions of pairs, and the ends of their pods' names tell most apart.
+bool is_same_party(const WaitParty& one, const WaitParty& other) {
+  return (one.pod.name.empty() || other.pod.name.ends_with(one.pod.name.back())) &&
+         one.pod == other.pod && one.account.unit == other.account.unit;
+}
+
 bool is_same_culprit(const Blame& one, const Blame& other) {
   return one.cause == other.cause && one.found_no_row == other.found_no_row &&
          (one.party == other.party ||
-          (one.party && other.party && one.party->pod == other.party->pod &&
-           one.party->account.unit == other.party->account.unit));
+          (one.party && other.party && is_same_party(*one.party, *other.party)));
 }
 
 void add_to(Duration& total, Duration time) { total = std::min(total + time, kLongestTotal); }
