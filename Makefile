@@ -27,6 +27,8 @@ PRESET ?= release
 PREFIX ?= /usr/local
 BUILD := $(if $(filter release,$(PRESET)),build,build/$(PRESET))
 export PATH := $(CURDIR)/build/tools/usr/bin:$(PATH):/usr/sbin:/sbin
+# Another checkout of the same code, such as the package tests make, then compiles nothing again.
+export CCACHE_BASEDIR := $(CURDIR)
 
 configure:
 	@scripts/install-packages build
