@@ -174,10 +174,10 @@ struct task_struct {
 struct task_struct___before_5_16 {
   unsigned int cpu;
 };
-struct pt_regs___x86 {
+struct pt_regs___with_orig_ax {
   unsigned long orig_ax;
 };
-struct pt_regs___arm64 {
+struct pt_regs___with_syscallno {
   __s32 syscallno;
 };
 struct work_struct {
@@ -277,9 +277,9 @@ static __always_inline bool may_be_in_system_call(struct task_struct* task) {
   }
   // NOLINTBEGIN(performance-no-int-to-ptr): the helper is declared to return a number
 #ifdef __TARGET_ARCH_x86
-  return (long)((struct pt_regs___x86*)bpf_task_pt_regs(task))->orig_ax != -1;
+  return (long)((struct pt_regs___with_orig_ax*)bpf_task_pt_regs(task))->orig_ax != -1;
 #else
-  return ((struct pt_regs___arm64*)bpf_task_pt_regs(task))->syscallno != -1;
+  return ((struct pt_regs___with_syscallno*)bpf_task_pt_regs(task))->syscallno != -1;
 #endif
   // NOLINTEND(performance-no-int-to-ptr)
 }
