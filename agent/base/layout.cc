@@ -1,5 +1,7 @@
 #include "agent/base/layout.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 

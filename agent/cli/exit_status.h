@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/cli/options.h"
+#include "agent/report/report.h"
 
 namespace cpuwarden {
 

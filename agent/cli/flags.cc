@@ -8,6 +8,7 @@
 #include "agent/io/clock.h"
 #include "agent/io/environment.h"
 #include "agent/io/file.h"
+#include "agent/report/preflight_verdict.h"
 #include "agent/sources/capture_manifest.h"
 #include "agent/sources/kubelet_config/config.h"
 #include "agent/sources/nri/source.h"

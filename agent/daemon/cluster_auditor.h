@@ -4,6 +4,7 @@
 
 #include "agent/daemon/agent_options.h"
 #include "agent/findings/finding_tracker.h"
+#include "agent/report/report.h"
 #include "agent/sources/cluster/cluster_cache.h"
 
 namespace cpuwarden {

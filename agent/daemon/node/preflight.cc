@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "agent/base/layout.h"
+#include "agent/findings/finding.h"
 #include "agent/io/clock.h"
 #include "agent/io/json_writer.h"
 #include "agent/node/derive/derive.h"

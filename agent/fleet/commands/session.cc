@@ -4,6 +4,7 @@
 
 #include "agent/client/terminal/styled_text.h"
 #include "agent/fleet/access/pod_proxy.h"
+#include "agent/io/file.h"
 
 namespace cpuwarden {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/base/lookup.h"
+#include "agent/findings/finding.h"
 #include "agent/findings/make_remedy.h"
 
 namespace cpuwarden {
