@@ -6,6 +6,20 @@ namespace {
 
 class Devices : public Reconfigured {};
 
+// The kubelet leaves such a file when plugins register at once.
+TEST_F(Devices, OnesThatTheCheckpointLacksAreTakenFromTheKubelet) {
+  const DevicePlugins plugins;
+  const std::string checkpoint = "/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint";
+  guest(R"(sed -i.whole -E 's|("lab.test/gpu":)\[[^]]*\]|\1[]|' )" + checkpoint);
+  EXPECT_TRUE(mentions(guest("cat " + checkpoint), R"("lab.test/gpu":[])"));
+  const NodeAgent agent("");
+  EXPECT_TRUE(eventually([&] {
+    return agent.get("/api/v1/admission")
+        .body.contains(R"("lab.test/gpu":{"groups":[{"numa_nodes":"1","total":1,"free":1}]})");
+  })) << agent.get("/api/v1/admission").body;
+  guest(fmt::format("mv {0}.whole {0}", checkpoint));
+}
+
 TEST_F(Devices, APinnedAndAnUnpinnedPodFarFromTheirDevicesAreFound) {
   write_config({{"topologyManagerPolicy", "none"}});
   ASSERT_TRUE(kubelet_starts());

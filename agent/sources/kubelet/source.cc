@@ -31,21 +31,27 @@ void read_resource_files(const HostPaths& paths, Snapshot& snapshot) {
   static_cast<ResourceFileState&>(snapshot) = examine_resource_files(paths);
 }
 
-// A device stays where it is, so the kubelet is asked only about a new one.
+// A device stays where it is, so the kubelet is asked only when the checkpoint's list changes. That
+// list can lack devices: plugins that register at once race to write it.
 SourceReader device_reader(const SourceOptions& options) {
-  return [paths = options.paths, may_ask = options.is_resident,
-          nodes = Known<DeviceNodes>({}, "")](Snapshot& snapshot) mutable {
+  return [paths = options.paths, may_ask = options.is_resident, nodes = Known<DeviceNodes>({}, ""),
+          listed = std::set<DeviceId>()](Snapshot& snapshot) mutable {
     store_reading(read_device_checkpoint(paths), static_cast<DeviceState&>(snapshot),
                   snapshot.sources[Source::kKubeletDevice]);
     const auto is_placed = [&](const DeviceId& id) {
       return nodes.is_known() && nodes.value().contains(id);
     };
-    if (may_ask && !std::ranges::all_of(snapshot.registered_devices, is_placed)) {
+    if (may_ask &&
+        (listed != snapshot.registered_devices || !std::ranges::all_of(listed, is_placed))) {
+      listed = snapshot.registered_devices;
       const auto answer = ask_for_device_nodes(paths);
       nodes = answer ? Known<DeviceNodes>(*answer, "")
                      : Known<DeviceNodes>::unknown(answer.error().message);
     }
     snapshot.device_nodes = nodes;
+    for (const auto& [device, place] : nodes.value_or({})) {
+      snapshot.registered_devices.insert(device);
+    }
   };
 }
 
