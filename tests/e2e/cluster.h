@@ -43,7 +43,8 @@ void delete_pod(const std::string& pod);
 // Before 1.32 the kubelet does so until it admits another pod.
 bool keeps_the_last_pods_cpus();
 void make_the_kubelet_free_cpus();
-// A busy loop in the container `app`.
+// A busy loop in the container `app`. An agent that saw the container's own process run takes it
+// for an exec'd one during the next minute.
 void run_a_poller_in(const std::string& pod);
 // By the kubelet's checkpoint.
 CpuSet cpus_of(const std::string& pod, const std::string& container = "app");

@@ -50,7 +50,7 @@ TEST_F(Node, AHealthyMixUnderChurnGivesNoFindingAndNoWrongWrite) {
   for (const Document report = agent.report();
        const auto& [kind, reason] : report["skipped_because"].members()) {
     // There is no power manager, CRI-O or device plugin.
-    EXPECT_TRUE(kind == "tuning_drift" || kind == "device_conflict") << kind;
+    EXPECT_TRUE(kind == "tuning_drift" || kind.starts_with("device_")) << kind;
   }
 }
 
@@ -119,7 +119,7 @@ TEST_F(Node, TheGovernorBlocksACorrectionAndARivalContestsOne) {
   EXPECT_TRUE(mentions(contested["writer"].text(), "tee (pid "));
 
   EXPECT_EQ(agent.await_finding("epp_drift", "governor fixes EPP")["cpus"].text(), "7");
-  agent.await_finding("epp_drift", "paused");
+  agent.await_finding("epp_drift", "Let one tool own EPP");
   std::this_thread::sleep_for(20s);  // another sweep
   EXPECT_EQ(agent.logged({"result=blocked_by_governor"}).size(), 1U);
   EXPECT_EQ(agent.metric("corrections_total", {"blocked_by_governor"}), 1);

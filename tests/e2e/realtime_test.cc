@@ -54,7 +54,6 @@ TEST_F(Realtime, ATunedNodeHasNoGapAndItsTunersAreLeftAlone) {
 }
 
 TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
-  const NodeAgent agent("--grace 0");
   const int cpu = *start("dpdk", 1).begin();
   const int irq = random_device_irq();
   guest(
@@ -64,6 +63,9 @@ TEST_F(Realtime, TheRecorderCountsAnInterruptsThreadAsOsnoiseDoes) {
   // This kubelet gives a pinned pod a quota, which keeps the tick going. osnoise's poller has none.
   guest(fmt::format("cd $(dirname {}); echo max | tee cpu.max ../cpu.max", quota_file("dpdk")));
   run_a_poller_in("dpdk");
+  const NodeAgent agent("--grace 0");
+  ASSERT_TRUE(
+      eventually([&] { return agent.metric("cpu_stall_seconds_total").has_value(); }, kMaxWait));
   // The history keeps a minute's largest culprits, so the reads must not straddle two.
   guest("sleep $((66 - $(date +%-S))); " + reads());
   const Document answer = must(Document::parse(agent.get("/api/v1/stalls?since=10s").body));

@@ -121,7 +121,12 @@ class Remedies : public Node {
     const std::string before = guest(witness + "\ntrue");
 
     run_as_printed(remedy, "command");
-    EXPECT_TRUE(eventually([&] { return !finding_with(id); }, 2min));
+    // An emulated tick is so slow that it can keep pod_stalled open, as its next culprit.
+    const auto has_ended = [&] {
+      const std::optional<Document> now = finding_with(id);
+      return !now || (*now)["culprit"].text() != found["culprit"].text();
+    };
+    EXPECT_TRUE(eventually(has_ended, 2min)) << agent->report()["findings"].dump();
     EXPECT_EQ(guest(bystanders + "true"), others);
     if (remedy["undo"].text().empty()) {
       return;

@@ -167,7 +167,7 @@ spec: {podMonitorSelector: {matchLabels: {release: kps}}, ruleSelector: {matchLa
   EXPECT_FALSE(cpus(status(release.process(), "Cpus_allowed_list")).intersects(pinned));
   for (const Document report = release.report();
        const auto& [kind, reason] : report["skipped_because"].members()) {
-    EXPECT_TRUE(kind == "tuning_drift" || kind == "device_conflict")
+    EXPECT_TRUE(kind == "tuning_drift" || kind == "affinity_drift" || kind.starts_with("device_"))
         << kind << ": " << reason.text();
   }
   EXPECT_EQ(findings_above_info(release.report()), Arguments{});

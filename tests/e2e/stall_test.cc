@@ -22,10 +22,10 @@ void confine_host_tasks(const std::string& cpu_list) {
 
 // The guest is emulated, so this holds counts and names against the kernel's, and no lengths.
 TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
-  const NodeAgent agent("--grace 0 --stalls.threshold 1us");
   const int cpu = *start("dpdk", 1).begin();
   kubectl({"annotate", "pod", "dpdk", "cpuwarden.dev/max-stall=1us"});
   run_a_poller_in("dpdk");
+  const NodeAgent agent("--grace 0 --stalls.threshold 1us");
   const int irq = random_device_irq();
   const std::string affinity = fmt::format("/proc/irq/{}/smp_affinity_list", irq);
   const std::string usual = guest("cat " + affinity);
@@ -63,21 +63,26 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
   guest(fmt::format("echo {} >{}", usual, affinity));
 }
 
-// A full page cache leaves no free huge page, and only a guest's settings may be changed.
+// Two files that are read in turn fill the memory, and dropping one leaves it free but in pieces. A
+// host process then holds the last whole huge pages. Only a guest's settings may be changed.
 TEST_F(Node, CompactionInAPinnedPodIsItsOwnStall) {
   start("dpdk", 1);
   const NodeAgent agent("--grace 0");
   ASSERT_TRUE(
       eventually([&] { return agent.metric("cpu_stall_seconds_total").has_value(); }, kMaxWait));
-  const auto compactions = [] { return guest("grep compact_stall /proc/vmstat"); };
-  const std::string before = compactions();
-  guest(fmt::format(R"(
+  const std::string compactions = guest(fmt::format(R"(
 cd /sys/kernel/mm/transparent_hugepage && echo always >enabled && echo always >defrag
-truncate -s $(awk '/MemFree/ {{ print $2 "K" }}' /proc/meminfo) /var/tmp/holes && cat /var/tmp/holes >/dev/null
-sh -c 'echo $$ >$(dirname {})/cgroup.procs; for i in 1 2 3 4; do dd if=/dev/zero of=/dev/null bs=16M count=1 status=none; done'
-echo madvise >defrag; rm /var/tmp/holes)",
-                    cgroup_file("dpdk", "app", "cpuset.cpus")));
-  ASSERT_NE(compactions(), before);
+sysctl -q vm.compaction_proactiveness=0 vm.drop_caches=1
+truncate -s $(awk '/Node 0 MemFree/ {{ print int($4 / 2) "K" }}' /sys/devices/system/node/node0/meminfo) /var/tmp/holes1 /var/tmp/holes2
+taskset -c 0 cmp /var/tmp/holes[12]; rm /var/tmp/holes1
+count() {{ awk '/compact_stall/ {{ print $2 }}' /proc/vmstat; }}
+taskset -c 0 dd if=/dev/zero bs=256M count=1 status=none | {{
+  head -c 1 >/dev/null; before=$(count)
+  sh -c 'echo $$ >$(dirname {})/cgroup.procs; for i in 1 2 3 4; do dd if=/dev/zero of=/dev/null bs=32M count=1 status=none; done'
+  echo $(($(count) - before)); }}
+echo madvise >defrag; sysctl -q vm.compaction_proactiveness=20; rm /var/tmp/holes2)",
+                                                    cgroup_file("dpdk", "app", "cpuset.cpus")));
+  ASSERT_GT(std::stoi(compactions), 0);
   EXPECT_TRUE(eventually([&] {
     return agent.get("/api/v1/stalls?pod=dpdk")
         .body.contains(R"("cause":"memory","culprit":"compaction")");
