@@ -1,4 +1,6 @@
 // The figures that the fleet dashboard works out, by promtool from made-up series.
+#include <algorithm>
+
 #include <regex>
 
 #include "agent/io/json_writer.h"

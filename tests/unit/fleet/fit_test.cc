@@ -2,6 +2,7 @@
 // same code against a kubelet.
 #include "agent/fleet/commands/fit_input.h"
 #include "tests/support/expect.h"
+#include "tests/support/node_files.h"
 #include "tests/support/scratch.h"
 #include "tests/support/served_scene.h"
 
