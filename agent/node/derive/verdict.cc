@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <tuple>
 
 #include "agent/base/text.h"
@@ -23,6 +24,15 @@ Culprit cause_of(const Culprit& culprit) {
   return culprit.cause == Cause::kTask && !culprit.origin.empty()
              ? Culprit{.by = culprit.by, .origin = culprit.origin, .is_allowed = culprit.is_allowed}
              : culprit;
+}
+
+// A process has a second entry for the time in which it was real-time.
+Duration time_under_name(std::string_view name, std::span<const CulpritTime> times) {
+  Duration total{};
+  for (const CulpritTime& time : times) {
+    total = std::min(total + (time.culprit.name == name ? time.total : 0s), kLongestTotal);
+  }
+  return total;
 }
 
 struct StallCause {
@@ -109,7 +119,7 @@ class StallJudge {
         named.is_realtime;
     static const NodeTraits kUnknownNode;
     verdict.remedy = remedy_for(named, cpu, lost_.node != nullptr ? *lost_.node : kUnknownNode);
-    if (cause.times.size() > 1 && cause.times.front().total < sum.total * 0.9 &&
+    if (time_under_name(named.name, cause.times) < sum.total * 0.9 &&
         !named.name.ends_with(kAndOthers)) {
       named.name += kAndOthers;
     }

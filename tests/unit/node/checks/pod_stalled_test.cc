@@ -152,6 +152,16 @@ TEST_F(PodStalled, ManySmallTasksAddUpButWakeUpsDoNot) {
   EXPECT_TRUE(check("pod_stalled").empty());
 }
 
+TEST_F(PodStalled, OnlyASecondProcessOfAUnitMakesOthers) {
+  Culprit second = kBackup;
+  second.is_realtime = true;
+  record(1min, {{kBackup, {2}, 600ms}, {second, {2}, 400ms}});
+  EXPECT_EQ(one("pod_stalled").culprit, "backup (backup.service)");
+  second.name = "gzip";
+  record(1min, {{kBackup, {2}, 600ms}, {second, {2}, 400ms}});
+  EXPECT_EQ(one("pod_stalled").culprit, "backup and others (backup.service)");
+}
+
 TEST_F(PodStalled, ALittleOnEachOfManyCpusDoesNotAddUp) {
   pin("dpdk", "2-7");
   for (const int cpu : cpus("2-7")) {
