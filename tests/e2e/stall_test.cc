@@ -35,12 +35,12 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
 
   // Interrupts that fall into one stall count once, and a host task's turn may span several.
   confine_host_tasks((cpus("0-7") - CpuSet{cpu}).str());
-  // The history keeps a minute's largest culprits, so no small part may fall into another minute.
+  // The history keeps a minute's largest culprits. So the device must outweigh the guest's usual
+  // softirqs, and no small part of its time may fall into another minute.
   guest("sleep $((66 - $(date +%-S)))");
   const std::uint64_t before = interrupts_of(irq, cpu);
-  guest(
-      "for i in $(seq 200); do taskset -c 0 dd if=/dev/hwrng of=/dev/null bs=64 count=1 "
-      "status=none; done");
+  // It interrupts once for 64 bytes. Reading them one by one keeps its interrupts apart.
+  guest("taskset -c 0 dd if=/dev/hwrng of=/dev/null bs=1 count=384K status=none");
   const std::uint64_t fired = interrupts_of(irq, cpu) - before;
   confine_host_tasks("0-7");
   std::this_thread::sleep_for(5s);
@@ -52,7 +52,7 @@ TEST_F(Node, ADevicesInterruptsOnAPinnedCpuAreNamedAndCounted) {
       std::ranges::find(culprits, irq, [](const CulpritTime& time) { return time.culprit.irq; });
   ASSERT_NE(device, culprits.end()) << answer["pods"].dump();
   EXPECT_TRUE(device->culprit.name.starts_with("virtio")) << device->culprit.name;
-  ASSERT_GE(fired, 100U);
+  ASSERT_GE(fired, 1000U);
   EXPECT_GE(device->stalls, fired * 9 / 10);
   EXPECT_LE(device->stalls, interrupts_of(irq, cpu));
 
