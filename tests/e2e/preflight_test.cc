@@ -1,4 +1,6 @@
 // `preflight` against real restarts of the kubelet.
+#include <algorithm>
+
 #include "agent/base/text.h"
 #include "agent/io/environment.h"
 #include "tests/e2e/kubelet.h"
@@ -41,8 +43,23 @@ class Preflight : public Reconfigured {
         "true, containers: [{name: app, image: localhost/absent, imagePullPolicy: Never}]}}");
     kubectl({"wait", "--for=jsonpath={.status.hostIP}", "pod/last", "--timeout=4m"});
     kubectl({"delete", "pod", "last", "--timeout=4m"});
-    return kubectl({"get", "pods", "--field-selector=status.phase=Running", "-o",
-                    "jsonpath={range .items[*]}{.metadata.name}={..containerID} {end}"});
+
+    const auto of_running_pods = [](const std::string& fields) {
+      return kubectl({"get", "pods", "--field-selector=status.phase=Running", "-o",
+                      "jsonpath={range .items[*]}" + fields + " {end}"});
+    };
+    // The API shows a denied pod as running until some seconds after its containers have ended.
+    const std::string log = kubelet_log();
+    const auto is_denied = [&](std::string_view uid) {
+      return log.contains(fmt::format(R"("Pod admission denied" podUID="{}")", uid));
+    };
+    EXPECT_TRUE(eventually(
+        [&] {
+          const std::string uids = of_running_pods("{.metadata.uid}");
+          return std::ranges::none_of(words(uids), is_denied);
+        },
+        kMaxWait));
+    return of_running_pods("{.metadata.name}={..containerID}");
   }
 };
 
